@@ -1,0 +1,3 @@
+"""Parallel randomized ensembles with explicit randomness."""
+
+__version__ = "0.1.0"
