@@ -1,0 +1,78 @@
+"""Seeded classification problems in the plane, for pictures and lessons."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+
+import numpy as np
+
+_Curves = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+def make_moons(
+    n_samples: int = 200, noise: float = 0.2, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Two interlocking half circles of radius 1, labelled 0 and 1.
+
+    ``noise`` is the standard deviation of the Gaussian noise on each coordinate.
+    """
+
+    def moons(position: np.ndarray, y: np.ndarray) -> np.ndarray:
+        arc = np.exp(1j * np.pi * position)
+        return np.where(y == 0, arc, 1 + 0.5j - arc)
+
+    return _sample(moons, 2, n_samples, noise, seed)
+
+
+def make_circles(
+    n_samples: int = 200, noise: float = 0.1, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """A circle of radius 1, labelled 0, around a circle of radius 0.5, labelled 1.
+
+    ``noise`` is the standard deviation of the Gaussian noise on each coordinate.
+    """
+
+    def circles(position: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return (1 - y / 2) * np.exp(2j * np.pi * position)
+
+    return _sample(circles, 2, n_samples, noise, seed)
+
+
+def make_spirals(
+    n_samples: int = 300, noise: float = 0.05, seed: int = 0, *, n_classes: int = 2
+) -> tuple[np.ndarray, np.ndarray]:
+    """Spiral arms labelled 0 to ``n_classes - 1``, each making one turn from radius 0.1 to 1.
+
+    ``noise`` is the standard deviation of the Gaussian noise on each coordinate.
+    """
+    _check_whole("n_classes", n_classes, 2)
+
+    def spirals(position: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return (0.1 + 0.9 * position) * np.exp(2j * np.pi * (position + y / n_classes))
+
+    return _sample(spirals, n_classes, n_samples, noise, seed)
+
+
+def _sample(
+    curves: _Curves, n_classes: int, n_samples: int, noise: float, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw balanced, shuffled, noisy points; `curves` maps [0, 1) and a class to x + iy."""
+    _check_whole("n_samples", n_samples, n_classes)
+    _check_whole("seed", seed, 0)
+    if not isinstance(noise, Real):
+        raise TypeError(f"noise must be a number, not {noise!r}")
+    if not 0 <= noise < math.inf:
+        raise ValueError(f"noise must be finite and at least 0, not {noise!r}")
+    # RandomState is the one generator whose streams NumPy keeps fixed across versions.
+    random = np.random.RandomState(np.random.MT19937(seed))
+    y = random.permutation(np.arange(n_samples, dtype=np.int64) % n_classes)
+    points = curves(random.uniform(size=n_samples), y)
+    X = np.column_stack([points.real, points.imag])
+    return X + float(noise) * random.standard_normal(X.shape), y
+
+
+def _check_whole(name: str, value: int, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if value < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")
