@@ -1,0 +1,53 @@
+"""Arithmetic on vote counts that several statistics share."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import betainc
+
+from stats._inputs import Floats, Ints
+
+_TILE_CELLS = 2**16  # counts that stay in the processor's cache together
+
+
+def top_two(counts: Ints) -> tuple[Ints, Ints]:
+    """Return the largest and second largest count of each row; with one class the second is 0."""
+    first, second = np.zeros((2, len(counts)), np.int64)
+    step = max(_TILE_CELLS // counts.shape[1], 1024)
+    for start in range(0, len(counts), step):
+        rows = slice(start, start + step)
+        best, runner_up = first[rows], second[rows]
+        for column in counts[rows].T.astype(np.int64, order="C"):
+            np.maximum(runner_up, np.minimum(best, column), out=runner_up)
+            np.maximum(best, column, out=best)
+    return first, second
+
+
+def distinct_pairs(a: Ints, b: Ints) -> tuple[Ints, Ints, Ints]:
+    """Return the distinct pairs of `a` and `b`, and for each position the index of its pair.
+
+    A million instances have only a few thousand distinct pairs of counts, so special functions
+    are evaluated on those and spread back: `f(a, b) == f(distinct_a, distinct_b)[index]`.
+    """
+    width = int(b.max(initial=0)) + 1
+    keys = a * width + b
+    span = int(keys.max(initial=0)) + 1
+    if span <= 4 * keys.size:  # a look-up table saves the sort
+        seen = np.zeros(span, bool)
+        seen[keys] = True
+        distinct, index = np.flatnonzero(seen), (np.cumsum(seen) - 1)[keys]
+    else:
+        distinct, index = np.unique(keys, return_inverse=True)
+    return distinct // width, distinct % width, index.reshape(keys.shape)
+
+
+def at_least(k: Ints | int, n: Ints | int, p: Floats | float) -> Floats:
+    """Return P(Binomial(n, p) >= k), accurate far into the upper tail."""
+    tail = betainc(np.maximum(k, 1), np.maximum(n - k + 1, 1), p)
+    return np.where(k <= 0, 1.0, np.where(k > n, 0.0, tail))
+
+
+def ratio(numerator: Floats | Ints | int, denominator: Ints | int) -> Floats:
+    """Divide, with NaN and no warning for the share of nothing."""
+    with np.errstate(invalid="ignore"):
+        return np.true_divide(numerator, denominator)

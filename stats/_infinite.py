@@ -1,0 +1,200 @@
+"""How near an ensemble is to the infinite one, and how many members bring it near enough."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betainc, expit, gammainc, gammaincinv, gammaln, xlog1py, xlogy
+
+from stats import _inputs as check
+from stats._counts import at_least, distinct_pairs, top_two
+from stats._inputs import FewVotesWarning, Floats, Ints, VotesLike
+from stats._records import Record, record
+
+_TILE_CELLS = 2**20
+
+
+@record
+class InfiniteAgreement(Record):
+    """The result of `infinite_agreement`, with one entry an instance.
+
+    Attributes
+    ----------
+    probability : the posterior probability that the infinite ensemble picks the present leader.
+    lower_bound : the product of the leader's posteriors against each rival alone. With two classes
+        it equals `probability`.
+    """
+
+    probability: Floats
+    lower_bound: Floats
+
+
+@record
+class EnsembleSize(Record):
+    """The result of `ensemble_size`.
+
+    Attributes
+    ----------
+    n_members : the odd number of members needed, or None if `max_members` are not enough.
+    agreement : the expected agreement with the infinite ensemble at that size, or at `max_members`.
+    confidence : the agreement that was asked for.
+    n_votes : the median number of votes an instance that the estimate rests on.
+    extrapolated : whether the answer exceeds `n_votes`. If so, grow the ensemble and ask again.
+    """
+
+    n_members: int | None
+    agreement: float
+    confidence: float
+    n_votes: int
+    extrapolated: bool
+
+
+def infinite_agreement(
+    votes: VotesLike | None = None, *, counts: ArrayLike | None = None
+) -> InfiniteAgreement:
+    """Return how likely it is that infinitely many members would choose the present leader.
+
+    This is a posterior under a uniform prior on each instance's class probabilities, so classes
+    without votes matter, and an instance without votes gets 1 / classes. It says how settled a vote
+    is. The infinite ensemble can itself be wrong, and can be sure about an outlier.
+
+    Give the votes, or by keyword their counts (instances, classes). Totals may differ by instance.
+    """
+    ranked = np.sort(check.counts_from(votes, counts), axis=1)
+    leader, rivals = ranked[:, -1:], ranked[:, :-1]
+    first, rival, index = distinct_pairs(leader, rivals)
+    lower_bound = betainc(rival + 1, first + 1, 0.5)[index].prod(axis=1)
+    probability = lower_bound.copy()
+    if rivals.shape[1] > 1:
+        unsure = lower_bound < 1 - 1e-14
+        integral = _leads_all_rivals(leader[unsure], rivals[unsure])
+        probability[unsure] = np.clip(integral, lower_bound[unsure], 1)
+    return InfiniteAgreement(probability, lower_bound)
+
+
+def ensemble_size(
+    votes: VotesLike | None = None,
+    confidence: float = 0.99,
+    *,
+    counts: ArrayLike | None = None,
+    max_members: int = 1_000_001,
+) -> EnsembleSize:
+    """Estimate how many members it takes to agree with the infinite ensemble on most instances.
+
+    Each instance's vote shares stand in for its class probabilities, so no labels are needed. Trust
+    the answer to about a factor of 2. A few votes overstate the margins and give too small a size,
+    so a `FewVotesWarning` says when the answer exceeds the votes that it rests on. With over two
+    classes the agreement is a lower bound, which errs toward more members.
+
+    This is the size at which predictions settle. It says nothing of how accurate they are.
+
+    Parameters
+    ----------
+    votes, counts
+        Votes on unseen or out-of-bag instances, or by keyword their counts (instances, classes).
+        Votes on a member's own training rows give far too small a size. Instances without votes
+        are left out.
+    confidence : float
+        The expected share of instances on which the two ensembles are to agree.
+    max_members : int
+        Where to give up.
+    """
+    counts, confidence = check.counts_from(votes, counts), check.level(confidence, "confidence")
+    last = (check.integer(max_members, "max_members") - 1) // 2
+    counts = counts[check.voted_on(counts)]
+    n_votes = int(np.median(counts.sum(axis=1)))
+    disagreement = cache(_disagreement(counts, negligible=(1 - confidence) * 1e-7))
+
+    def enough(half: int) -> bool:
+        return disagreement(2 * half + 1) <= 1 - confidence
+
+    # The size is 2 * half + 1. Double it until it is enough, then bisect.
+    too_few, half = -1, 0
+    while half < last and not enough(half):
+        too_few, half = half, min(2 * half + 1, last)
+    while half - too_few > 1 and enough(half):
+        middle = (too_few + half) // 2
+        too_few, half = (too_few, middle) if enough(middle) else (middle, half)
+
+    size = 2 * half + 1
+    extrapolated = size > n_votes or (not enough(half) and size == n_votes)
+    if extrapolated:
+        warnings.warn(
+            f"the estimate of {'' if enough(half) else 'over '}{size} members rests on only "
+            f"{n_votes} votes an instance; grow the ensemble and estimate again",
+            FewVotesWarning,
+            stacklevel=2,
+        )
+    n_members = size if enough(half) else None
+    return EnsembleSize(n_members, 1 - disagreement(size), confidence, n_votes, extrapolated)
+
+
+def _leads_all_rivals(leader: Ints, rivals: Ints) -> Floats:
+    """Return the probability that the leader has the largest share of a Dirichlet(counts + 1).
+
+    The shares are independent gamma variables up to a common scale. The integral runs over the
+    leader's quantile u, which keeps it smooth for any counts. It uses the tanh-sinh rule, whose
+    nodes crowd toward the ends, where the integrand is steep.
+    """
+    first, rival, index = distinct_pairs(leader, rivals)
+    firsts, which_first = np.unique(first, return_inverse=True)
+    steps = np.linspace(-3.1, 3.1, 63)
+    nodes = expit(np.pi * np.sinh(steps))
+    weights = np.cosh(steps) * nodes * nodes[::-1]
+    total = np.zeros(len(leader))
+    for u, weight in zip(nodes, weights / weights.sum(), strict=True):
+        below = gammainc(rival + 1, gammaincinv(firsts + 1, u)[which_first])
+        total += weight * below[index].prod(axis=1)
+    return total
+
+
+def _disagreement(counts: Ints, negligible: float) -> Callable[[int], float]:
+    """Return the expected disagreement with the infinite ensemble, as a function of an odd size."""
+    first, _ = top_two(counts)
+    rivals = counts.copy()
+    rivals[np.arange(len(counts)), counts.argmax(axis=1)] = 0
+    # An exact tie would stay a coin toss at every size, although true probabilities hardly ever
+    # tie. So a rival that ties with the leader gives up one vote.
+    rivals -= rivals == first[:, None]
+    total = first + rivals.sum(axis=1)
+
+    # A duel is the leader of an instance against one rival that has votes.
+    instance, column = np.nonzero(rivals)
+    lead, trail, pair = distinct_pairs(first[instance], rivals[instance, column])
+    pair, size, duel = distinct_pairs(pair, total[instance])
+    p_leader, p_rival = lead[pair] / size, trail[pair] / size
+    alone = lead[pair] + trail[pair] == size
+    chernoff = 1 - (np.sqrt(p_leader) - np.sqrt(p_rival)) ** 2
+
+    def at(n_members: int) -> float:
+        lost = chernoff**n_members  # an upper bound, kept where it is too small to matter
+        crowded = ~alone & (lost > negligible)
+        lost[crowded] = _loses_duel(p_leader[crowded], p_rival[crowded], n_members)
+        lost[alone] = at_least(n_members // 2 + 1, n_members, p_rival[alone])
+        return float(np.minimum(np.bincount(instance, lost[duel], len(counts)), 1).mean())
+
+    return at
+
+
+def _loses_duel(p_leader: Floats, p_rival: Floats, n_members: int) -> Floats:
+    """Return the probability that the rival gets at least as many votes as the leader.
+
+    The sum runs over the number of votes that go to either of them, where it has any weight.
+    """
+    p_either = (p_leader + p_rival)[:, None]
+    reach = int(4 * np.sqrt(n_members)) + 1  # by Hoeffding's bound, under 3e-14 lies beyond
+    width = min(2 * reach + 2, n_members + 1)
+    start = np.clip((n_members * p_either).astype(np.int64) - reach, 0, n_members + 1 - width)
+    lost = np.empty(len(p_leader))
+    step = max(_TILE_CELLS // width, 1)
+    for begin in range(0, len(lost), step):
+        rows = slice(begin, begin + step)
+        cast, p = start[rows] + np.arange(width), p_either[rows]
+        ways = gammaln(n_members + 1) - gammaln(cast + 1) - gammaln(n_members - cast + 1)
+        chance = np.exp(ways + xlogy(cast, p) + xlog1py(n_members - cast, -p))
+        lost[rows] = (chance * at_least((cast + 1) // 2, cast, p_rival[rows, None] / p)).sum(axis=1)
+    return lost
