@@ -1,0 +1,139 @@
+"""Reading the rows below the header, block by block, into one store for each column."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ensembles.io.tables import limits
+from ensembles.io.tables.bulk import read_in_bulk
+from ensembles.io.tables.cells import NumberFormat
+from ensembles.io.tables.layout import Layout
+from ensembles.io.tables.rows import QuoteError, Row, split_rows
+from ensembles.io.tables.source import Text
+from ensembles.io.tables.wording import counted, on_lines
+
+_BLOCK_SIZE = 1 << 18
+_MAX_SHARED_CELLS = 50_000
+
+
+@dataclass
+class Body:
+    """Values of number columns and cells of text columns, by column index."""
+
+    numbers: dict[int, np.ndarray]
+    texts: dict[int, list[str]]
+    lines: np.ndarray
+    notes: list[str]
+
+
+def read_body(
+    text: Text,
+    layout: Layout,
+    numbers: Sequence[int],
+    texts: Sequence[int],
+    number_format: NumberFormat,
+    mend: str,
+) -> Body:
+    """Read the given columns; `mend` ends the message about a word among numbers."""
+    width = len(layout.names)
+    careful = _CarefulReader(text, layout, numbers, texts, number_format, mend)
+    number_parts: dict[int, list[np.ndarray]] = {index: [] for index in numbers}
+    cells: dict[int, list[str]] = {index: [] for index in texts}
+    shared: dict[int, dict[str, str]] = {index: {} for index in texts}
+    line_parts = [np.empty(0, np.int64)]
+    while True:
+        first_line, block = text.read(max(_BLOCK_SIZE, 1000 * width))
+        if not block:
+            break
+        bulk = read_in_bulk(block, layout.delimiter, width, number_parts, cells, number_format)
+        offsets, columns = bulk or careful.read(block, first_line)
+        line_parts.append(first_line + offsets)
+        for index, parts in number_parts.items():
+            parts.append(columns[index])
+        for index, pool in shared.items():
+            new = columns[index]  # equal cells share one string, unless few are equal
+            cells[index] += map(pool.setdefault, new, new) if len(pool) < _MAX_SHARED_CELLS else new
+    lines = np.concatenate(line_parts)
+    if not len(lines):
+        raise ValueError("has a header but no rows; give --no-header if that line is data")
+    values = {index: np.concatenate(number_parts.pop(index)) for index in numbers}
+    return Body(values, cells, lines, careful.notes())
+
+
+@dataclass
+class _CarefulReader:
+    """Reads any block, cell by cell, and names the place of a fault."""
+
+    text: Text
+    layout: Layout
+    numbers: Sequence[int]
+    texts: Sequence[int]
+    number_format: NumberFormat
+    mend: str
+    comments: list[int] = field(default_factory=list)
+    broken_cells: list[int] = field(default_factory=list)
+
+    def read(self, block: str, first_line: int) -> tuple[np.ndarray, Mapping[int, Any]]:
+        rows = [row for row in self._rows(block, first_line) if self._is_data(row)]
+        cells = list(zip(*(row.cells for row in rows), strict=False))
+        cells = cells or [()] * len(self.layout.names)
+        columns: dict[int, Any] = {index: cells[index] for index in self.texts}
+        faults = []
+        for index in self.numbers:
+            columns[index] = self.number_format.parse(cells[index])
+            if (unread := np.isinf(columns[index])).any():
+                faults.append((int(unread.argmax()), index))
+        if faults:
+            at, index = min(faults)
+            name = self.layout.names[index]
+            raise ValueError(
+                self.number_format.fault(rows[at].line, name, cells[index][at], self.mend)
+            )
+        return np.array([row.line - first_line for row in rows], np.int64), columns
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self.comments:
+            notes.append(f"skipped comments on {on_lines(self.comments)}")
+        if self.broken_cells:
+            notes.append(f"quoted cells run on past the end of {on_lines(self.broken_cells)}")
+        return notes
+
+    def _rows(self, block: str, first_line: int) -> list[Row]:
+        rows: list[Row] = []
+        while True:
+            try:
+                for row in split_rows(block, first_line, self.layout.delimiter):
+                    rows.append(row)
+                break
+            except QuoteError as error:
+                first_line += block.count("\n", 0, error.row_start)
+                block = block[error.row_start :]
+                if not error.may_go_on or len(block) > limits.MAX_LINE_LENGTH:
+                    raise
+                if not (more := self.text.read(len(block))[1]):
+                    raise
+                block += more
+        ends = [row.line for row in rows[1:]] + [self.text.next_line]
+        self.broken_cells += [
+            row.line for row, end in zip(rows, ends, strict=False) if end > row.line + 1
+        ]
+        return rows
+
+    def _is_data(self, row: Row) -> bool:
+        width = len(self.layout.names)
+        if row.is_blank:
+            return False
+        if row.fits(width):
+            return True
+        if row.is_comment:
+            self.comments.append(row.line)
+            return False
+        found = max(row.extent, min(len(row.cells), width))
+        standard = "the header has" if self.layout.has_header else "other rows have"
+        raise ValueError(
+            f"line {row.line} has {counted(found, 'cell')} where {standard} {width}; correct or "
+            "remove it, put quotes around cells that hold the delimiter, or give --delimiter"
+        )

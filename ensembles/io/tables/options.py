@@ -1,0 +1,92 @@
+"""What a user can say about a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+SPACES = " "
+DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", SPACES: "space"}
+
+_DELIMITERS = {name: mark for mark, name in DELIMITER_NAMES.items()} | {
+    "\\t": "\t",
+    "spaces": SPACES,
+    "whitespace": SPACES,
+}
+_DECIMALS = {".": ".", "point": ".", ",": ",", "comma": ","}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions:
+    """How to read a table. Each field mirrors a command-line flag; None means "work it out".
+
+    A column is given by its header or by its number from 1.
+
+    Attributes:
+        delimiter: One character, or "comma", "semicolon", "tab", "bar" or "space" (runs of them).
+        decimal: "." or ",", also as "point" or "comma".
+        encoding: The name of a Python text codec.
+        header: Whether the first row holds the column names.
+        skip_lines: How many lines stand above the table.
+        missing: The words for a missing cell. In text columns and the target they replace the
+            usual ones, so ``[""]`` keeps a class called NA; in number columns they are added.
+        text: Columns to read as text whatever they look like.
+        drop: Columns to leave out.
+        target: The column to predict; the last one that is not dropped by default.
+    """
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    skip_lines: int | None = None
+    missing: Sequence[str] | None = None
+    text: Sequence[str | int] = ()
+    drop: Sequence[str | int] = ()
+    target: str | int | None = None
+
+    def __post_init__(self) -> None:
+        for name, kinds in [
+            ("delimiter", (str,)),
+            ("decimal", (str,)),
+            ("encoding", (str,)),
+            ("header", (bool,)),
+            ("skip_lines", (int,)),
+            ("target", (str, int)),
+        ]:
+            if getattr(self, name) is not None:
+                _check_type(name, getattr(self, name), kinds)
+        for name, kinds in [("missing", (str,)), ("text", (str, int)), ("drop", (str, int))]:
+            given = getattr(self, name)
+            if given is None and name == "missing":
+                continue
+            items = (given,) if isinstance(given, str | int) else tuple(given or ())
+            for item in items:
+                _check_type(name, item, kinds)
+            object.__setattr__(self, name, items)
+
+        if self.delimiter is not None:
+            mark = _DELIMITERS.get(self.delimiter, self.delimiter)
+            if len(mark) != 1 or mark.isalnum() or mark in '"\r\n\0.+-':
+                raise ValueError(
+                    "--delimiter must be comma, semicolon, tab, bar, space or one character "
+                    f"that is no quote and no part of a number, not {self.delimiter!r}"
+                )
+            object.__setattr__(self, "delimiter", mark)
+        if self.decimal is not None:
+            if self.decimal not in _DECIMALS:
+                raise ValueError(f"--decimal must be point or comma, not {self.decimal!r}")
+            object.__setattr__(self, "decimal", _DECIMALS[self.decimal])
+        if self.skip_lines is not None and self.skip_lines < 0:
+            raise ValueError(f"--skip-lines must be at least 0, not {self.skip_lines}")
+        if self.encoding is not None:
+            try:
+                "a".encode(self.encoding).decode(self.encoding)
+            except (LookupError, ValueError):
+                raise ValueError(
+                    f"--encoding {self.encoding!r} is unknown; try utf-8, utf-16 or cp1252"
+                ) from None
+
+
+def _check_type(name: str, value: object, kinds: tuple[type, ...]) -> None:
+    if not isinstance(value, kinds) or (isinstance(value, bool) and bool not in kinds):
+        expected = " or ".join(kind.__name__ for kind in kinds)
+        raise TypeError(f"{name} takes {expected}, not {value!r}")

@@ -1,0 +1,72 @@
+"""What reading a table gives."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Table:
+    """A table's features and target, and what was understood of its file.
+
+    Attributes:
+        names: Every column of the file in order: the header's names, or "1", "2", ...
+        columns: The features by name, ready to be an estimator's ``X``: float64 arrays with NaN
+            where missing, or object arrays of str with None where missing.
+        lines: The line, from 1, on which each row starts.
+        target: The target's name; None from `read_features`.
+        labels: The target's cells as written, without padding, as an object array of str.
+        unlabelled_lines: The lines of rows that were left out for lack of a target.
+        id_columns: The features that look like ids. They are still in ``columns``.
+        notes: One-line messages for the user: first what was understood, then what to check.
+        has_header, delimiter, decimal, encoding: The file's form; a delimiter of " " means runs
+            of white space.
+    """
+
+    names: tuple[str, ...]
+    columns: dict[str, np.ndarray]
+    lines: np.ndarray
+    notes: tuple[str, ...]
+    has_header: bool
+    delimiter: str
+    decimal: str
+    encoding: str
+    target: str | None = None
+    labels: np.ndarray | None = None
+    unlabelled_lines: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    id_columns: tuple[str, ...] = ()
+    _values_or_fault: np.ndarray | str = "the table was read without a target"
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.lines)
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """Each feature's kind, "number" or "text", as `read_features` takes them."""
+        return {
+            name: "text" if values.dtype == object else "number"
+            for name, values in self.columns.items()
+        }
+
+    @property
+    def missing_cells(self) -> int:
+        """How many cells of the features are missing."""
+        return sum(map(count_missing, self.columns.values()))
+
+    @property
+    def target_is_numeric(self) -> bool:
+        return not isinstance(self._values_or_fault, str)
+
+    def target_values(self) -> np.ndarray:
+        """The target as float64. Raises a ValueError that names a label that is no number."""
+        if isinstance(self._values_or_fault, str):
+            raise ValueError(self._values_or_fault)
+        return self._values_or_fault
+
+    def __repr__(self) -> str:
+        return f"<Table: {self.n_rows} rows, {len(self.columns)} features, target {self.target!r}>"
+
+
+def count_missing(values: np.ndarray) -> int:
+    return values.tolist().count(None) if values.dtype == object else int(np.isnan(values).sum())
