@@ -97,7 +97,7 @@ class Votes:
         table = _table(labels, "labels")
         cast = [row if absent is None else row[~absent[t]] for t, row in enumerate(table)]
         if classes is None:
-            classes = _distinct(np.concatenate([_distinct(row) for row in cast] or [[]]))
+            classes = _distinct(np.concatenate([_distinct(row) for row in cast])) if cast else []
         classes = _checked_classes(classes)
         codes = np.full(table.shape, NO_VOTE, code_dtype(len(classes)))
         for t, row in enumerate(cast):
