@@ -14,7 +14,7 @@ NO_VOTE = -1
 # Votes are counted in tiles that stay in the processor's cache. A tile has at most 127 members,
 # so that its sums fit in one byte.
 _TILE_MEMBERS = 127
-_TILE_INSTANCES = 4096
+_TILE_INSTANCES = 8192
 # Up to this many classes, one vectorized pass a class beats a scattered histogram.
 _FEW_CLASSES = 40
 

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betainc, expit, gammainc, gammaincinv, gammaln, xlog1py, xlogy
+from scipy.special import betainc, expit, gammainc, gammaincinv, gammaln, ndtr, xlog1py, xlogy
 
 from stats import _inputs as check
 from stats._counts import at_least, distinct_pairs, top_two
@@ -104,33 +104,39 @@ def ensemble_size(
         Where to give up.
     """
     counts, confidence = check.counts_from(votes, counts), check.level(confidence, "confidence")
-    last = (check.integer(max_members, "max_members") - 1) // 2
+    largest = (check.integer(max_members, "max_members") - 1) // 2 * 2 + 1
     counts = counts[check.voted_on(counts)]
     n_votes = int(np.median(counts.sum(axis=1)))
-    disagreement = cache(_disagreement(counts, negligible=(1 - confidence) * 1e-7))
+    allowed = 1 - confidence
+    disagreement = _disagreement(counts, negligible=allowed * 1e-7)
 
-    def enough(half: int) -> bool:
-        return disagreement(2 * half + 1) <= 1 - confidence
-
-    # The size is 2 * half + 1. Double it until it is enough, then bisect.
-    too_few, half = -1, 0
-    while half < last and not enough(half):
-        too_few, half = half, min(2 * half + 1, last)
-    while half - too_few > 1 and enough(half):
-        middle = (too_few + half) // 2
-        too_few, half = (too_few, middle) if enough(middle) else (middle, half)
-
-    size = 2 * half + 1
-    extrapolated = size > n_votes or (not enough(half) and size == n_votes)
+    # The exact sums are slow for many classes, so they only correct an approximate answer.
+    size = _least_odd(lambda size: disagreement(size, False) <= allowed, 1, largest)
+    size = _least_odd(lambda size: disagreement(size, True) <= allowed, size, largest)
+    reached = disagreement(size, True) <= allowed
+    extrapolated = size > n_votes or (not reached and size == n_votes)
     if extrapolated:
         warnings.warn(
-            f"the estimate of {'' if enough(half) else 'over '}{size} members rests on only "
+            f"the estimate of {'' if reached else 'over '}{size} members rests on only "
             f"{n_votes} votes an instance; grow the ensemble and estimate again",
             FewVotesWarning,
             stacklevel=2,
         )
-    n_members = size if enough(half) else None
-    return EnsembleSize(n_members, 1 - disagreement(size), confidence, n_votes, extrapolated)
+    agreement = 1 - disagreement(size, True)
+    return EnsembleSize(size if reached else None, agreement, confidence, n_votes, extrapolated)
+
+
+def _least_odd(enough: Callable[[int], bool], guess: int, largest: int) -> int:
+    """Return the least odd size that is enough, or `largest`, searching outward from `guess`."""
+    too_few, size, step = guess - 2, guess, 2
+    while size < largest and not enough(size):
+        too_few, size, step = size, min(size + step, largest), 2 * step
+    while too_few > 0 and enough(too_few):
+        too_few, size, step = max(too_few - step, -1), too_few, 2 * step
+    while size - too_few > 2:
+        middle = too_few + (size - too_few) // 4 * 2
+        too_few, size = (too_few, middle) if enough(middle) else (middle, size)
+    return size
 
 
 def _leads_all_rivals(leader: Ints, rivals: Ints) -> Floats:
@@ -152,7 +158,7 @@ def _leads_all_rivals(leader: Ints, rivals: Ints) -> Floats:
     return total
 
 
-def _disagreement(counts: Ints, negligible: float) -> Callable[[int], float]:
+def _disagreement(counts: Ints, negligible: float) -> Callable[[int, bool], float]:
     """Return the expected disagreement with the infinite ensemble, as a function of an odd size."""
     first, _ = top_two(counts)
     rivals = counts.copy()
@@ -170,14 +176,22 @@ def _disagreement(counts: Ints, negligible: float) -> Callable[[int], float]:
     alone = lead[pair] + trail[pair] == size
     chernoff = 1 - (np.sqrt(p_leader) - np.sqrt(p_rival)) ** 2
 
-    def at(n_members: int) -> float:
+    @cache
+    def at(n_members: int, exact: bool) -> float:
+        loses = _loses_duel if exact else _roughly_loses_duel
         lost = chernoff**n_members  # an upper bound, kept where it is too small to matter
         crowded = ~alone & (lost > negligible)
-        lost[crowded] = _loses_duel(p_leader[crowded], p_rival[crowded], n_members)
+        lost[crowded] = loses(p_leader[crowded], p_rival[crowded], n_members)
         lost[alone] = at_least(n_members // 2 + 1, n_members, p_rival[alone])
         return float(np.minimum(np.bincount(instance, lost[duel], len(counts)), 1).mean())
 
     return at
+
+
+def _roughly_loses_duel(p_leader: Floats, p_rival: Floats, n_members: int) -> Floats:
+    """Return the normal approximation to `_loses_duel`."""
+    gap = p_leader - p_rival
+    return ndtr((0.5 - n_members * gap) / np.sqrt(n_members * (p_leader + p_rival - gap**2)))
 
 
 def _loses_duel(p_leader: Floats, p_rival: Floats, n_members: int) -> Floats:

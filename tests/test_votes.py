@@ -32,7 +32,7 @@ def test_code_dtype_is_the_smallest_that_fits(n_classes, dtype):
 
 
 @given(
-    shape=st.sampled_from([(0, 3), (3, 0), (1, 1), (127, 5), (128, 5), (300, 9), (3, 4100)]),
+    shape=st.sampled_from([(0, 3), (3, 0), (1, 1), (127, 5), (128, 5), (300, 9), (3, 8200)]),
     n_classes=st.sampled_from([1, 2, 3, 40, 41, 200]),
     lowest=st.sampled_from([-1, 0]),
     order=st.sampled_from("CF"),
