@@ -15,6 +15,7 @@ from ensembles.io.tables.source import Text
 from ensembles.io.tables.wording import counted, on_lines
 
 _BLOCK_SIZE = 1 << 18
+_BLOCK_SIZE_PER_COLUMN = 1000
 _MAX_SHARED_CELLS = 50_000
 
 
@@ -39,27 +40,31 @@ def read_body(
     """Read the given columns; `mend` ends the message about a word among numbers."""
     width = len(layout.names)
     careful = _CarefulReader(text, layout, numbers, texts, number_format, mend)
-    number_parts: dict[int, list[np.ndarray]] = {index: [] for index in numbers}
+    slots = {index: slot for slot, index in enumerate(numbers)}
+    values = np.empty((len(numbers), text.n_lines + 1))
+    n_rows = 0
     cells: dict[int, list[str]] = {index: [] for index in texts}
     shared: dict[int, dict[str, str]] = {index: {} for index in texts}
     line_parts = [np.empty(0, np.int64)]
     while True:
-        first_line, block = text.read(max(_BLOCK_SIZE, 1000 * width))
+        first_line, block = text.read(max(_BLOCK_SIZE, _BLOCK_SIZE_PER_COLUMN * width))
         if not block:
             break
-        bulk = read_in_bulk(block, layout.delimiter, width, number_parts, cells, number_format)
+        bulk = read_in_bulk(block, layout.delimiter, width, slots, cells, number_format)
         offsets, columns = bulk or careful.read(block, first_line)
         line_parts.append(first_line + offsets)
-        for index, parts in number_parts.items():
-            parts.append(columns[index])
+        start, n_rows = n_rows, n_rows + len(offsets)
+        if n_rows > values.shape[1]:  # mixed line ends hide lines from the first count
+            values = np.pad(values, [(0, 0), (0, n_rows)])
+        for index, slot in slots.items():
+            values[slot, start:n_rows] = columns[index]
         for index, pool in shared.items():
             new = columns[index]  # equal cells share one string, unless few are equal
             cells[index] += map(pool.setdefault, new, new) if len(pool) < _MAX_SHARED_CELLS else new
-    lines = np.concatenate(line_parts)
-    if not len(lines):
+    if not n_rows:
         raise ValueError("has a header but no rows; give --no-header if that line is data")
-    values = {index: np.concatenate(number_parts.pop(index)) for index in numbers}
-    return Body(values, cells, lines, careful.notes())
+    by_index = {index: values[slot, :n_rows] for index, slot in slots.items()}
+    return Body(by_index, cells, np.concatenate(line_parts), careful.notes())
 
 
 @dataclass
@@ -116,10 +121,8 @@ class _CarefulReader:
                 if not (more := self.text.read(len(block))[1]):
                     raise
                 block += more
-        ends = [row.line for row in rows[1:]] + [self.text.next_line]
-        self.broken_cells += [
-            row.line for row, end in zip(rows, ends, strict=False) if end > row.line + 1
-        ]
+        if '"' in block:
+            self.broken_cells += [row.line for row in rows if row.last_line > row.line]
         return rows
 
     def _is_data(self, row: Row) -> bool:

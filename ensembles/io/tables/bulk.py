@@ -12,6 +12,7 @@ import numpy as np
 
 from ensembles.io.tables.cells import NumberFormat, swap_marks
 from ensembles.io.tables.options import SPACES
+from ensembles.io.tables.rows import separator
 
 # loadtxt knows no missing values but reads these as NaN. One stands in for each way of writing
 # a gap, so that text columns can have their own spelling back.
@@ -28,39 +29,34 @@ def read_in_bulk(
 ) -> tuple[np.ndarray, dict[int, Any]] | None:
     """The rows' line offsets, and by column index an array of values or a list of cells."""
     swapped = number_format.decimal == ","
-    if not numbers or (swapped and delimiter == ","):
+    if not numbers or not delimiter.isascii() or (swapped and delimiter == ","):
         return None
     if '"' in block and not (block := _without_quotes(block, delimiter)):
         return None
-    lines = block.split("\n")
-    filled = list(map(bool, map(str.strip, lines, repeat(" \t" + delimiter))))
-    lines = list(compress(lines, filled))
-    if not lines:
+    gaps = dict(zip(_STAND_INS, reversed(number_format.gaps_seen), strict=False))
+    if any(stand_in in block for stand_in in gaps):
         return None
+    plain = _with_stand_ins(block, delimiter, gaps) if gaps else block
+    lines = (swap_marks(plain) if swapped else plain).split("\n")[:-1]
+    offsets = np.arange(len(lines))
+    if not all(map(str.strip, lines, repeat(" \t" + delimiter + "nNaA"))):  # maybe empty rows
+        filled = list(map(bool, map(str.strip, block.split("\n"), repeat(" \t" + delimiter))))
+        lines, offsets = list(compress(lines, filled)), np.flatnonzero(filled)
 
-    separator = None if delimiter == SPACES else delimiter
-    n_cells = len(lines[0].split(separator))
+    n_cells = len(lines[0].split(separator(delimiter))) if lines else 0
     if not width <= n_cells <= 2 * width + 100:
         return None
-    gaps = dict(zip(_STAND_INS, number_format.gaps_seen, strict=False))
-    if gaps and any(stand_in in block for stand_in in gaps):
-        return None
-    if gaps or swapped:
-        lines = _rewritten(lines, delimiter, gaps, swapped)
-    margin = [("before", "U1")] if gaps and separator else []
-    fields = [
-        (str(index), "f8" if index in numbers else "O" if index in texts else "U3")
+    dtype = [
+        (str(index), "f8" if index in numbers else "O" if index in texts else "U4")
         for index in range(n_cells)
     ]
-    dtype = margin + fields + [("after", "U1")] * len(margin)
     try:
-        rows = np.loadtxt(lines, dtype, comments=None, delimiter=separator, ndmin=1)
+        rows = np.loadtxt(lines, dtype, comments=None, delimiter=separator(delimiter), ndmin=1)
     except ValueError:
         return None
     empty = ["", *(stand_in for stand_in, gap in gaps.items() if not gap)]
-    if len(rows) != len(lines) or not all(
-        np.isin(rows[str(index)], empty).all() for index in range(width, n_cells)
-    ):
+    surplus = (rows[str(index)] for index in range(width, n_cells))
+    if len(rows) != len(lines) or not all(np.isin(cells, empty).all() for cells in surplus):
         return None
 
     columns: dict[int, Any] = {}
@@ -73,31 +69,48 @@ def read_in_bulk(
         if swapped:
             cells = swap_marks("\n".join(cells)).split("\n")
         columns[index] = list(map(gaps.get, cells, cells)) if gaps else cells
-    return np.flatnonzero(filled), columns
+    return offsets, columns
+
+
+def _cell_bounds(block: str, delimiter: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The block's bytes, and where each cell starts and ends if quotes mean nothing."""
+    data = np.frombuffer(bytearray(block, "utf-8", "surrogatepass"), np.uint8)
+    breaks = data == ord("\t" if delimiter == SPACES else delimiter)
+    if delimiter == SPACES:
+        breaks |= data == ord(" ")
+    ends = np.flatnonzero(breaks | (data == ord("\n")))
+    return data, np.concatenate([[0], ends[:-1] + 1]), ends
+
+
+def _unquoted_text(data: np.ndarray) -> str:
+    return data.tobytes().replace(b'"', b"").decode(errors="surrogatepass")
 
 
 def _without_quotes(block: str, delimiter: str) -> str:
     """The block without its quotes if each pair only wraps one plain cell, else nothing."""
-    pieces = ("\n" + block).split('"')
-    inside, outside = pieces[1::2], pieces[0::2]
-    wrapped = "".join(inside)
-    if len(inside) == len(outside) or not all(outside) or "\n" in wrapped or delimiter in wrapped:
-        return ""
-    if delimiter == SPACES and (not all(inside) or wrapped.split() != [wrapped]):
-        return ""
-    neighbours = {piece[-1] for piece in outside} | {piece[0] for piece in outside}
-    return "".join(pieces)[1:] if neighbours <= {delimiter, "\n"} else ""
+    data, starts, ends = _cell_bounds(block, delimiter)
+    quotes = data == ord('"')
+    shortest = 3 if delimiter == SPACES else 2  # between spaces, an empty cell needs its quotes
+    opened = np.flatnonzero(quotes[starts])
+    wrapped = quotes[ends[opened] - 1] & (ends[opened] - starts[opened] >= shortest)
+    return _unquoted_text(data) if 2 * wrapped.sum() == np.count_nonzero(quotes) else ""
 
 
-def _rewritten(lines: list[str], mark: str, gaps: dict[str, str], swapped: bool) -> list[str]:
-    """The lines with stand-ins for gaps, and with decimal points."""
-    if not gaps:
-        return swap_marks("\n".join(lines)).split("\n")
-    # With a delimiter at both ends of each line, every cell stands between two.
-    block = mark + f"{mark}\n{mark}".join(lines) + mark
+def _with_stand_ins(block: str, delimiter: str, gaps: dict[str, str]) -> str:
+    """A block without quotes, with each cell that is one of the gaps replaced."""
     for stand_in, gap in gaps.items():
-        if mark in gap or (mark == SPACES and not gap):
-            continue  # that one was quoted
-        old, new = f"{mark}{gap}{mark}", f"{mark}{stand_in}{mark}"
-        block = block.replace(old, new).replace(old, new)  # neighbours share a delimiter
-    return (swap_marks(block) if swapped else block).split("\n")
+        if gap[:1] not in block or (delimiter == SPACES and not gap):
+            continue
+        data, starts, ends = _cell_bounds(block, delimiter)
+        spelling = gap.encode(errors="surrogatepass")
+        found = starts[ends - starts == len(spelling)]
+        for offset, byte in enumerate(spelling):
+            found = found[data[found + offset] == byte]
+        # Blot out each gap with quotes, which are then dropped, and put a NUL at its start.
+        data[found[:, None] + np.arange(len(spelling))] = ord('"')
+        if gap:
+            data[found] = 0
+        else:
+            data = np.insert(data, found, 0)
+        block = _unquoted_text(data).replace("\0", stand_in)
+    return block

@@ -1,10 +1,11 @@
 """What one cell means: a number, a missing value or a word."""
 
-import copy
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -20,7 +21,16 @@ _MISSING_AMONG_NUMBERS = frozenset(
 )
 
 _SWAPPED = bytes.maketrans(b".,", b",.")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([, '’\xa0\u202f])\d{3}(?:\1\d{3})*(?:\.\d*)?")
+_TYPOGRAPHIC = str.maketrans("−－＋．，", "--+.,")
+_BEYOND_ASCII = re.compile(r".?[^\x00-\x7f]{1,200}")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([, '’\u2009\u202f])\d{3}(?:\1\d{3})*(?:\.\d*)?")
+
+
+def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """Unicode's normal form, in short pieces: a long run of accents takes quadratic time."""
+    if unicodedata.is_normalized(form, text):
+        return text
+    return _BEYOND_ASCII.sub(lambda piece: unicodedata.normalize(form, piece[0]), text)
 
 
 def swap_marks(text: str) -> str:
@@ -32,7 +42,10 @@ def to_number(cell: str, decimal: str) -> tuple[float | None, str]:
     """The value of a stripped cell (None for a word), and its thousands separator if any."""
     if "_" in cell:  # Python's float takes 1_2 for 12
         return None, ""
-    cell = (swap_marks(cell) if decimal == "," else cell).replace("−", "-")
+    if not cell.isascii():
+        cell = cell.translate(_TYPOGRAPHIC)
+    if decimal == ",":
+        cell = swap_marks(cell)
     try:
         return float(cell), ""
     except ValueError:
@@ -67,21 +80,18 @@ class MissingWords:
 class NumberFormat:
     """Reads the numbers of one table. Without a known decimal mark, no comma is accepted."""
 
-    def __init__(self, decimal: str | None, missing: MissingWords) -> None:
+    def __init__(
+        self, decimal: str | None, missing: MissingWords, line_below_header: int | None
+    ) -> None:
         self.decimal = decimal or "."
         self.missing = missing
         self.gaps_seen: dict[str, None] = {}  # missing cells as written, in order of appearance
         self.gaps_in_text: dict[str, None] = {}
         self.grouped_example: tuple[str, float] | None = None
+        self._line_below_header = line_below_header
         self._mark_is_known = decimal is not None
         codes = (to_number(word, self.decimal)[0] for word in missing.given or ())
         self._missing_values = [code for code in codes if code is not None]
-
-    def copy(self) -> "NumberFormat":
-        """The same format, with its own record of what it has seen."""
-        twin = copy.copy(self)
-        twin.gaps_seen = {}
-        return twin
 
     def parse(self, cells: Sequence[str]) -> np.ndarray:
         """The cells' values: NaN where missing, and infinite where they are no finite number."""
@@ -92,7 +102,23 @@ class NumberFormat:
                 return self.without_codes(np.fromiter(map(float, plain), float, len(cells)))
             except ValueError:
                 pass
-        values = {cell: self._value(cell) for cell in dict.fromkeys(cells)}
+        values: dict[str, float] = {}
+        gaps, grouped = [], None
+        for written in dict.fromkeys(cells):
+            cell = written.strip()
+            value, separator = to_number(cell, self.decimal)
+            if self.missing.among_numbers(cell):
+                value = math.nan
+                gaps.append(written)
+            elif value is None or (separator == "," and not self._mark_is_known):
+                value = math.inf
+            elif separator:
+                grouped = grouped or (cell, value)
+            values[written] = value
+        # A column with words in it says nothing about how the table writes numbers.
+        if not any(map(math.isinf, values.values())):
+            self.gaps_seen.update(dict.fromkeys(gaps))
+            self.grouped_example = self.grouped_example or grouped
         return self.without_codes(np.fromiter(map(values.__getitem__, cells), float, len(cells)))
 
     def without_codes(self, values: np.ndarray) -> np.ndarray:
@@ -111,23 +137,16 @@ class NumberFormat:
                 f"{place} is not a number with a decimal {mark}; "
                 f"use one decimal mark throughout and give it with --decimal{mend}"
             )
+        if line == self._line_below_header and not is_number(cell):
+            mend += (
+                f"; if this line is the real header give --skip-lines {line - 1}, "
+                "and if it holds units remove it"
+            )
         problem = "is infinite" if self._is_infinite(cell) else "is not a number"
         return f"{place} {problem}; correct it, or list it after --missing{mend}"
 
     def _is_infinite(self, cell: str) -> bool:
         return math.isinf(to_number(cell, self.decimal)[0] or 0)
-
-    def _value(self, written: str) -> float:
-        cell = written.strip()
-        if self.missing.among_numbers(cell):
-            self.gaps_seen[written] = None
-            return math.nan
-        value, separator = to_number(cell, self.decimal)
-        if value is None or (separator == "," and not self._mark_is_known):
-            return math.inf
-        if separator and self.grouped_example is None:
-            self.grouped_example = cell, value
-        return value
 
 
 def find_decimal(cells: Iterable[tuple[int, str, str]], delimiter: str) -> str | None:

@@ -76,21 +76,15 @@ class Cells:
         if len(numbers) >= unread.sum() and len(np.unique(numbers)) > _MAX_NUMBERED_CLASSES:
             raise ValueError(self._fault(unread, "; or read the target as classes with --text"))
         self._remark_on_words(values, unread)
-        if self.name in self._cells:
+        if 0 < 10 * self._cells.count(self.name) < len(self._cells):
             line = self._lines[self._cells.index(self.name)]
             self.notes.append(f"line {line} may repeat the header: its class is the target's name")
         return kept, labels[kept], self._fault(unread, "")
 
     def _parsed(self) -> tuple[np.ndarray, np.ndarray]:
         """The values, and which cells are neither numbers nor missing."""
-        # What is seen in a column of words says nothing about how the table writes numbers.
-        trial = self._format.copy()
-        values = trial.parse(self._cells)
-        unread = np.isinf(values)
-        if not unread.any():
-            self._format.gaps_seen |= trial.gaps_seen
-            self._format.grouped_example = trial.grouped_example
-        return values, unread
+        values = self._format.parse(self._cells)
+        return values, np.isinf(values)
 
     def _misspelt_numbers(self, unread: np.ndarray) -> list[str]:
         """The unread cells that are infinite or have the other decimal mark."""

@@ -5,6 +5,7 @@ from itertools import pairwise
 from ensembles.io.tables.cells import MissingWords, is_number
 from ensembles.io.tables.names import Expected
 from ensembles.io.tables.rows import Row
+from ensembles.io.tables.wording import quoted
 
 _ENOUGH_ROWS = 10
 
@@ -36,9 +37,8 @@ class HeaderJudge:
         """
         candidates = {}
         for index, cells in shaped.items():
-            words, numbers = self._tally(cells)
             filled = 1 + sum(map(bool, cells[1:]))
-            if len(words) > len(numbers) or not self._numeric:
+            if self.is_wordy(cells) or not self._numeric:
                 if filled > 1 or self._width < 3:
                     candidates[index] = filled
                 if filled >= self._width and not self._numeric:
@@ -52,10 +52,17 @@ class HeaderJudge:
                 return index
         return next(iter(shaped), 0)
 
+    def is_wordy(self, cells: list[str]) -> bool:
+        """Whether the cells in number columns are mostly words."""
+        words, numbers = self._tally(cells)
+        return len(words) > len(numbers)
+
     def is_header(self, row: Row) -> bool:
-        words, numbers = self._tally(row.cells)
-        if len(words) > len(numbers):
+        if self.is_wordy(row.cells):
             return True
+        if len(row.cells) > 2 and row.cells == ["", *map(str, range(len(row.cells) - 1))]:
+            return True  # pandas, with an index and no column names
+        words, numbers = self._tally(row.cells)
         if self._kinds_are_known:
             return False
         below = [other for other in self._body if other.line > row.line]
@@ -74,8 +81,9 @@ class HeaderJudge:
             return not self._predicting or (novel > 0 and len(below) >= _ENOUGH_ROWS)
         elif recurring > novel:
             return False
+        among = f", as it has {quoted(words[0])} among numbers" if words else ""
         raise ValueError(
-            f"line {row.line} may hold column names or data; give --header or --no-header"
+            f"line {row.line} may hold column names or data{among}; give --header or --no-header"
         )
 
     def _tally(self, cells: list[str]) -> tuple[list[str], list[str]]:

@@ -18,6 +18,7 @@ from ensembles.io.tables.wording import counted, on_lines, quoted
 
 _SAMPLE_SIZE = 1 << 17
 _SAMPLE_ROWS = 500
+_LEAST_SAMPLE_LINES = 24
 _MAX_TITLE_ROWS = 100
 _EXCEL_HINT = re.compile(r'"?sep=([^\w\n".+-])"?[,;\t ]*\n')
 _BADLY_SPLIT = re.compile(r"[,;|\t]|^[-+.\d]+\s")
@@ -37,7 +38,7 @@ class Layout:
 
     @property
     def has_row_names(self) -> bool:
-        return self.names[0] == ROW_NAMES and 0 in self.unnamed
+        return self.names[0] == ROW_NAMES
 
 
 def find_layout(text: Text, options: TableOptions, expected: Expected | None) -> Layout:
@@ -68,10 +69,13 @@ def find_layout(text: Text, options: TableOptions, expected: Expected | None) ->
         )
     body = rows[start + (header is not None) :]
     sample = [Row(row.line, row.cells[:width]) for row in body if row.fits(width)]
+    unnamed = frozenset(index for index, name in enumerate((header or [])[:width]) if not name)
     if header is None:
         names = tuple(str(number) for number in range(1, width + 1))
         notes: list[str] = []
         data_line = rows[start].line
+        if len(rows[start].cells) > width:
+            notes.append(f"ignored the empty cells after column {width}")
     else:
         header = header[:width]
         if header[0] in ("", "Unnamed: 0"):
@@ -84,19 +88,16 @@ def find_layout(text: Text, options: TableOptions, expected: Expected | None) ->
             f"{quoted(' '.join(rows[0].cells).strip())} (--skip-lines overrides this)"
         )
     text.unread(block.split("\n", data_line - first_line)[-1])
-    unnamed = frozenset(index for index, name in enumerate(header or ()) if not name)
     return Layout(delimiter, names, header is not None, unnamed, sample, notes)
 
 
 def _read_sample(text: Text) -> tuple[int, str]:
-    """Enough lines to judge by, even if they are very long or many are empty."""
+    """Enough lines to judge by, even if they are very long."""
     while True:
         first_line, block = text.read(_SAMPLE_SIZE)
-        if block.strip() or not block:
+        if block.strip(" \t\n,;") or not block:
             break
-    while len(block) < 2 * limits.MAX_LINE_LENGTH and (
-        sum(1 for line in block.split("\n") if line) < 12 or block.count('"') % 2
-    ):
+    while len(block) < 2 * limits.MAX_LINE_LENGTH and block.count("\n") < _LEAST_SAMPLE_LINES:
         more = text.read(len(block))[1]
         if not more:
             break
@@ -120,7 +121,7 @@ def _sample_rows(block: str, first_line: int, delimiter: str) -> list[Row]:
 def _line_after(block: str, first_line: int, delimiter: str, line: int) -> int:
     """The line after the row that starts on `line`, whose quoted cells may hold line breaks."""
     row = next(row for row in split_rows(block, first_line, delimiter) if row.line == line)
-    return line + 1 + sum(cell.count("\n") for cell in row.cells)
+    return row.last_line + 1
 
 
 def _usual_width(rows: list[Row]) -> int:
@@ -133,6 +134,7 @@ def _find_delimiter(split: Callable[[str], list[Row]], expected: Expected | None
     """The delimiter that gives the most even rows of the most plausible cells."""
     splits = {mark: rows for mark in DELIMITER_NAMES if (rows := split(mark))}
     scores: dict[str, float] = {}
+    evenly_split: set[str] = set()
     for mark, rows in splits.items():
         named = expected.find_header(rows[:_MAX_TITLE_ROWS]) if expected else None
         width = _usual_width(rows) if named is None else len(rows[named].cells)
@@ -147,10 +149,12 @@ def _find_delimiter(split: Callable[[str], list[Row]], expected: Expected | None
             + sum(plausible) / max(len(cells), 1)
             + 0.5 * (len(rows[0].cells) == width)
             + 10 * (named is not None)
-            # Rows that hold another delimiter evenly hold spaces only by the way.
-            - (mark == SPACES and any(score > 2.5 for score in scores.values()))
-            * (1 if "\t" in scores else 0.25)
         )
+        # Spaces come last. Rows that another delimiter splits evenly hold them only by the way.
+        if mark == SPACES and evenly_split:
+            scores[mark] -= 1 if "\t" in evenly_split else 0.25
+        if evenness > 0.8:
+            evenly_split.add(mark)
     if expected and len(expected.kinds) == 1 and list(scores) == [SPACES]:
         rows = splits[SPACES]
         if not any(is_number(cell) for row in rows for cell in row.cells):
@@ -172,6 +176,9 @@ def _find_start(
     extent = max(row.extent for row in body)
     width = expected.bare_width(extent, usual) if expected else extent
 
+    full_rows = sum(row.extent == extent for row in body)
+    may_have_row_names = 2 * full_rows > len(body) and _could_name_rows(body)
+
     def as_header(row: Row) -> list[str] | None:
         """The row's cells, one for each column, if it has the shape of a header."""
         cells = list(row.cells)
@@ -181,15 +188,16 @@ def _find_start(
         if len(cells) >= extent and not any(cells[usual:]):
             return cells
         short = len(cells) == extent - 1 > 1 and all(cells) and not row.is_comment
-        return ["", *cells] if short and _could_name_rows(body) else None  # R's write.table
+        return ["", *cells] if short and may_have_row_names else None  # R's write.table
 
     if named is not None:
         start, is_header = named, True
     else:
         judge = HeaderJudge(body, width, MissingWords(options.missing), expected)
         shaped = {i: cells for i, row in enumerate(top) if (cells := as_header(row))}
-        if options.header is False:
-            shaped = {i: cells for i, cells in shaped.items() if rows[i].fits(width)}
+        # A line that is one cell short is a title if a whole header follows it.
+        if options.header is False or any(judge.is_wordy(row.cells) for row in body[:1]):
+            shaped = {i: cells for i, cells in shaped.items() if len(rows[i].cells) >= width}
         start = judge.first_row(shaped)
         if options.header is not None:
             is_header = options.header

@@ -1,10 +1,10 @@
 """Naming columns, and finding those that a user or a model asks for."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ensembles.io.tables.cells import normalized
 from ensembles.io.tables.rows import Row
 from ensembles.io.tables.wording import counted, listed, quoted
 
@@ -13,7 +13,7 @@ ROW_NAMES = "(row names)"
 
 def loosely(name: str) -> str:
     """What is left of a name or label when case and spacing do not count."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(normalized("NFKC", name).casefold().split())
 
 
 def header_names(cells: list[str]) -> tuple[tuple[str, ...], list[str]]:

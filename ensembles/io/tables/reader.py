@@ -39,8 +39,7 @@ def read_table(source: Source, options: TableOptions | None = None) -> Table:
         numbers = [
             index
             for index in numeric
-            if index != target
-            and not np.isinf(number_format.copy().parse(layout.column(index))).any()
+            if index != target and not np.isinf(number_format.parse(layout.column(index))).any()
         ]
         texts = sorted({*features, target}.difference(numbers))
         body = read_body(text, layout, numbers, texts, number_format, AS_TEXT)
@@ -175,7 +174,8 @@ def _number_format(layout: Layout, numeric: Iterable[int], options: TableOptions
         for row in layout.sample
     )
     decimal = options.decimal or find_decimal(cells, layout.delimiter)
-    return NumberFormat(decimal, MissingWords(options.missing))
+    below_header = layout.sample[0].line if layout.has_header and layout.sample else None
+    return NumberFormat(decimal, MissingWords(options.missing), below_header)
 
 
 def _columns(names: Sequence[str]) -> str:

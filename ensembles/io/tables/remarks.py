@@ -35,11 +35,11 @@ def spelling_remarks(name: str, spellings: list[str]) -> list[str]:
         padded.setdefault(cell.strip(), []).append(cell)
     cased: dict[str, list[str]] = {}
     for cell in padded:
-        cased.setdefault(loosely(cell), []).append(cell)
+        cased.setdefault(loosely(cell).rstrip("."), []).append(cell)
     notes = []
     for groups, verdict in [
         (padded, "differ only in padding and are read as one"),
-        (cased, "differ only in case or spacing and are kept apart"),
+        (cased, "differ only in case, spacing or a full stop and are kept apart"),
     ]:
         if alike := [listed(group) for group in groups.values() if len(group) > 1]:
             more = f" (as do {len(alike) - 3} more groups)" if len(alike) > 3 else ""

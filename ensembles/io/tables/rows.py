@@ -3,11 +3,12 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import compress, count, repeat
 from typing import NamedTuple
 
 from ensembles.io.tables.options import SPACES
 
-_RULE = re.compile(r"\s*(?:[-=_:+]{3,}\s*)?")
+_RULE = re.compile(r"\s*(?:(?:[-=_:+]{3,}|```\w*)\s*)?")
 
 
 class Row(NamedTuple):
@@ -24,12 +25,16 @@ class Row(NamedTuple):
 
     @property
     def is_blank(self) -> bool:
-        """Whether it holds nothing, or only a ruled line."""
+        """Whether it holds nothing, or only a ruled line or a Markdown fence."""
         return all(map(_RULE.fullmatch, self.cells))
 
     @property
     def is_comment(self) -> bool:
         return self.cells[0].lstrip().startswith("#")
+
+    @property
+    def last_line(self) -> int:
+        return self.line + "".join(self.cells).count("\n")
 
     def fits(self, width: int) -> bool:
         return len(self.cells) == width or self.extent <= width < len(self.cells)
@@ -47,19 +52,25 @@ class QuoteError(ValueError):
         self.may_go_on = may_go_on
 
 
+def separator(delimiter: str) -> str | None:
+    """The delimiter as `str.split` and `numpy.loadtxt` take it."""
+    return None if delimiter == SPACES else delimiter
+
+
 def split_rows(block: str, first_line: int, delimiter: str) -> Iterator[Row]:
-    """The rows of some whole lines, blank ones included."""
+    """The rows of some whole lines. Lines of nothing but delimiters and padding are left out."""
     lines = block.split("\n")[:-1]
+    filled = list(map(bool, map(str.strip, lines, repeat(" \t" + delimiter))))
+    numbers, lines = compress(count(first_line), filled), list(compress(lines, filled))
     if '"' not in block:
-        separator = None if delimiter == SPACES else delimiter
-        return (Row(n, line.split(separator)) for n, line in enumerate(lines, first_line))
+        return map(Row, numbers, map(str.split, lines, repeat(separator(delimiter))))
     if delimiter != SPACES:
         try:
             rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
         except csv.Error:
             rows = []
         if len(rows) == len(lines):
-            return (Row(n, cells) for n, cells in enumerate(rows, first_line))
+            return map(Row, numbers, rows)
     return _scan(block, first_line, delimiter)
 
 
@@ -70,14 +81,19 @@ def _scan(block: str, line: int, delimiter: str) -> Iterator[Row]:
     else:
         mark = re.escape(delimiter)
         pad, stop, ending = " *+", rf"{mark}\n", rf" *(?:(\n)|{mark})"
-    quotation = r'"([^"]*(?:""[^"]*)*)"'
+    quotation = r'"([^"]*+(?:""[^"]*+)*)"'
     # A bare cell may begin with a quoted word, as in: "Big" Joe
     bare = rf'((?:"[^"{stop}]*"(?!")|(?![" ]))[^{stop}]*)'
     cell_at = re.compile(rf"{pad}(?:{quotation}|{bare})(?:{ending})").match
     closed_at = re.compile(rf'{pad}"(?>[^"]*(?:""[^"]*)*)"').match
+    emptiness_at = re.compile(rf"[ \t\n{re.escape(delimiter)}]*\n").match
 
     position = 0
     while position < len(block):
+        if empty := emptiness_at(block, position):
+            line += empty[0].count("\n")
+            position = empty.end()
+            continue
         row_start, row = position, Row(line, [])
         while True:
             match = cell_at(block, position)

@@ -7,13 +7,15 @@ import os
 import stat
 import sys
 import tempfile
-import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
+import numpy as np
+
 from ensembles.io.tables import limits
+from ensembles.io.tables.cells import normalized
 
 Source = str | os.PathLike[str] | IO[bytes]
 
@@ -34,6 +36,8 @@ _OTHER_FORMATS = {
     b"\xfd7zXZ": "an xz file",
     b"\x28\xb5\x2f\xfd": "a Zstandard file",
     b"\x1f\x8b": "packed with gzip twice",
+    **dict.fromkeys([b'{"', b"[{", b"{\n", b"[\n"], "JSON"),
+    **dict.fromkeys([b"<?xml", b"<html", b"<!DOCTYPE", b"<!doctype"], "XML or a web page"),
     b"%PDF-": "a PDF file",
 }
 
@@ -53,7 +57,7 @@ class Text:
         first = self.next_line
         block, self._returned = self._returned, ""
         block += self._fresh(size, first + block.count("\n"))
-        self.next_line += block.count("\n")
+        self.next_line += _count(block.encode(errors="replace"), "\n")
         return first, block
 
     def unread(self, block: str) -> None:
@@ -80,7 +84,7 @@ class Text:
                 "save it as CSV, or give its --encoding"
             )
         if not block.isascii():
-            block = unicodedata.normalize("NFC", block.replace("\ufeff", ""))
+            block = normalized("NFC", block.replace("\ufeff", "").replace("\xa0", " "))
         block = block.removesuffix("\x1a")  # the end-of-file mark of DOS
         return block if not block or block.endswith("\n") else block + "\n"
 
@@ -169,8 +173,8 @@ def _survey(chunks: Iterator[bytes], copy: IO[bytes] | None) -> tuple[int, bool]
             if index == 0 and chunk.startswith(signature):
                 raise ValueError(f"is {kind}, not a text table; unpack it or save it as CSV")
         before = feeds + returns
-        feeds += chunk.count(b"\n")
-        returns += chunk.count(b"\r") if b"\r" in chunk else 0
+        feeds += _count(chunk, "\n")
+        returns += _count(chunk, "\r")
         unbroken = unbroken + len(chunk) if feeds + returns == before else 0
         if unbroken > 4 * limits.MAX_LINE_LENGTH:  # a character takes up to 4 bytes
             raise _too_long(max(feeds, returns) + 1)
@@ -180,6 +184,11 @@ def _survey(chunks: Iterator[bytes], copy: IO[bytes] | None) -> tuple[int, bool]
         if copy is not None:
             copy.write(chunk)
     return max(feeds, returns), is_ascii
+
+
+def _count(chunk: bytes, character: str) -> int:
+    """As `bytes.count`, but several times quicker."""
+    return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character)))
 
 
 def _settle_encoding(file: IO[bytes], given: str | None, is_ascii: bool) -> str:

@@ -1,0 +1,104 @@
+"""Random tables come back exactly, and damaged ones give a table or our own error."""
+
+import csv
+import gzip
+import io
+import re
+from unittest import mock
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ensembles.io.tables import body, layout
+from tests.io.tables.forms import lists, read, read_for, written
+
+WORDS = st.text('ab,;. "\n\té#', max_size=5).map(lambda text: f"w{text}w")
+NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
+DEBRIS = [*'",;\t \n\r\0#?.-e_|', '""', "NA", "nAN", "inf", "---", "1,5", "\xa0", "²", "٣", "\x1c"]
+EDITS = st.lists(
+    st.tuples(
+        st.integers(0, 40) | st.integers(0, 700),
+        st.sampled_from([0, 0, 1, 2, 9, 1000]),
+        st.sampled_from([b"", b"\xff", *(text.encode() for text in DEBRIS)]),
+    ),
+    min_size=1,
+    max_size=5,
+)
+SOURCES = st.sampled_from(
+    [
+        written().encode(),
+        written(";", ",", "NA", '"{}"', after=";").encode(),
+        written(" ", gap="?", header=False).encode(),
+        written("\t", before='"{}"\t').encode(),
+        written().encode("utf-16"),
+        gzip.compress(written().encode(), mtime=0),
+        b"a,b\n1,2\n",
+    ]
+)
+OPTIONS = st.fixed_dictionaries(
+    {},
+    optional={
+        "header": st.booleans(),
+        "delimiter": st.sampled_from(", ;"),
+        "skip_lines": st.integers(0, 2),
+        "missing": st.sampled_from([[""], ["1"]]),
+    },
+)
+KINDS = st.sampled_from(
+    [None, None, {"width": "number", "town": "text"}, {"1": "number"}, {"town": "text"}]
+)
+
+
+def small_blocks():
+    """So that rows fall on both sides of a block's end, and some blocks are read in bulk."""
+    return mock.patch.multiple(body, _BLOCK_SIZE=30, _BLOCK_SIZE_PER_COLUMN=1)
+
+
+@settings(max_examples=100)
+@given(
+    st.lists(st.tuples(st.none() | NUMBERS, st.none() | WORDS, NUMBERS), min_size=1, max_size=20),
+    st.sampled_from(",;\t"),
+    st.sampled_from(".,"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_what_the_csv_module_writes_comes_back(rows, delimiter, decimal, quoting):
+    rows = [(0.5, "w", 0.5), *rows]
+    file = io.StringIO()
+    writer = csv.writer(file, delimiter=delimiter, quoting=quoting)
+    writer.writerow(["x", "word", "y"])
+    for row in rows:
+        writer.writerow([repr(c).replace(".", decimal) if type(c) is float else c for c in row])
+    with small_blocks(), mock.patch.object(layout, "_SAMPLE_SIZE", 30):
+        table = read(file.getvalue(), decimal=decimal)
+    assert list(zip(*lists(table), table.target_values(), strict=True)) == rows
+
+
+def outcome(content, kinds, options):
+    try:
+        table = read_for(kinds, content, **options) if kinds else read(content, **options)
+    except ValueError as error:
+        raised = error.__cause__.__traceback__
+        while raised.tb_next:
+            raised = raised.tb_next
+        assert raised.tb_frame.f_globals["__name__"].startswith("ensembles.io.tables")
+        assert re.fullmatch(r"table: (line|has|holds|is|the|needs|lacks|column|--).*", str(error))
+        return str(error)
+    assert {len(column) for column in table.columns.values()} == {table.n_rows}
+    return table.names, lists(table), table.lines.tolist(), str(table.labels)
+
+
+@settings(max_examples=300)
+@given(SOURCES, EDITS, KINDS, st.just({}) | OPTIONS)
+def test_damage_gives_a_table_or_our_error_and_the_same_in_bulk(content, edits, kinds, options):
+    for start, length, debris in edits:
+        content = content[:start] + debris + content[start + length :]
+    with small_blocks():
+        quick = outcome(content, kinds, options)
+        with mock.patch.object(body, "read_in_bulk", return_value=None):
+            assert outcome(content, kinds, options) == quick
+
+
+def test_orderly_blocks_are_read_in_bulk():
+    content = written(";", ",", "NA", '"{}"', after=";")
+    with mock.patch.object(body._CarefulReader, "read", side_effect=AssertionError):
+        assert read(content).n_rows == 24
