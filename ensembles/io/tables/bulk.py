@@ -82,8 +82,8 @@ def _cell_bounds(block: str, delimiter: str) -> tuple[np.ndarray, np.ndarray, np
     return data, np.concatenate([[0], ends[:-1] + 1]), ends
 
 
-def _unquoted_text(data: np.ndarray) -> str:
-    return data.tobytes().replace(b'"', b"").decode(errors="surrogatepass")
+def _unquoted_text(data: bytes) -> str:
+    return data.replace(b'"', b"").decode(errors="surrogatepass")
 
 
 def _without_quotes(block: str, delimiter: str) -> str:
@@ -93,7 +93,7 @@ def _without_quotes(block: str, delimiter: str) -> str:
     shortest = 3 if delimiter == SPACES else 2  # between spaces, an empty cell needs its quotes
     opened = np.flatnonzero(quotes[starts])
     wrapped = quotes[ends[opened] - 1] & (ends[opened] - starts[opened] >= shortest)
-    return _unquoted_text(data) if 2 * wrapped.sum() == np.count_nonzero(quotes) else ""
+    return _unquoted_text(data.tobytes()) if 2 * wrapped.sum() == np.count_nonzero(quotes) else ""
 
 
 def _with_stand_ins(block: str, delimiter: str, gaps: dict[str, str]) -> str:
@@ -106,11 +106,11 @@ def _with_stand_ins(block: str, delimiter: str, gaps: dict[str, str]) -> str:
         found = starts[ends - starts == len(spelling)]
         for offset, byte in enumerate(spelling):
             found = found[data[found + offset] == byte]
-        # Blot out each gap with quotes, which are then dropped, and put a NUL at its start.
+        # Single bytes are replaced far quicker than patterns, so mark each gap with one that
+        # UTF-8 never uses, put on the break that ends it; quotes blot out the gap itself.
         data[found[:, None] + np.arange(len(spelling))] = ord('"')
-        if gap:
-            data[found] = 0
-        else:
-            data = np.insert(data, found, 0)
-        block = _unquoted_text(data).replace("\0", stand_in)
+        after = found + len(spelling)
+        data[after] = np.where(data[after] == ord("\n"), 0xFF, 0xFE)
+        marked = data.tobytes().replace(b"\xfe", (stand_in + delimiter).encode())
+        block = _unquoted_text(marked.replace(b"\xff", (stand_in + "\n").encode()))
     return block

@@ -99,6 +99,9 @@ class HeaderJudge:
     def _recurrence(self, row: Row, below: list[Row]) -> tuple[int, int]:
         """In how many text columns the row's cell comes again, and in how many only others do."""
         recurring = novel = 0
+        others = [other for other in below if other.cells != row.cells]
+        if len(others) > 0.9 * len(below):  # a few copies may be the headers of joined files
+            below = others
         for index in set(range(min(self._width, len(row.cells)))).difference(self._numeric):
             seen = {other.cells[index] for other in below}
             if row.cells[index] in self._missing.among_words:

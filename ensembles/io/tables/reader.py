@@ -15,7 +15,7 @@ from ensembles.io.tables.options import DELIMITER_NAMES, TableOptions
 from ensembles.io.tables.remarks import looks_like_id, total_remarks
 from ensembles.io.tables.source import Source, Text, open_text, source_name
 from ensembles.io.tables.table import Table, count_missing
-from ensembles.io.tables.wording import counted, listed, quoted
+from ensembles.io.tables.wording import counted, listed, on_lines, quoted
 
 
 def read_table(source: Source, options: TableOptions | None = None) -> Table:
@@ -120,6 +120,8 @@ def read_features(
                 cells = Cells(name, body.texts.pop(index), body.lines, number_format)
                 columns[name] = cells.as_text()
                 notes += cells.notes
+        if len(passed := body.lines[:-1][np.diff(body.lines) > 1]):
+            notes.append(f"found no new row of data right after {on_lines(passed.tolist())}")
         used = set(places.values())
         if ignored := [name for index, name in enumerate(layout.names) if index not in used]:
             notes.append(f"ignored {_columns(ignored)}")

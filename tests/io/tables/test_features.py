@@ -87,3 +87,9 @@ def test_words_alone_without_a_header():
 def test_what_does_not_fit_is_named(content, message):
     with pytest.raises(ValueError, match=message):
         read_for(KINDS, content)
+
+
+def test_an_empty_row_gets_no_prediction_and_is_pointed_out():
+    table = read_for(KINDS, "size,code\n1,a\n,\n2,b\n")
+    assert table.lines.tolist() == [2, 4]
+    assert "right after line 2" in table.notes[-1]
