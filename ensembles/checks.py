@@ -1,0 +1,61 @@
+"""Checks of single arguments, with errors that name the argument and what it may be."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+LARGEST = 2**31 - 1  # of any count that reaches a kernel
+
+
+def is_whole(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def is_fraction(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, Integral)
+
+
+def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
+    if not is_whole(value) or not least <= value <= most:
+        bounds = f"{least} or more" if most == math.inf else f"from {least} to {most}"
+        raise ValueError(f"{name} must be a whole number, {bounds}; not {value!r}")
+    return int(value)
+
+
+def number(name: str, value: Any, least: float, most: float = math.inf) -> float:
+    is_number = is_whole(value) or is_fraction(value)
+    if not is_number or not least <= value <= most or value == math.inf:
+        bounds = f"{least} or more" if most == math.inf else f"from {least} to {most}"
+        raise ValueError(f"{name} must be a finite number, {bounds}; not {value!r}")
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def choice(name: str, value: Any, options: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; not {value!r}")
+    return value
+
+
+def sample_size(name: str, value: Any, n: int, replace: bool = False) -> int:
+    """A count, or a fraction of `n` rounded down to no less than 1."""
+    most = LARGEST if replace else n
+    if is_whole(value) and 1 <= value <= most:
+        return int(value)
+    if is_fraction(value) and 0 < value * n <= most:
+        return max(1, math.floor(value * n + 1e-9))  # 0.29 * 100 is 28.999...
+    if replace:
+        raise ValueError(
+            f"{name} must be a count from 1 to {most} or a positive fraction, not {value!r}"
+        )
+    raise ValueError(f"{name} must be a count from 1 to {n} or a fraction in (0, 1], not {value!r}")

@@ -1,0 +1,161 @@
+"""Member t is `learn(data, θ_t)`. This module is `learn`, for a block of members at a time."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..parallel import in_order, slices
+from ..randomizers import Randomizer
+from ..randomizers.drawing import Views, draw_block, draw_member, draws_in_blocks, views_of
+from ..roster import Roster
+from ..trees.grower import NODE_SOURCES, Block, Grower
+from ..trees.ranked import Ranked
+from ..trees.rotation import Rotation
+from ..trees.spec import TreeSpec
+from .foreign import ForeignMembers, check_learner, fit_foreign
+from .members import Members, TreeMembers
+from .training import Training, hand_draws
+from .weighting import Weighting
+
+_CELLS_A_BLOCK = 2**16  # members x rows: bounds a block's scratch space
+_WORK_A_BLOCK = 2**20  # members x rows x candidates: a few hundredths of a second
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A method: what each member learns with, and which draws it learns from."""
+
+    learner: Any  # a TreeSpec, or any estimator
+    randomizers: tuple[Randomizer, ...] = ()
+
+    @property
+    def kind(self) -> type[Members]:
+        return TreeMembers if isinstance(self.learner, TreeSpec) else ForeignMembers
+
+    def check(self, training: Training) -> None:
+        if isinstance(self.learner, TreeSpec):
+            self.learner.check(training.targets.class_counts, training.schema.n_features)
+        else:
+            check_learner(self.learner, training)
+
+    def work(self, training: Training) -> int:
+        """Roughly what one member costs."""
+        if not isinstance(self.learner, TreeSpec):
+            return _WORK_A_BLOCK
+        return len(training.X) * self.learner.n_candidates(training.schema.n_features)
+
+
+def fit_on_threads(
+    recipe: Recipe, training: Training, roster: Roster, n_threads: int
+) -> Generator[Members, None, None]:
+    """The roster's members, a block at a time and in order."""
+    fitter, work = Fitter(recipe, training, n_threads), recipe.work(training)
+    size = fitter.block_size
+    if n_threads > 1:
+        size = min(size, -(-len(roster) // (2 * n_threads)))
+    blocks = [roster.take(some) for some in slices(len(roster), size)]
+    # A kernel does not see Ctrl-C, so a tree that takes long must be told to stop.
+    cancel = fitter.cancel if work > _WORK_A_BLOCK else None
+    yield from in_order(fitter.fit, blocks, n_threads, cancel)
+
+
+class Fitter:
+    """Fits any members of one recipe on one training set. Threads may share it."""
+
+    def __init__(self, recipe: Recipe, training: Training, n_threads: int = 1) -> None:
+        self.recipe, self.training = recipe, training
+        by_work = _WORK_A_BLOCK // recipe.work(training)
+        self.block_size = max(1, min(by_work, _CELLS_A_BLOCK // max(training.X.shape)))
+        self._cancelled, self._local = np.zeros(1, bool), threading.local()
+        self._lock, self._ranked, self._n_threads = threading.Lock(), list[Ranked](), n_threads
+        if isinstance(recipe.learner, TreeSpec):
+            self._weighting = Weighting(recipe.learner.class_weight, training)
+            self._y = self._slots(training.y[None])
+            if not any(randomizer.source == "rotation" for randomizer in recipe.randomizers):
+                self._table()
+
+    def cancel(self) -> None:
+        self._cancelled[0] = True
+
+    def fit(self, roster: Roster) -> Members:
+        randomizers, training = self.recipe.randomizers, self.training
+        if self.recipe.kind is TreeMembers and draws_in_blocks(randomizers, roster):
+            return self._grow(roster, draw_block(randomizers, roster, training.data))
+        return self.recipe.kind.join(map(self._fit_one, _each(roster)), len(roster))
+
+    def _fit_one(self, one: Roster) -> Members:
+        training, theta = self.training, one[0]
+        by_hand = hand_draws(theta, training.targets, len(training.X))
+        draws = draw_member(self.recipe.randomizers, theta, training.data, by_hand)
+        if self.recipe.kind is TreeMembers:
+            return self._grow(one, views_of(draws, len(training.X)))
+        return fit_foreign(self.recipe.learner, theta, draws, training)
+
+    def _grow(self, roster: Roster, views: Views) -> TreeMembers:
+        training, spec, (n_rows, n_features) = (
+            self.training,
+            self.recipe.learner,
+            self.training.X.shape,
+        )
+        all_rows = np.ones((1, n_rows), np.uint32)
+        counts = all_rows if views.counts is None else views.counts
+        columns = np.arange(n_features)[None] if views.columns is None else views.columns
+        y = self._y if views.labels is None else self._slots(views.labels)
+        weights = self._weighting.of(y, counts)
+
+        rotation = None if views.rotation is None else Rotation.of(views.rotation[0])
+        if rotation is None:
+            table = self._table()
+        else:
+            rotated = rotation.apply(training.data._standardized)
+            table = Ranked.of(rotated, False, spec.splitter == "best")
+        class_counts = training.targets.class_counts
+        settings = spec.settings(
+            class_counts, int(counts[0].sum()), columns.shape[1], table.has_missing
+        )
+
+        if weights.size and not np.logical_and(counts, weights).any(axis=1).all():
+            if len(roster) > 1:
+                return TreeMembers.join(map(self._fit_one, _each(roster)), len(roster))  # type: ignore[arg-type]
+            # A bag without weight becomes one leaf with the whole training set's answer.
+            counts, y, settings = all_rows, self._y, settings._replace(max_depth=0)
+            weights = self._weighting.of(y, counts)
+
+        if not hasattr(self._local, "grower"):
+            self._local.grower = Grower(
+                n_rows, class_counts, settings.random_thresholds, self._cancelled
+            )
+        keys = np.stack([roster.keys(source) for source in NODE_SOURCES], axis=1)
+        block = Block(
+            keys, y, counts, np.ascontiguousarray(weights), columns.astype(np.uint32, "C")
+        )
+        trees = self._local.grower.grow(table, block, settings, self._weighting.unit)
+        if rotation is None:
+            return TreeMembers(trees)
+        return TreeMembers(trees, (rotation,), training.data._scaling)
+
+    def _table(self) -> Ranked:
+        with self._lock:
+            if not self._ranked:
+                training, with_ranks = self.training, self.recipe.learner.splitter == "best"
+                self._ranked.append(
+                    Ranked.of(training.X, training.has_missing, with_ranks, self._n_threads)
+                )
+        return self._ranked[0]
+
+    def _slots(self, labels: Any) -> Any:
+        """(members, rows[, outputs]) of codes or targets, as the kernel's y."""
+        targets = self.training.targets
+        y = labels.reshape(len(labels), -1, targets.n_outputs).transpose(0, 2, 1).astype(float, "C")
+        if targets.classes:
+            y += [[output.start] for output in targets.slots]
+        return y
+
+
+def _each(roster: Roster) -> list[Roster]:
+    return [roster.take(one) for one in slices(len(roster), 1)]

@@ -1,0 +1,181 @@
+"""Members that are not our trees: anything with `fit` and `predict`."""
+
+from __future__ import annotations
+
+import inspect
+import pickle
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..kernels.compiling import Array
+from ..randomizers import Draws
+from ..theta import MemberTheta
+from ..trees.packed import infinite_value_error
+from ..trees.rotation import Rotation, Scaling
+from .members import Members, joined_rotations
+from .parameters import Parameters, unfitted_copy
+from .targets import Targets, codes_in
+from .training import Training
+
+
+class Fitted(NamedTuple):
+    learner: Any
+    columns: Array | None
+    codes: Array  # of the classes that it saw
+
+
+class Constant:
+    """Stands in for a learner whose bag has one class, which many refuse, or no weight."""
+
+    def __init__(self, value: Array, classes: Array | None) -> None:
+        self.value, self.classes_ = value, classes
+
+    def predict_proba(self, X: Array) -> Array:
+        return np.tile(self.value, (len(X), 1))
+
+    def predict(self, X: Array) -> Array:
+        values = self.predict_proba(X)
+        if self.classes_ is not None:
+            return self.classes_[values.argmax(axis=1)]
+        return values[:, 0] if len(self.value) == 1 else values
+
+
+def check_learner(learner: Any, training: Training) -> None:
+    if isinstance(learner, type) or not (hasattr(learner, "fit") and hasattr(learner, "predict")):
+        raise TypeError(f"estimator must be an object with fit and predict, not {learner!r}")
+    if len(training.targets.classes) > 1:
+        raise ValueError(
+            "several outputs of classes need our trees as the estimator: pass one column as y"
+        )
+    if training.weights is not None:
+        parameters = inspect.signature(learner.fit).parameters.values()
+        if not any(p.name == "sample_weight" or p.kind == p.VAR_KEYWORD for p in parameters):
+            raise ValueError(f"{type(learner).__name__}.fit takes no sample_weight: leave it out")
+
+
+def fit_foreign(
+    learner: Any, theta: MemberTheta, draws: Draws, training: Training
+) -> ForeignMembers:
+    """One member: a copy of the learner, seeded from θ and fitted on the member's resample."""
+    data, classes, X = training.data, training.targets.single_classes, training.X
+    rotation = None if draws.rotation is None else Rotation.of(draws.rotation)
+    X = X if rotation is None else rotation.apply(data._standardized)
+    rows = np.arange(len(X)) if draws.rows is None else draws.rows
+    weights = training.weights
+    rows = rows if weights is None else rows[weights[rows] > 0]
+    y = (data.y if draws.labels is None else draws.labels)[rows]
+    codes = np.empty(0, int) if classes is None else np.unique(y)
+
+    member: Any
+    if len(rows) == 0:
+        value = np.average(training.y, axis=0, weights=weights)
+        if classes is not None:
+            value, codes = np.bincount(data.y, weights) / np.sum(weights), np.arange(len(classes))
+        member = Constant(value, classes)
+    elif classes is not None and len(codes) == 1:
+        member = Constant(np.ones(1), classes[codes])
+    else:
+        member = _seeded_copy(learner, theta)
+        options = {} if weights is None else {"sample_weight": weights[rows]}
+        seen = X[rows] if draws.columns is None else X[np.ix_(rows, draws.columns)]
+        member.fit(seen, y if classes is None else classes[y], **options)
+    rotated = ((rotation,), data._scaling) if rotation else ((), None)
+    return ForeignMembers((Fitted(member, draws.columns, codes),), training.targets, *rotated)
+
+
+def _seeded_copy(learner: Any, theta: MemberTheta) -> Any:
+    member, stream = unfitted_copy(learner), theta.stream("learner")
+    names = sorted(member.get_params()) if hasattr(member, "set_params") else []
+    for name in names:
+        if name.rpartition("__")[2] == "random_state":
+            member.set_params(**{name: int(stream.integers(2**31 - 1))})
+    if "random_state" not in names and hasattr(member, "random_state"):
+        member.random_state = int(stream.integers(2**31 - 1))
+    return member
+
+
+@dataclass(frozen=True, eq=False)
+class ForeignMembers(Members):
+    fitted: tuple[Fitted, ...]
+    targets: Targets
+    rotations: tuple[Rotation | None, ...] = ()
+    scaling: Scaling | None = None
+
+    def __len__(self) -> int:
+        return len(self.fitted)
+
+    def take(self, members: slice) -> ForeignMembers:
+        return replace(self, fitted=self.fitted[members], rotations=self.rotations[members])
+
+    @classmethod
+    def join(cls, parts: Iterable[ForeignMembers], n_members: int) -> ForeignMembers:
+        parts = list(parts)
+        rotated = joined_rotations([(len(part), part.rotations, part.scaling) for part in parts])
+        return cls(tuple(one for part in parts for one in part.fitted), parts[0].targets, *rotated)
+
+    def rows_at_once(self, n_features: int) -> int:
+        return max(1, min(2**14, 2**24 // n_features))
+
+    def _with_inputs(self, X: Array) -> Iterator[tuple[Fitted, Array]]:
+        if np.isinf(X).any():
+            raise infinite_value_error()
+        for member, seen in zip(self.fitted, self.inputs(X), strict=True):
+            # Always a copy, since a learner may write to its input.
+            yield member, seen.copy() if member.columns is None else seen[:, member.columns]
+
+    def _predictions(self, member: Fitted, X: Array) -> Array:
+        """(rows, outputs) of codes or floats."""
+        name = f"the prediction of {type(member.learner).__name__}"
+        table = self.targets.encode(member.learner.predict(X), len(X), name)
+        if self.targets.classes and (table < 0).any():
+            raise ValueError(
+                f"{name} has a label that is not in y: the estimator must be a classifier"
+            )
+        return table
+
+    def _values(self, member: Fitted, X: Array) -> Array:
+        classes = self.targets.single_classes
+        if classes is None:
+            return self._predictions(member, X)
+        values = np.zeros((len(X), len(classes)))
+        if not hasattr(member.learner, "predict_proba"):
+            values[np.arange(len(X)), self._predictions(member, X)[:, 0]] = 1.0
+            return values
+        own = getattr(member.learner, "classes_", None)
+        codes = member.codes if own is None else codes_in(np.asarray(own), classes, "classes_")
+        shares = np.asarray(member.learner.predict_proba(X))
+        if shares.shape != (len(X), len(codes)) or (codes < 0).any():
+            raise ValueError(
+                f"{type(member.learner).__name__}.predict_proba must give a column for each class "
+                "that it was fitted on, in the order of its classes_ or else sorted"
+            )
+        values[:, codes] = shares
+        return values
+
+    def add_values(self, X: Array, out: Array, skip: Array | None = None) -> None:
+        for t, (member, seen) in enumerate(self._with_inputs(X)):
+            if skip is None:
+                out += self._values(member, seen)
+            elif not skip[t].all():
+                out[~skip[t]] += self._values(member, seen[~skip[t]])
+
+    def answers(self, X: Array, output: int) -> Array:
+        return np.stack([self._predictions(*pair)[:, output] for pair in self._with_inputs(X)])
+
+    def raw_importances(self, n_features: int) -> Array:
+        raw = np.zeros((len(self), n_features))
+        for row, (learner, columns, _) in zip(raw, self.fitted, strict=True):
+            if not isinstance(learner, Constant):
+                np.add.at(
+                    row, slice(None) if columns is None else columns, learner.feature_importances_
+                )
+        return raw
+
+    def contents(self) -> Iterator[bytes]:
+        for learner, columns, _ in self.fitted:
+            yield b"" if columns is None else columns.tobytes()
+            is_ours = isinstance(learner, Parameters) and hasattr(learner, "fingerprint")
+            yield learner.fingerprint().encode() if is_ours else pickle.dumps(learner, 5)

@@ -1,0 +1,150 @@
+"""Ensembles of our trees that take the trees' parameters as their own."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .. import checks
+from ..kernels.compiling import Array
+from ..randomizers import Rotate, Rows
+from .ensemble import ClassifierEnsemble, Ensemble, RegressorEnsemble
+from .fitting import Recipe
+from .single_trees import GrowthLimits
+from .training import Training
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Forest(Ensemble, GrowthLimits):
+    n_estimators: int = field(default=100, kw_only=False)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SampledForest(Forest):
+    bootstrap: bool = True
+    max_samples: int | float | None = None
+
+    _splitter: ClassVar[str] = "best"
+
+    def _recipe(self, training: Training) -> Recipe:
+        spec = self._tree_spec(splitter=self._splitter)
+        if not checks.flag("bootstrap", self.bootstrap):
+            if self.max_samples is not None:
+                raise ValueError("max_samples needs bootstrap=True; to paste, use bagging")
+            return Recipe(spec)
+        size = 1.0 if self.max_samples is None else self.max_samples
+        return Recipe(spec, (Rows(checks.sample_size("max_samples", size, len(training.X), True)),))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RandomForestClassifier(ClassifierEnsemble, SampledForest):
+    """Trees on bootstrap samples, whose nodes choose among a few random features (Breiman 2001).
+
+    Its sources of θ are `rows`, `features` and `ties`.
+    """
+
+    criterion: str = "gini"
+    max_features: int | float | str | None = "sqrt"
+    class_weight: Any = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RandomForestRegressor(RegressorEnsemble, SampledForest):
+    """The random forest for numbers. By default a node tries all features."""
+
+    criterion: str = "squared_error"
+    max_features: int | float | str | None = 1.0
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ExtraTreesClassifier(ClassifierEnsemble, SampledForest):
+    """Trees on all rows, with random features and thresholds (Geurts, Ernst and Wehenkel 2006).
+
+    Its sources of θ are `features`, `thresholds` and `ties`, and with `bootstrap` also `rows`.
+    """
+
+    criterion: str = "gini"
+    max_features: int | float | str | None = "sqrt"
+    class_weight: Any = None
+    bootstrap: bool = False
+
+    _splitter: ClassVar[str] = "random"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ExtraTreesRegressor(RegressorEnsemble, SampledForest):
+    """Extra trees for numbers. By default a node tries all features."""
+
+    criterion: str = "squared_error"
+    max_features: int | float | str | None = 1.0
+    bootstrap: bool = False
+
+    _splitter: ClassVar[str] = "random"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RotationForestClassifier(ClassifierEnsemble, Forest):
+    """Trees on all rows, each on its own rotation of the standardized features.
+
+    See `randomizers.Rotate` for `group_size` and `sample_fraction`. A missing value is taken as
+    the column's mean. Its sources of θ are `rotation` and `ties`. Eigenvectors may differ in
+    their last bits between machines, so each member stores its matrix.
+    """
+
+    group_size: int = 3
+    sample_fraction: float = 0.75
+    criterion: str = "gini"
+    max_features: int | float | str | None = None
+    class_weight: Any = None
+
+    _multi_output: ClassVar[bool] = False
+
+    def _recipe(self, training: Training) -> Recipe:
+        return Recipe(self._tree_spec(), (Rotate(self.group_size, self.sample_fraction),))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RandomTreesEmbedding(Forest):
+    """Completely random trees, which code each row by the leaves that it reaches.
+
+    Its sources of θ are `features` and `thresholds`.
+    """
+
+    max_depth: int | None = 5
+    sparse_output: bool = True
+
+    _task: ClassVar[str] = "embedding"
+
+    def _recipe(self, training: Training) -> Recipe:
+        checks.flag("sparse_output", self.sparse_output)
+        return Recipe(self._tree_spec(criterion="squared_error", splitter="random", max_features=1))
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Grow the trees on `X`. `y` is ignored."""
+        return super().fit(X, None, sample_weight, groups)
+
+    def transform(self, X: Any) -> Any:
+        """A SciPy sparse matrix with a column for each leaf, and in each row a 1 for each tree."""
+        from scipy.sparse import csr_matrix
+
+        leaves = self._leaves(X).T
+        column = np.cumsum(self._trees.trees.nodes["step"] == 0) - 1
+        row_starts = np.arange(0, leaves.size + 1, leaves.shape[1])
+        cells = np.ones(leaves.size), column[leaves].ravel(), row_starts
+        code = csr_matrix(cells, (len(leaves), column[-1] + 1))
+        return code if self.sparse_output else code.toarray()
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """`fit`, then `transform`."""
+        return self.fit(X, y, sample_weight).transform(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """A name for each column of the code, from its tree's number and its leaf's."""
+        names = [
+            f"randomtreesembedding_{t}_{leaf}"
+            for t, tree in enumerate(self._trees.trees)
+            for leaf in np.flatnonzero(tree.nodes["step"] == 0)
+        ]
+        return np.array(names, object)

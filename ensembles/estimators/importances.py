@@ -1,0 +1,130 @@
+"""How much worse a model gets when one feature is shuffled."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..kernels.compiling import Array
+from ..roster import seed_of
+from ..theta import Theta
+from .ensemble import Judged
+from .features import Schema, as_floats
+from .model import Model
+from .out_of_bag import bags
+from .tasks import Predictor
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Importances:
+    """`importances` is (features, trials); `importances_mean` and `importances_std` sum it up."""
+
+    importances: Array
+    feature_names: tuple[str, ...]
+
+    @property
+    def importances_mean(self) -> Array:
+        return self.importances.mean(axis=1)
+
+    @property
+    def importances_std(self) -> Array:
+        return self.importances.std(axis=1)
+
+    def __repr__(self) -> str:
+        mean, std = self.importances_mean, self.importances_std
+        top = np.argsort(-mean, kind="stable")[:20]
+        width = max(len(self.feature_names[j]) for j in top)
+        lines = [f"{self.feature_names[j]:<{width}}  {mean[j]:10.4g} ± {std[j]:.2g}" for j in top]
+        return "\n".join(lines + [f"and {len(mean) - len(top)} more"] * (len(mean) > len(top)))
+
+
+def _result(model: Model, importances: Array) -> Importances:
+    return Importances(importances, tuple(map(model.schema.name, range(len(importances)))))
+
+
+def permutation_importance(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    scoring: Callable[[Any, Array, Any], float] | None = None,
+    n_repeats: int = 5,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+    sample_weight: Any = None,
+) -> Importances:
+    """The fall in a fitted estimator's score on held-out data when each feature is shuffled.
+
+    The score is `estimator.score`, or `scoring(estimator, X, y)`; a trial is one of `n_repeats`
+    shuffles. Features that carry the same information hide each other.
+    """
+    if not isinstance(estimator, Predictor):
+        raise TypeError(
+            f"estimator must be one of our classifiers or regressors, not {estimator!r}"
+        )
+    if scoring is not None and not callable(scoring):
+        raise TypeError(f"scoring must be a function of (estimator, X, y), not {scoring!r}")
+    model, theta = estimator._model, Theta(seed_of(random_state))
+    table = np.array(model.schema.read(X, type(estimator).__name__), float, order="C")
+    # Categories are coded already, so the copy that does the scoring takes plain numbers.
+    scorer = copy.copy(estimator)._holding(replace(model, schema=Schema(table.shape[1])))
+    if n_jobs is not None:
+        vars(scorer)["n_jobs"] = n_jobs
+    options = {} if sample_weight is None else {"sample_weight": sample_weight}
+
+    def score() -> float:
+        return (scoring or type(scorer).score)(scorer, table, y, **options)
+
+    falls = np.full((table.shape[1], checks.whole("n_repeats", n_repeats, 1)), score())
+    for feature, column in enumerate(table.T):
+        stream, original = theta[feature].stream("shuffles"), column.copy()
+        for repeat in range(n_repeats):
+            column[:] = original[stream.permutation(len(column))]
+            falls[feature, repeat] -= score()
+        column[:] = original
+    return _result(model, falls)
+
+
+def oob_permutation_importance(
+    forest: Any, X: Any, y: Any, *, groups: Any = None, random_state: Any = 0
+) -> Importances:
+    """Breiman's importance: the rise in each member's error on its own out-of-bag rows.
+
+    `X` and `y` are the training data. The error is the share of wrong votes, or the mean squared
+    error. A trial is a member, so `importances_std` is the spread over members; one that left no
+    row out is skipped.
+    """
+    if not isinstance(forest, Judged):
+        raise TypeError(f"forest must be one of our ensembles that sample rows, not {forest!r}")
+    if X is None or y is None:
+        raise ValueError("X and y must be the training data, which a model does not keep")
+    model, theta = forest._model, Theta(seed_of(random_state))
+    data = model.known_data(X, y, groups)
+    truth, rises = data.y.reshape(model.n_rows, -1), []
+    for some, in_bag in bags(model, data):
+        for t, drawn in enumerate(in_bag, some.start):
+            if drawn.all():
+                continue
+            member, stream = model.take(slice(t, t + 1)), theta[t].stream("shuffles")
+            table, wanted = as_floats(data.X[~drawn]), truth[~drawn]
+            rise = np.full(table.shape[1], -_error(member, table, wanted))
+            for feature, column in enumerate(table.T):
+                original = column.copy()
+                column[:] = original[stream.permutation(len(column))]
+                rise[feature] += _error(member, table, wanted)
+                column[:] = original
+            rises.append(rise)
+    return _result(model, np.array(rises).T)
+
+
+def _error(member: Model, X: Array, truth: Array) -> float:
+    is_classifier = bool(member.targets.classes)
+    answers = member.by_rows(
+        lambda block: member.decide(member.means(block, is_classifier)), X, None
+    )
+    return float(np.mean(answers != truth if is_classifier else (answers - truth) ** 2))

@@ -1,0 +1,86 @@
+"""Judge each training row by the members that did not draw it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..kernels.compiling import Array
+from ..parallel import in_order, slices, thread_count
+from ..randomizers import Data, Rows
+from ..randomizers.base import NeedsData
+from ..randomizers.drawing import draw_block, draws_in_blocks
+from ..votes import NO_VOTE, code_dtype
+from .members import Members
+from .model import Model
+
+_CELLS_A_BLOCK = 2**22
+
+
+def no_row_out_error() -> ValueError:
+    return ValueError(
+        "no row is out of bag, since every member learns from all rows: sample the rows "
+        "(bootstrap=True, or max_samples below 1), or use cross-validation"
+    )
+
+
+def bags(model: Model, data: Data) -> Iterator[tuple[slice, Array]]:
+    """Blocks of members, each with (members, rows) that says which rows they drew."""
+    any_out, randomizers = False, model.recipe.randomizers
+    for some in slices(model.size, max(1, _CELLS_A_BLOCK // model.n_rows)):
+        roster = model.roster.take(some)
+        in_bag = np.zeros((len(roster), model.n_rows), bool)
+        if draws_in_blocks(randomizers, roster):
+            counts = draw_block(
+                [r for r in randomizers if isinstance(r, Rows)], roster, data
+            ).counts
+            in_bag[:] = True if counts is None else counts
+        else:
+            for t, row in enumerate(in_bag, some.start):
+                try:
+                    rows = model.draws(t, data, ["rows"]).rows
+                except NeedsData as needed:
+                    raise ValueError(
+                        f"the bags depend on {needed}: pass the training {needed} too"
+                    ) from None
+                row[slice(None) if rows is None else rows] = True
+        any_out = any_out or not in_bag.all()
+        yield some, in_bag
+    if not any_out:
+        raise no_row_out_error()
+
+
+def oob_codes(model: Model, data: Data, output: int, n_jobs: Any) -> Array:
+    """(members, rows): the hard votes, and -1 where the member drew the row."""
+    kind = code_dtype(model.targets.class_counts[output])
+    codes = model.by_rows(
+        lambda X: model.members.answers(X, output).astype(kind), data.X, n_jobs, 1
+    )
+    for some, in_bag in bags(model, data):
+        codes[some][in_bag] = NO_VOTE
+    return codes
+
+
+def oob_means(model: Model, data: Data, hard: bool, n_jobs: Any) -> Array:
+    """(rows, slots): what `Model.means` gives from each row's voters, and NaN if it has none."""
+    sums, voters = np.zeros((model.n_rows, model.targets.slots[-1].stop)), np.zeros(model.n_rows)
+
+    def add(task: tuple[Members, Array, slice]) -> None:
+        members, in_bag, rows = task
+        if not hard:
+            members.add_values(data.X[rows], sums[rows], in_bag[:, rows])
+        for output, slots in enumerate(model.targets.slots if hard else []):
+            voter, row = np.nonzero(~in_bag[:, rows])
+            np.add.at(
+                sums[rows, slots], (row, members.answers(data.X[rows], output)[voter, row]), 1.0
+            )
+
+    for some, in_bag in bags(model, data):
+        members = model.members.take(some)
+        tasks = [(members, in_bag, rows) for rows in slices(model.n_rows, model.rows_at_once)]
+        for _ in in_order(add, tasks, thread_count(n_jobs)):
+            pass
+        voters += len(in_bag) - in_bag.sum(axis=0)
+    return sums / np.where(voters > 0, voters, np.nan)[:, None]

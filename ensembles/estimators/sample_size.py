@@ -1,0 +1,70 @@
+"""Choose the size of the resample by out-of-bag error (Martínez-Muñoz and Suárez 2010)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..kernels.compiling import Array
+from ..roster import Roster
+from .ensemble import Judged
+from .parameters import unfitted_copy
+
+RATIOS = (0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0, 1.2)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SampleSizeChoice:
+    """The fitted `best_estimator`, its `best_ratio`, and the `oob_scores` of all `ratios`."""
+
+    best_estimator: Any
+    best_ratio: float
+    ratios: Array
+    oob_scores: Array
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{ratio:5g}  {score:.4f}" + "  best" * int(ratio == self.best_ratio)
+            for ratio, score in zip(self.ratios, self.oob_scores, strict=True)
+        ]
+        return "\n".join(["ratio  out-of-bag score", *lines])
+
+
+def choose_sample_size(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    ratios: Sequence[float] | None = None,
+    sample_weight: Any = None,
+) -> SampleSizeChoice:
+    """Fit a copy of a forest or of bagging for each `max_samples` in `ratios`, and keep the best.
+
+    All copies share one θ, and a tie goes to the smaller ratio. The default ratios run from 0.05
+    to 1.2; without replacement, to 0.8. Large ratios leave few voters, so use many members. The
+    winner's score is optimistic, since it was chosen for it.
+    """
+    if not isinstance(estimator, Judged) or "max_samples" not in estimator.get_params(deep=False):
+        raise TypeError(
+            f"estimator must be one of our ensembles with max_samples, not {estimator!r}"
+        )
+    params = estimator.get_params(deep=False)
+    if ratios is None:
+        ratios = [ratio for ratio in RATIOS if params["bootstrap"] or ratio < 1]
+    tried = np.unique([checks.number("each of ratios", ratio, 0) for ratio in ratios])
+    if len(tried) == 0 or tried[0] == 0 or (tried[-1] >= 1 and not params["bootstrap"]):
+        raise ValueError("ratios must list numbers above 0, and without replacement below 1")
+    size = checks.whole("n_estimators", params["n_estimators"], 1)
+    theta = Roster.of(estimator.theta, estimator.random_state, size).theta
+    shared = {"theta": theta, "random_state": None, "oob_score": estimator.oob_score or True}
+
+    best, scores = None, list[float]()
+    for ratio in tried.tolist():
+        fitted = unfitted_copy(estimator, max_samples=ratio, **shared).fit(X, y, sample_weight)
+        if best is None or fitted.oob_score_ > max(scores):
+            best = fitted
+        scores.append(fitted.oob_score_)
+    return SampleSizeChoice(best, float(tried[np.argmax(scores)]), tried, np.array(scores))

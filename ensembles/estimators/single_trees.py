@@ -1,0 +1,165 @@
+"""Lone trees. A forest's members are of these classes too."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..kernels.compiling import Array
+from ..theta import MemberTheta
+from ..trees.inspection import NodeArrays, as_text, decision_paths
+from ..trees.spec import TreeSpec
+from .fitting import Recipe
+from .mechanism import Estimator
+from .model import Model
+from .tasks import Classifier, Regressor
+from .training import Training
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GrowthLimits:
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+
+    def _tree_spec(self, **fixed: Any) -> TreeSpec:
+        """From whichever of TreeSpec's parameters this estimator has."""
+        own = {f.name: getattr(self, f.name) for f in fields(TreeSpec) if hasattr(self, f.name)}
+        return TreeSpec(**own | fixed)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Tree(Estimator, GrowthLimits):
+    splitter: str = "best"
+    max_features: int | float | str | None = None
+
+    def _spec(self) -> TreeSpec:
+        spec = self._tree_spec()
+        # Inside an ensemble, a tree's own training set is its bag.
+        is_balanced = isinstance(spec.class_weight, str) and spec.class_weight == "balanced"
+        return replace(spec, class_weight="balanced_subsample") if is_balanced else spec
+
+    def _recipe(self, training: Training) -> Recipe:
+        return Recipe(self._spec())
+
+    @property
+    def theta_(self) -> MemberTheta:
+        """The θ that was used, also when unseeded."""
+        return self._model.roster[0]
+
+    @property
+    def tree_(self) -> NodeArrays:
+        """The node arrays, under scikit-learn's names."""
+        memo = self._model.memo
+        if "tree_" not in memo:
+            memo["tree_"] = NodeArrays(self._trees.trees)
+        return memo["tree_"]
+
+    @property
+    def max_features_(self) -> int:
+        """How many candidates a node draws, of all the features."""
+        return self._model.recipe.learner.n_candidates(self.n_features_in_)
+
+    def get_depth(self) -> int:
+        """The number of splits on the longest way from the root to a leaf."""
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves."""
+        return self.tree_.n_leaves
+
+    def apply(self, X: Any) -> Array:
+        """The leaf that each row reaches, as an index into `tree_`."""
+        return self._leaves(X)[0].astype(np.int64)
+
+    def decision_path(self, X: Any) -> Any:
+        """A sparse matrix, rows by nodes, with 1 for each node that the row passes."""
+        return decision_paths(self._trees.trees, self._leaves(X))
+
+    def to_text(
+        self, feature_names: Sequence[str] | None = None, max_depth: int | None = None
+    ) -> str:
+        """The tree as indented lines, cut at `max_depth`. A rotated feature is named z0, z1, ..."""
+        model = self._model
+        if feature_names is not None and len(feature_names) != self.n_features_in_:
+            raise ValueError(f"feature_names must have {self.n_features_in_} names")
+        if max_depth is not None:
+            checks.whole("max_depth", max_depth, 0)
+        labels = [label for classes in model.targets.classes for label in classes.tolist()]
+        return as_text(
+            self._trees.trees,
+            lambda feature, threshold: describe_test(model, feature, threshold, feature_names),
+            labels,
+            max_depth,
+        )
+
+
+def describe_test(
+    model: Model, feature: int, threshold: float, names: Sequence[str] | None = None
+) -> tuple[str, str]:
+    """The conditions for going left and right in a one-tree model, in words."""
+    is_rotated = any(model.members.rotations)
+    name = (
+        f"z{feature}"
+        if is_rotated
+        else model.schema.name(feature)
+        if names is None
+        else names[feature]
+    )
+    if threshold == -np.inf:
+        return f"{name} is missing", f"{name} is not missing"
+    if not is_rotated and (categories := model.schema.categories.get(feature)):
+        last = categories[min(int(threshold), len(categories) - 1)]
+        return f"{name} <= {last!r}", f"{name} > {last!r}"
+    return f"{name} <= {threshold:.12g}", f"{name} > {threshold:.12g}"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DecisionTreeClassifier(Classifier, Tree):
+    """A classification tree with exact best splits. Given a whole θ, it uses member 0's."""
+
+    criterion: str = "gini"
+    class_weight: Any = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DecisionTreeRegressor(Regressor, Tree):
+    """A regression tree with exact best splits. Given a whole θ, it uses member 0's."""
+
+    criterion: str = "squared_error"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ExtraTreeClassifier(DecisionTreeClassifier):
+    """A classification tree that draws one random threshold for each candidate feature."""
+
+    splitter: str = "random"
+    max_features: int | float | str | None = "sqrt"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ExtraTreeRegressor(DecisionTreeRegressor):
+    """A regression tree that draws one random threshold for each candidate feature."""
+
+    splitter: str = "random"
+    max_features: int | float | str | None = 1.0
+
+
+def tree_for(spec: TreeSpec, is_classifier: bool, theta: MemberTheta | None) -> Tree:
+    """The unfitted tree that grows by this spec."""
+    params = dict(vars(spec), theta=theta)
+    if not is_classifier:
+        del params["class_weight"]
+        return (ExtraTreeRegressor if spec.splitter == "random" else DecisionTreeRegressor)(
+            **params
+        )
+    if isinstance(spec.class_weight, str):
+        params["class_weight"] = "balanced"
+    return (ExtraTreeClassifier if spec.splitter == "random" else DecisionTreeClassifier)(**params)

@@ -1,0 +1,150 @@
+"""Check and encode what goes with X: the target, the weights and the groups."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..kernels.compiling import Array
+from ..trees.rotation import LIMIT
+from .features import dense, is_missing, numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """What a model predicts: each output's sorted classes, or with none, numbers."""
+
+    n_outputs: int
+    classes: tuple[Array, ...] = ()
+
+    @classmethod
+    def learn(cls, y: Any, n_rows: int, is_classifier: bool) -> tuple[Targets, Array]:
+        """The targets, and y as (rows, outputs) of class codes or of floats."""
+        table = target_table(y, n_rows, is_classifier)
+        if not is_classifier:
+            return cls(table.shape[1]), table
+        classes, codes = zip(*(_classes(column) for column in table.T), strict=True)
+        return cls(len(classes), classes), np.stack(codes, axis=1)
+
+    @cached_property
+    def class_counts(self) -> tuple[int, ...]:
+        return tuple(map(len, self.classes)) or (0,) * self.n_outputs
+
+    @cached_property
+    def slots(self) -> list[slice]:
+        """Each output's columns in a table of all classes, or of all regression outputs."""
+        ends = np.cumsum([0, *np.maximum(self.class_counts, 1)]).tolist()
+        return [slice(*ends[k : k + 2]) for k in range(self.n_outputs)]
+
+    @property
+    def single_classes(self) -> Array | None:
+        return self.classes[0] if len(self.classes) == 1 else None
+
+    def encode(self, y: Any, n_rows: int, name: str = "y") -> Array:
+        """Other values of the same target, as `learn` gives them; -1 for an unknown class."""
+        table = target_table(y, n_rows, bool(self.classes), name)
+        if table.shape[1] != self.n_outputs:
+            raise ValueError(
+                f"{name} has {table.shape[1]} outputs, but the model has {self.n_outputs}"
+            )
+        if not self.classes:
+            return table
+        return np.stack(
+            [codes_in(*pair, name) for pair in zip(table.T, self.classes, strict=True)], axis=1
+        )
+
+    def decode(self, table: Array) -> Array:
+        """(rows, outputs) of codes or floats as users see it: labels; one output as a vector."""
+        if self.n_outputs == 1:
+            return self.classes[0].take(table[:, 0]) if self.classes else table[:, 0]
+        if not self.classes:
+            return table
+        columns = [
+            classes.take(codes) for classes, codes in zip(self.classes, table.T, strict=True)
+        ]
+        is_mixed = len({column.dtype.kind for column in columns}) > 1
+        return np.stack([c.astype(object) for c in columns] if is_mixed else columns, axis=1)
+
+
+def codes_in(labels: Array, classes: Array, name: str) -> Array:
+    """The position of each label in `classes`, or -1."""
+    seen, inverse = _classes(labels, name)
+    if isinstance(seen[0], str) != isinstance(classes[0], str):
+        raise ValueError(
+            f"{name} holds labels such as {seen[0]!r}, but the classes are like {classes[0]!r}"
+        )
+    code = {label: k for k, label in enumerate(classes.tolist())}
+    return np.array([code.get(label, -1) for label in seen.tolist()])[inverse]
+
+
+def target_table(y: Any, n_rows: int, is_classifier: bool, name: str = "y") -> Array:
+    if y is None:
+        raise ValueError("this estimator requires y to be passed, but the target y is None")
+    if hasattr(y, "toarray"):
+        raise ValueError(f"a sparse {name} is not supported: pass {name}.toarray()")
+    table = dense(y, name)
+    if table.ndim not in (1, 2) or len(table) != n_rows or table.size == 0:
+        raise ValueError(
+            f"{name} must have a value, or a row of outputs, for each of the {n_rows} rows of X; "
+            f"its shape is {table.shape}"
+        )
+    table = table.reshape(n_rows, -1)
+    if is_classifier:
+        return table
+    table = numbers(table, name).astype(np.float64)
+    if not (np.abs(table) <= LIMIT).all():
+        raise ValueError(
+            f"{name} contains NaN, infinity or a value beyond ±{LIMIT:g}: drop those rows or rescale"
+        )
+    return table
+
+
+def _classes(labels: Array, name: str = "y") -> tuple[Array, Array]:
+    if labels.dtype.kind in "OT":
+        cells = labels.tolist()
+        if all(isinstance(cell, str) for cell in cells):
+            seen = sorted(set(cells))  # far quicker than sorting all the objects
+            code = {label: k for k, label in enumerate(seen)}
+            return np.array(seen, object), np.array([code[cell] for cell in cells])
+        if any(is_missing(cell) for cell in cells):
+            raise ValueError(f"{name} contains a missing label (NaN or None): drop those rows")
+        if not all(isinstance(cell, int | float | np.number | np.bool_) for cell in cells):
+            raise ValueError(f"Unknown label type: {name} must be all text or all whole numbers")
+        labels = np.array(cells)
+    if labels.dtype.kind in "cV":
+        raise ValueError(f"Complex data not supported: {name} must be text or whole numbers")
+    classes, codes = np.unique(labels, return_inverse=True)
+    if classes.dtype.kind in "fmM" and not np.isfinite(classes).all():
+        raise ValueError(f"{name} contains NaN or infinity, which are no labels: drop those rows")
+    if classes.dtype.kind == "f" and (classes != np.round(classes)).any():
+        raise ValueError(
+            f"Unknown label type: {name} is continuous, but a classifier needs classes; "
+            "use a regressor, or pass the labels as text"
+        )
+    return classes, codes
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = numbers(dense(sample_weight, "sample_weight"), "sample_weight").astype(np.float64)
+    weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight must have shape ({n_rows},), not {weights.shape}")
+    if not ((weights >= 0) & (weights < np.inf)).all():
+        raise ValueError("sample_weight must be finite and not negative")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for all rows: give at least one a positive weight")
+    return weights
+
+
+def group_codes(groups: Any, n_rows: int) -> Array | None:
+    if groups is None:
+        return None
+    names = dense(groups, "groups")
+    if names.shape != (n_rows,):
+        raise ValueError(f"groups must have shape ({n_rows},), not {names.shape}")
+    return _classes(names, "groups")[1]

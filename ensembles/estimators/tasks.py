@@ -1,0 +1,155 @@
+"""What a classifier and a regressor answer, whatever their members are."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .. import checks
+from ..kernels.compiling import Array, read_only
+from ..votes import Votes, code_dtype
+from . import scikit_learn, scoring
+from .mechanism import Estimator
+from .model import Model
+from .targets import check_weights
+from .training import Training
+
+
+class Predictor(Estimator):
+    @property
+    def _hard(self) -> bool:
+        return False
+
+    def _check_fit(self, training: Training, y: Any) -> None:
+        super()._check_fit(training, y)
+        self._hard  # noqa: B018 (it checks `voting`)
+        if not self._multi_output and training.targets.n_outputs > 1:
+            raise ValueError(f"{type(self).__name__} takes one output: y should be a 1d array")
+        is_column = training.targets.n_outputs == 1 and np.asarray(y).ndim == 2
+        if is_column and (not self._multi_output or getattr(self, "estimator", None) is not None):
+            message = "A column-vector y was passed when a 1d array was expected: pass y.ravel()"
+            warnings.warn(message, scikit_learn.recognised(scikit_learn.DataConversionWarning), 4)
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest class of each row, the first of equals; or the members' mean prediction."""
+        hard = self._hard
+        return self._ask(lambda model, block: model.predict(block, hard), X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy for a classifier, and R² for a regressor."""
+        hard, targets = self._hard, self._model.targets
+        predicted = self._ask(lambda model, block: model.decide(model.means(block, hard)), X)
+        truth, weights = (
+            targets.encode(y, len(predicted)),
+            check_weights(sample_weight, len(predicted)),
+        )
+        return scoring.score(targets, truth, predicted, weights)
+
+
+class Regressor(Predictor):
+    _task: ClassVar[str] = "regressor"
+
+    def member_predictions(self, X: Any) -> Array:
+        """Each member's prediction: (members, rows), or (members, rows, outputs)."""
+
+        def answer(model: Model, block: Array) -> Array:
+            outputs = [model.members.answers(block, k) for k in range(model.targets.n_outputs)]
+            return outputs[0] if len(outputs) == 1 else np.stack(outputs, axis=2)
+
+        return self._ask(answer, X, axis=1)
+
+
+class Classifier(Predictor):
+    _task: ClassVar[str] = "classifier"
+
+    @property
+    def _hard(self) -> bool:
+        return checks.choice("voting", getattr(self, "voting", "soft"), ("soft", "hard")) == "hard"
+
+    def _by_output(self, items: list[Any]) -> Any:
+        return items[0] if len(items) == 1 else items
+
+    @property
+    def classes_(self) -> Any:
+        """The sorted labels; with several outputs, a list of them."""
+        return self._by_output(list(self._model.targets.classes))
+
+    @property
+    def n_classes_(self) -> Any:
+        """How many labels there are; with several outputs, a list."""
+        return self._by_output(list(self._model.targets.class_counts))
+
+    def predict_proba(self, X: Any) -> Any:
+        """The mean of the members' class shares, or with `voting="hard"` the shares of their votes.
+
+        The columns follow `classes_`. With several outputs it is a list of such tables.
+        """
+        hard = self._hard
+        means = self._ask(lambda model, block: model.means(block, hard), X)
+        return self._by_output([means[:, output] for output in self._model.targets.slots])
+
+    @np.errstate(divide="ignore")
+    def predict_log_proba(self, X: Any) -> Any:
+        """The natural logarithm of `predict_proba`."""
+        shares = self.predict_proba(X)
+        return [np.log(table) for table in shares] if isinstance(shares, list) else np.log(shares)
+
+    def _output(self, output: int | None) -> int:
+        n_outputs = self._model.targets.n_outputs
+        if output is None and n_outputs > 1:
+            raise ValueError(f"the model has {n_outputs} outputs: choose one with output=")
+        return 0 if output is None else checks.whole("output", output, 0, n_outputs - 1)
+
+    def votes(self, X: Any, output: int | None = None) -> Votes:
+        """Every member's hard vote on every row. With several outputs, name one by its number."""
+        chosen = self._output(output)
+        classes = self._model.targets.classes[chosen]
+        kind = code_dtype(len(classes))
+        codes = self._ask(
+            lambda model, block: model.members.answers(block, chosen).astype(kind), X, 1
+        )
+        return Votes(codes, classes)
+
+    def vote_counts(self, X: Any, output: int | None = None) -> Array:
+        """`votes(X).counts`, in memory that does not grow with the members."""
+        chosen = self._output(output)
+        return self._ask(lambda model, block: model.counts(block, chosen).astype(np.int64), X)
+
+    def predict_early(self, X: Any, rule: Any) -> tuple[Array, Array]:
+        """`(labels, members_asked)`: a hard vote that ends for each row once `rule` is satisfied.
+
+        The rule comes from `stats.stopping_rule(n_members, n_classes)`.
+        """
+        table = checked_rule(rule, self._model)
+        classes = self._model.targets.classes[0]
+
+        def answer(model: Model, block: Array) -> Array:
+            counts = model.members.vote_early(block, len(classes), *table)
+            return np.array([counts.argmax(axis=1), counts.sum(axis=1)])
+
+        winners, asked = self._ask(answer, X, axis=1)
+        return classes.take(winners), asked
+
+
+def checked_rule(rule: Any, model: Model) -> tuple[Array, Array, float]:
+    """A stopping rule as the kernels read it: (needed, risk, limit)."""
+    if model.targets.n_outputs > 1:
+        raise ValueError("early stopping needs a model with one output")
+    if not all(
+        hasattr(rule, name) for name in ("n_members", "n_classes", "confidence", "needed", "risk")
+    ):
+        raise TypeError(f"rule must come from stats.stopping_rule, not be a {type(rule).__name__}")
+    size, n_classes = model.size, model.targets.class_counts[0]
+    needed, risk = (
+        np.ascontiguousarray(rule.needed, np.int64),
+        np.ascontiguousarray(rule.risk, float),
+    )
+    tables_fit = needed.shape == (size + 1,) and risk.shape in ((0, 0), (size + 1, size // 2 + 1))
+    if (rule.n_members, rule.n_classes) != (size, n_classes) or not tables_fit:
+        raise ValueError(
+            f"the rule was made for {rule.n_members} members and {rule.n_classes} classes: "
+            f"this ensemble needs stats.stopping_rule({size}, {n_classes})"
+        )
+    return read_only(needed), read_only(risk), 1.0 - float(rule.confidence)

@@ -1,0 +1,82 @@
+"""A checked training set, and the digests by which a model knows it again."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..checks import LARGEST
+from ..kernels.columns import survey
+from ..kernels.compiling import Array, read_only
+from ..randomizers import Data
+from ..theta import MemberTheta
+from ..trees.packed import infinite_value_error
+from .features import Schema
+from .targets import Targets, check_weights, group_codes
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    schema: Schema
+    targets: Targets
+    X: Array
+    y: Array  # (rows, outputs)
+    weights: Array | None
+    groups: Array | None
+    has_missing: bool
+    digests: dict[str, str]  # of X, y, sample_weight and groups
+
+    @classmethod
+    def of(cls, task: str, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+        schema, X = Schema.learn(X)
+        if len(X) >= LARGEST:
+            raise ValueError(f"X has {len(X)} rows, and the limit is {LARGEST - 1}: use a sample")
+        digest, has_missing = survey_table(X)
+        # An embedding's target differs in every row, so that no node is ever pure.
+        y = np.arange(len(X)) if task == "embedding" else y
+        targets, y = Targets.learn(y, len(X), task == "classifier")
+        weights, groups = check_weights(sample_weight, len(X)), group_codes(groups, len(X))
+        others = {"y": y, "sample_weight": weights, "groups": groups}
+        digests = {"X": digest} | {name: digest_of(values) for name, values in others.items()}
+        return cls(schema, targets, X, y, weights, groups, has_missing, digests)
+
+    @cached_property
+    def data(self) -> Data:
+        return data_for(self.targets, self.X.shape, X=self.X, y=self.y, groups=self.groups)
+
+
+def data_for(targets: Targets, shape: tuple[int, ...], **given: Any) -> Data:
+    """What randomizers see, of as much of the training set as is `given`."""
+    if "y" in given and targets.n_outputs == 1:
+        given["y"] = given["y"][:, 0]
+    return Data(shape[0], shape[1], targets.single_classes, **given)
+
+
+def hand_draws(theta: MemberTheta, targets: Targets, n_rows: int) -> dict[str, Array]:
+    """A member's draws given by hand, with its labels as codes."""
+    draws = theta._hand_draws()
+    if "labels" in draws:
+        name = f"the list of labels of member {theta.index}"
+        labels = targets.encode(draws["labels"], n_rows, name)
+        if targets.classes and (labels < 0).any():
+            raise ValueError(f"{name} has a label that is not in y: use only the classes of y")
+        draws["labels"] = labels[:, 0] if targets.n_outputs == 1 else labels
+    return draws
+
+
+def survey_table(X: Array) -> tuple[str, bool]:
+    """(digest, whether any value is missing); refuses infinite values."""
+    digest, any_missing, any_infinite = survey(read_only(X.reshape(-1).view(np.uint64)))
+    if any_infinite:
+        raise infinite_value_error()
+    return f"{int(digest):016x}", bool(any_missing)
+
+
+def digest_of(values: Array | None) -> str:
+    if values is None:
+        return ""
+    return hashlib.sha256((values + 0.0).astype("<f8").tobytes()).hexdigest()[:16]

@@ -1,0 +1,116 @@
+"""Ensembles around a base estimator: bagging, class switching, and recipes of the user's own."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from .. import checks
+from ..randomizers import Columns, Randomizer, Rows, SwitchLabels
+from ..randomizers.drawing import check_randomizers
+from .ensemble import ClassifierEnsemble, Ensemble, RegressorEnsemble
+from .fitting import Recipe
+from .parameters import unfitted_copy
+from .single_trees import DecisionTreeClassifier, DecisionTreeRegressor, Tree
+from .training import Training
+
+
+def _learner(estimator: Any, task: str) -> Any:
+    """Our trees go to the tuned grower as a spec. Anything else is kept as a private copy."""
+    if estimator is None:
+        estimator = DecisionTreeClassifier() if task == "classifier" else DecisionTreeRegressor()
+    if isinstance(estimator, type):
+        raise TypeError(f"estimator must be an object, not a class: write {estimator.__name__}()")
+    if getattr(estimator, "_task", task) != task:
+        raise TypeError(f"estimator must be a {task}, not {type(estimator).__name__}")
+    # A subclass that fits or predicts in its own way is not our tree any more.
+    is_ours = isinstance(estimator, Tree) and type(estimator).__module__ == Tree.__module__
+    return estimator._spec() if is_ours else unfitted_copy(estimator)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Bagging(Ensemble):
+    estimator: Any = field(default=None, kw_only=False)
+    n_estimators: int = field(default=10, kw_only=False)
+    max_samples: int | float | None = None
+    max_features: int | float = 1.0
+    bootstrap: bool = True
+    bootstrap_features: bool = False
+
+    def _recipe(self, training: Training) -> Recipe:
+        randomizers: list[Randomizer] = []
+        for sampler, n, size_name, replace_name in (
+            (Rows, len(training.X), "max_samples", "bootstrap"),
+            (Columns, training.schema.n_features, "max_features", "bootstrap_features"),
+        ):
+            size, replace = (
+                getattr(self, size_name),
+                checks.flag(replace_name, getattr(self, replace_name)),
+            )
+            count = checks.sample_size(size_name, 1.0 if size is None else size, n, replace)
+            if replace or count < n:
+                randomizers.append(sampler(count, replace))
+        return Recipe(_learner(self.estimator, self._task), tuple(randomizers))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BaggingClassifier(ClassifierEnsemble, Bagging):
+    """Copies of `estimator`, by default our tree, each on its own sample of rows and columns.
+
+    `bootstrap=False` with `max_samples` is pasting, `max_features` gives random subspaces, and
+    both give random patches. Any object with `fit` and `predict` will do as the estimator; its
+    `random_state` comes from the source `learner`.
+    """
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BaggingRegressor(RegressorEnsemble, Bagging):
+    """Bagging, pasting, random subspaces and random patches for numbers."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ClassSwitchingClassifier(ClassifierEnsemble):
+    """Members that learn from all rows, each with its own random share of labels switched.
+
+    See `randomizers.SwitchLabels` for the rate and for `switching`. A member is poor alone, so
+    this wants many of them, about 1000, and a base `estimator` that fits its labels exactly.
+    """
+
+    n_estimators: int = field(default=100, kw_only=False)
+    estimator: Any = None
+    relative_switch_rate: float = 0.6
+    switching: str = "uniform"
+    voting: str = "hard"
+
+    _multi_output: ClassVar[bool] = False
+
+    def _recipe(self, training: Training) -> Recipe:
+        randomizer = SwitchLabels(self.relative_switch_rate, self.switching)
+        return Recipe(_learner(self.estimator, self._task), (randomizer,))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class OwnRecipe(Ensemble):
+    estimator: Any = field(default=None, kw_only=False)
+    randomizers: Sequence[Randomizer] | None = field(default=None, kw_only=False)
+    n_estimators: int = field(default=100, kw_only=False)
+
+    def _recipe(self, training: Training) -> Recipe:
+        randomizers = [Rows()] if self.randomizers is None else self.randomizers
+        check_randomizers(randomizers)
+        return Recipe(_learner(self.estimator, self._task), tuple(copy.deepcopy(randomizers)))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class EnsembleClassifier(ClassifierEnsemble, OwnRecipe):
+    """Your own ensemble: a base `estimator`, by default our tree, and a list of `randomizers`.
+
+    They may be ours or yours (see `ensembles.randomizers`); the default is `[Rows()]`.
+    """
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class EnsembleRegressor(RegressorEnsemble, OwnRecipe):
+    """`EnsembleClassifier` for numbers."""

@@ -1,0 +1,1 @@
+"""All compiled code: small functions on arrays, which trust their callers to have checked."""

@@ -1,0 +1,211 @@
+"""Eight floats side by side: the processor's vector registers, as a numba type.
+
+Read `Lanes` as a NumPy array of eight float64, which it is when the JIT is off. Compiled, it is
+an LLVM vector, lowered to whatever the processor has. Each operation is exact IEEE arithmetic,
+so every machine gets the same bits. A function's body is its meaning; the `emit` beside it says
+the same in LLVM's terms, and can be skipped by a reader of the grower.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from .compiling import Array, Function
+
+WIDTH = 8
+Lanes = Any
+Mask = Any
+
+_FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
+_BITS = ir.VectorType(ir.IntType(64), WIDTH)
+_INDEX = ir.IntType(32)
+
+
+class _Vector(types.Type):
+    pass
+
+
+_LANES, _MASK = _Vector("Lanes"), _Vector("Mask")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Vector) -> None:
+        layout = _FLOATS if kind == _LANES else ir.VectorType(ir.IntType(1), WIDTH)
+        super().__init__(manager, kind, layout)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, WIDTH), picks))
+
+
+def _operand(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    """A number stands for eight copies of itself, as in NumPy."""
+    if isinstance(kind, _Vector):
+        return value
+    number = context.cast(builder, value, kind, types.float64)
+    single = builder.insert_element(_FLOATS(ir.Undefined), number, _INDEX(0))
+    return _shuffle(builder, single, single, [0] * WIDTH)
+
+
+def _compile_as(result: Any, emit: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Have compiled code run `emit(builder, *vectors)` in place of the decorated function."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_operand(context, builder, *pair) for pair in pairs))
+
+    def register(function: Function) -> Function:
+        if function.__module__ == __name__:
+            type_callable(function)(lambda _: lambda a, b=None, c=None: result)
+            lower_builtin(function, types.VarArg(types.Any))(lower)
+        else:  # an operator, which keeps its meaning for everything but vectors
+            type_callable(function)(
+                lambda _: lambda a, b: result if {a, b} & {_LANES, _MASK} else None
+            )
+            for pair in (_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector):
+                lower_builtin(function, *pair)(lower)
+        return function
+
+    return register
+
+
+for _name, _method in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv"):
+    _compile_as(_LANES, getattr(ir.IRBuilder, _method))(getattr(operator, _name))
+for _name in "and_", "or_":
+    _compile_as(_MASK, getattr(ir.IRBuilder, _name))(getattr(operator, _name))
+for _name, _sign in ("lt", "<"), ("le", "<="), ("eq", "=="), ("ge", ">="), ("gt", ">"):
+    _compile_as(_MASK, lambda b, x, y, sign=_sign: b.fcmp_ordered(sign, x, y))(
+        getattr(operator, _name)
+    )
+
+
+@_compile_as(_LANES, lambda builder, value: value)
+def full(value: float) -> Lanes:
+    return np.full(WIDTH, value, np.float64)
+
+
+@_compile_as(_LANES, ir.IRBuilder.select)
+def where(mask: Mask, if_true: Lanes, if_false: Lanes) -> Lanes:
+    return np.where(mask, if_true, if_false)
+
+
+def _emit_any(builder: Any, mask: Any) -> Any:
+    bits = builder.bitcast(mask, ir.IntType(WIDTH))
+    return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
+@_compile_as(types.boolean, _emit_any)
+def any_of(mask: Mask) -> bool:
+    return bool(mask.any())
+
+
+def _emit_largest(builder: Any, lanes: Any) -> Any:
+    for distance in 4, 2, 1:
+        other = _shuffle(builder, lanes, lanes, [i ^ distance for i in range(WIDTH)])
+        lanes = builder.select(builder.fcmp_ordered(">", other, lanes), other, lanes)
+    return builder.extract_element(lanes, _INDEX(0))
+
+
+@_compile_as(types.float64, _emit_largest)
+def largest(lanes: Lanes) -> float:
+    """No lane may be NaN."""
+    return lanes.max()
+
+
+@_compile_as(_LANES, lambda builder, lanes: _shuffle(builder, lanes, lanes, [WIDTH - 1] * WIDTH))
+def repeat_last(lanes: Lanes) -> Lanes:
+    return np.full(WIDTH, lanes[-1])
+
+
+def _emit_running_sum(builder: Any, lanes: Any) -> Any:
+    for distance in 1, 2, 4:
+        picks = [WIDTH + i - distance for i in range(WIDTH)]
+        lanes = builder.fadd(lanes, _shuffle(builder, _FLOATS(None), lanes, picks))
+    return lanes
+
+
+@_compile_as(_LANES, _emit_running_sum)
+def running_sum(lanes: Lanes) -> Lanes:
+    """For values whose sums are exact, since the order of the additions is left open."""
+    return np.cumsum(lanes)
+
+
+def _emit_exponent(builder: Any, lanes: Any) -> Any:
+    field = builder.lshr(builder.bitcast(lanes, _BITS), _BITS([52] * WIDTH))
+    return builder.sitofp(builder.sub(field, _BITS([1023] * WIDTH)), _FLOATS)
+
+
+@_compile_as(_LANES, _emit_exponent)
+def exponent(lanes: Lanes) -> Lanes:
+    """The e of m · 2**e, with 1 <= m < 2, for positive lanes."""
+    return (lanes.view(np.int64) >> 52) - 1023.0
+
+
+def _emit_mantissa(builder: Any, lanes: Any) -> Any:
+    fraction = builder.and_(builder.bitcast(lanes, _BITS), _BITS([2**52 - 1] * WIDTH))
+    return builder.bitcast(builder.or_(fraction, _BITS([1023 << 52] * WIDTH)), _FLOATS)
+
+
+@_compile_as(_LANES, _emit_mantissa)
+def mantissa(lanes: Lanes) -> Lanes:
+    """The m of m · 2**e, with 1 <= m < 2, for positive lanes."""
+    return (lanes.view(np.int64) & (2**52 - 1) | 1023 << 52).view(np.float64)
+
+
+def load(table: Array, row: int, column: int) -> Lanes:
+    return table[row, column : column + WIDTH].copy()
+
+
+def store(table: Array, row: int, column: int, lanes: Lanes) -> None:
+    table[row, column : column + WIDTH] = lanes
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind = signature.args[0]
+    table = context.make_array(kind)(context, builder, values[0])
+    row, column = (context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2))
+    if context.enable_boundscheck:
+        for index in column, builder.add(column, column.type(WIDTH - 1)):
+            cgutils.get_item_pointer(context, builder, kind, table, [row, index], boundscheck=True)
+    first = cgutils.get_item_pointer(context, builder, kind, table, [row, column])
+    return builder.bitcast(first, _FLOATS.as_pointer())
+
+
+def _is_table(kind: Any) -> bool:
+    return isinstance(kind, types.Array) and kind.key[:3] == (types.float64, 2, "C")
+
+
+type_callable(load)(lambda _: lambda table, row, column: _LANES if _is_table(table) else None)
+type_callable(store)(
+    lambda _: lambda table, row, at, lanes: types.none if _is_table(table) else None
+)
+
+
+@lower_builtin(load, types.Array, types.Integer, types.Integer)
+def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.load(_address(context, builder, signature, values), align=8)
+
+
+@lower_builtin(store, types.Array, types.Integer, types.Integer, types.Any)
+def _emit_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    lanes = _operand(context, builder, values[3], signature.args[3])
+    builder.store(lanes, _address(context, builder, signature, values), align=8)
+    return context.get_dummy_value()
+
+
+def count_ones(word: np.uint64) -> int:
+    """How many bits are set: one instruction when compiled."""
+    return int(word).bit_count()
+
+
+type_callable(count_ones)(lambda _: lambda word: types.int64 if word == types.uint64 else None)
+lower_builtin(count_ones, types.uint64)(lambda _, builder, __, values: builder.ctpop(values[0]))

@@ -1,0 +1,39 @@
+"""θ's generator once more, for kernels. `ensembles.theta` defines it; tests hold the two equal."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .. import theta
+from .compiling import Array, entry, inner
+
+# numba turns a mixture of uint64 and signed integers into floats, so all is cast to uint64.
+U = np.uint64
+GOLDEN, FIRST_MIXER, SECOND_MIXER = (U(value) for value in (theta.GOLDEN, *theta.MIXERS))
+
+
+@inner
+def mix(z: np.uint64) -> np.uint64:
+    z = (z ^ (z >> U(30))) * FIRST_MIXER
+    z = (z ^ (z >> U(27))) * SECOND_MIXER
+    return z ^ (z >> U(31))
+
+
+@inner
+def bits_at(key: np.uint64, position: int) -> np.uint64:
+    return mix(key + U(position + 1) * GOLDEN)
+
+
+@inner
+def uniform_at(key: np.uint64, position: int) -> float:
+    """`Stream(key).uniform(size=position + 1)[position]`."""
+    return np.int64(bits_at(key, position) >> U(11)) * 2.0**-53
+
+
+@entry
+def count_bootstraps(keys: Array, size: int, counts: Array) -> None:
+    """Add to `counts[member, row]` how often `Stream(key).integers(n, size=size)` has the row."""
+    for member in range(len(keys)):
+        key = keys[member]
+        for i in range(size):
+            counts[member, U(np.int64(uniform_at(key, i) * counts.shape[1]))] += 1

@@ -1,0 +1,125 @@
+"""The bundles that the grower's functions pass to each other."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .compiling import Array
+
+GINI, ENTROPY, SQUARED_ERROR = range(3)
+LEFT, RIGHT, UNSEEN = range(3)  # where a split sends missing values
+
+# All that a walk down a tree reads. Children are neighbours: the next node is
+# `node + step + (x[feature] > threshold)`. A leaf has step 0 and an infinite threshold.
+NODE = np.dtype([("threshold", "f8"), ("feature", "u4"), ("step", "u4")], align=True)
+
+# A node while its tree grows. Its rows are `rows[start:stop]`, and `path` is a hash of the
+# turns from the root, which keys its random draws.
+GROWING_NODE = np.dtype(
+    [
+        *NODE.descr,
+        ("path", "u8"),
+        ("weight", "f8"),
+        ("impurity", "f8"),
+        ("decrease", "f8"),
+        ("count", "u4"),
+        ("start", "u4"),
+        ("stop", "u4"),
+        ("depth", "u4"),
+        ("first_entry", "u4"),
+        ("missing_side", "u4"),
+    ],
+    align=True,
+)
+
+# A leaf holds an entry for each class that is in it, or for each output of a regression.
+ENTRY = np.dtype([("value", "f8"), ("slot", "u4")], align=True)
+
+
+class Settings(NamedTuple):
+    """How to grow. A slot is a class (all outputs' classes in a row) or a regression's output."""
+
+    criterion: int
+    n_slots: int
+    n_first_classes: int  # of the first output
+    random_thresholds: bool
+    has_missing: bool
+    max_features: int
+    max_depth: int
+    max_leaves: int  # 0 for no limit, and then the tree grows depth first
+    min_split: int
+    min_leaf: int
+    min_weight_fraction: float
+    min_decrease: float
+
+
+class Member(NamedTuple):
+    """The training data as one member sees it, and the keys of its nodes' draws."""
+
+    X: Array  # (rows, features)
+    ranks: Array  # (features, rows): 0 where missing, then 1, 2, ... by value
+    y: Array  # (outputs, rows): a class's slot, or a regression's target
+    counts: Array  # how often each row was drawn
+    weights: Array  # of each row; empty if all are 1
+    columns: Array  # the features that it may use
+    features_key: np.uint64
+    thresholds_key: np.uint64
+    ties_key: np.uint64
+
+
+class Tally(NamedTuple):
+    """What each row of the present node adds to which sum: see `tally.py`."""
+
+    channel: Array  # (terms, rows of the node)
+    amount: Array  # (terms, rows of the node)
+    total: Array  # by channel
+    present: Array  # the channels in use, ascending
+    centre: Array  # by output, for regression
+
+
+class Summary(NamedTuple):
+    """The present node, in the units of its tally."""
+
+    criterion: int
+    n_outputs: int
+    n_terms: int
+    n_present: int
+    n_weight_channels: int  # the channels below this one add up to the weight
+    count: float
+    weight: float
+    weight_scale: float  # a true weight times this is in the tally's units
+    target_scale: float  # the same for a regression's target; 0 if the node is pure
+    min_count: float  # of a child
+    min_weight: float
+
+
+class Search(NamedTuple):
+    """Room for the search for a split."""
+
+    table: Array  # (channels, cuts): the sums left of each cut; all zero between searches
+    tile: Array  # (1, 8 x rows): the node's values of eight candidates, row after row
+    lanes: Array  # (4, 8): the rows SCORE, CUT, SIDE and DRAW, for eight candidates
+    numbers: Array  # (1, cuts): 0, 1, 2, ...
+    carried: Array  # (channels, 8): the sums left of the bins that are in the table
+    order: Array  # 0, 1, 2, ... between nodes
+    swaps: Array  # what was done to `order`, so that it can be undone
+    features: Array  # the eight candidates
+    keys: Array  # the rank of each of the node's rows
+    bins: Array  # its bin
+    words: Array  # a set of bins, a bit each; all zero between searches
+    ones_before: Array  # by word
+
+
+SCORE, CUT, SIDE, DRAW = range(4)
+
+
+class Queues(NamedTuple):
+    """Room for the tree's growth."""
+
+    rows: Array  # every node owns a slice
+    spare_rows: Array
+    stack: Array  # nodes that have not been looked at
+    heap: Array  # nodes with a split that waits its turn, when growing best first
+    entries: Array  # of the leaves, in the order in which they were found

@@ -1,0 +1,75 @@
+"""Ask the trees one after another, and for each row stop as soon as a rule is satisfied."""
+
+from __future__ import annotations
+
+from .compiling import Array, entry, inner
+from .walking import AT, OFFSET, inspect, walk
+
+
+@inner
+def is_settled(counts: Array, remaining: int, needed: Array, risk: Array, limit: float) -> bool:
+    leader, runner_up = 0, 0
+    for k in range(1, len(counts)):
+        runner_up = max(runner_up, min(counts[k], counts[leader]))
+        leader = k if counts[k] > counts[leader] else leader
+    if remaining == 0 or counts[leader] - runner_up > remaining:
+        return True
+    if counts[leader] < needed[runner_up]:
+        return False
+    total = 0.0
+    for k in range(len(counts) if len(risk) else 0):
+        if k != leader:
+            total += risk[counts[leader], counts[k]]
+    return total <= limit
+
+
+@entry
+def keep_unsettled(
+    counts: Array, rows: Array, remaining: int, needed: Array, risk: Array, limit: float
+) -> int:
+    """Move the rows whose vote must go on to the front of `rows`, and return their number."""
+    n_open = 0
+    for i in range(len(rows)):
+        rows[n_open] = rows[i]
+        n_open += not is_settled(counts[rows[i]], remaining, needed, risk, limit)
+    return n_open
+
+
+@entry
+def vote_until_settled(
+    nodes: Array,
+    missing_right: Array,
+    roots: Array,
+    votes: Array,
+    values: Array,
+    needed: Array,
+    risk: Array,
+    limit: float,
+    room: Array,
+    rows: Array,
+    counts: Array,
+) -> bool:
+    """Add to `counts[row, class]` the votes that each of `rows` needs. See `walking.py`."""
+    any_missing, any_infinite = inspect(values)
+    n_features, n_open, first = len(values) // len(counts), len(rows), 0
+    while n_open and not any_infinite:
+        # When few rows are left, several trees walk together, at the risk of a wasted walk.
+        n_trees = min(len(roots) - first, max(1, min(64, room.shape[1]) // n_open))
+        for i in range(n_open):
+            for tree in range(n_trees):
+                room[AT, i * n_trees + tree] = roots[first + tree]
+                room[OFFSET, i * n_trees + tree] = rows[i] * n_features
+        walk(nodes, missing_right, values, any_missing, room, n_open * n_trees)
+        still_open = 0
+        for i in range(n_open):
+            row, settled = rows[i], False
+            for tree in range(n_trees):
+                counts[row, votes[room[AT, i * n_trees + tree]]] += 1
+                remaining = len(roots) - first - tree - 1
+                settled = is_settled(counts[row], remaining, needed, risk, limit)
+                if settled:
+                    break
+            rows[still_open] = row
+            still_open += not settled
+        n_open, first = still_open, first + n_trees
+    return not any_infinite

@@ -1,0 +1,86 @@
+"""Search eight candidate features side by side, by comparing every row with every cut.
+
+This serves random thresholds, where a feature has one cut, and small nodes, where each row's
+value is a cut and trying them all is quicker than putting them in order.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .compiling import Array, inner
+from .lanes import WIDTH, any_of, full, load, store, where
+from .records import CUT, DRAW, LEFT, RIGHT, SCORE, SIDE, Search, Settings, Summary, Tally
+from .scores import best_cuts
+
+SMALL_NODE = 24  # rows; above this a histogram is quicker
+
+
+@inner
+def draw_cuts(tile: Array, n_rows: int, lanes: Array) -> None:
+    """Replace the uniform numbers in `lanes[DRAW]` with cuts within each feature's range."""
+    low, high = full(np.inf), full(-np.inf)
+    for i in range(n_rows):
+        values = load(tile, 0, i * WIDTH)
+        low, high = where(values < low, values, low), where(values > high, values, high)
+    uniform = load(lanes, DRAW, 0)
+    cut = low * (1.0 - uniform) + high * uniform  # high - low could overflow
+    cut = where((cut >= low) & (cut < high), cut, low)
+    # A constant feature can still set its missing values apart.
+    store(lanes, DRAW, 0, where(low < high, cut, -np.inf))
+
+
+@inner
+def place_missing(tile: Array, n_rows: int, place: float) -> bool:
+    """Move missing values to one end of the line, -inf or inf. Returns whether there are any."""
+    found = False
+    for i in range(n_rows):
+        values = load(tile, 0, i * WIDTH)
+        values = where(values > -np.inf, values, place)
+        store(tile, 0, i * WIDTH, values)
+        found |= any_of(values == place)
+    return found
+
+
+@inner
+def sum_left_of_cuts(
+    tile: Array, n_rows: int, cuts: Array, n_cuts: int, tally: Tally, n_terms: int, table: Array
+) -> None:
+    for term in range(n_terms):
+        for i in range(n_rows):
+            values = load(tile, 0, i * WIDTH)
+            channel, amount = tally.channel[term, i], tally.amount[term, i]
+            for j in range(n_cuts):
+                left = load(table, channel, j * WIDTH)
+                goes_left = values <= load(cuts, 0, j * WIDTH)
+                store(table, channel, j * WIDTH, where(goes_left, left + amount, left))
+
+
+@inner
+def search_tile(
+    X: Array, rows: Array, settings: Settings, tally: Tally, node: Summary, search: Search
+) -> None:
+    """Put the best split of each of `search.features` in `search.lanes`."""
+    tile, lanes, n_rows = search.tile, search.lanes, len(rows)
+    for i in range(n_rows):
+        for lane in range(WIDTH):
+            tile[0, i * WIDTH + lane] = X[rows[i], search.features[lane]]
+    cuts, n_cuts = tile, n_rows
+    if settings.random_thresholds:
+        draw_cuts(tile, n_rows, lanes)
+        cuts, n_cuts = lanes[DRAW:], 1
+
+    best, best_cut, best_side = full(-np.inf), full(np.inf), full(LEFT)
+    for side in range(RIGHT + 1):
+        place = -np.inf if side == LEFT else np.inf
+        any_missing = settings.has_missing and place_missing(tile, n_rows, place)
+        sum_left_of_cuts(tile, n_rows, cuts, n_cuts, tally, node.n_terms, search.table)
+        score, cut = best_cuts(search.table, cuts, n_cuts, tally, node)
+        better = (score > best) | ((score == best) & (cut < best_cut))
+        best, best_cut = where(better, score, best), where(better, cut, best_cut)
+        best_side = where(better, side, best_side)
+        if not any_missing:
+            break
+    store(lanes, SCORE, 0, best)
+    store(lanes, CUT, 0, best_cut)
+    store(lanes, SIDE, 0, best_side)

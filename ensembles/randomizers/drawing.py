@@ -1,0 +1,132 @@
+"""Run a recipe's randomizers for one member or for a block of them, and check what comes out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..kernels.compiling import Array
+from ..kernels.random import count_bootstraps
+from ..roster import Roster
+from ..theta import BY_HAND, SOURCES, MemberTheta, Stream
+from ..trees.rotation import LIMIT
+from .base import Data, Draws, Randomizer
+from .labels import SwitchLabels
+from .samples import Columns, Rows
+
+# These draw for many members at once when their stream has many keys.
+_IN_BLOCKS = (Rows, Columns, SwitchLabels)
+
+
+class Views(NamedTuple):
+    """The draws of some members, with a leading axis for the members; None where not drawn."""
+
+    counts: Array | None = None  # how often each row was drawn
+    columns: Array | None = None
+    labels: Array | None = None
+    rotation: Array | None = None
+
+
+def check_randomizers(randomizers: Any) -> None:
+    if not isinstance(randomizers, list | tuple):
+        raise TypeError(f"randomizers must be a list, such as [Rows()], not {randomizers!r}")
+    sources = set()
+    for randomizer in randomizers:
+        source = getattr(randomizer, "source", None)
+        is_instance = not isinstance(randomizer, type)
+        if not (is_instance and isinstance(source, str) and source and hasattr(randomizer, "draw")):
+            raise TypeError(
+                f"{randomizer!r} is no randomizer: that is an object, such as Rows(), with a name "
+                "in `source` and a method `draw(stream, data)`"
+            )
+        if source in sources or source in SOURCES[len(BY_HAND) :]:
+            raise ValueError(f"the source {source!r} is taken: give each randomizer its own")
+        sources.add(source)
+
+
+def draw_member(
+    randomizers: Sequence[Randomizer],
+    theta: MemberTheta,
+    data: Data,
+    by_hand: dict[str, Array],
+    wanted: Collection[str] = BY_HAND,
+) -> Draws:
+    """The `wanted` draws of one member. Those given `by_hand` replace a randomizer's."""
+    parts: dict[str, Any] = {}
+    for randomizer in randomizers:
+        source = randomizer.source
+        if source in BY_HAND and (source in by_hand or source not in wanted):
+            continue
+        drawn = randomizer.draw(theta.stream(source), data)
+        if not isinstance(drawn, Draws):
+            if source not in BY_HAND or drawn is None:
+                raise TypeError(
+                    f"{type(randomizer).__name__}.draw must say what it drew, as in Draws(rows=...)"
+                )
+            drawn = Draws(**{source: drawn})
+        for part, values in vars(drawn).items():
+            if values is not None and (part in parts or (source in BY_HAND and part != source)):
+                raise ValueError(
+                    f"{type(randomizer).__name__} may not draw {part}: another randomizer does, "
+                    "or its source is named for another draw"
+                )
+            parts |= {} if values is None else {part: values}
+    parts |= by_hand
+    return Draws(**{p: _checked(p, parts[p], theta, data) for p in wanted if p in parts})
+
+
+def draws_in_blocks(randomizers: Sequence[Randomizer], roster: Roster) -> bool:
+    """Whether `draw_block` serves these members."""
+    return all(type(r) in _IN_BLOCKS for r in randomizers) and not roster.sources_by_hand()
+
+
+def draw_block(randomizers: Sequence[Randomizer], roster: Roster, data: Data) -> Views:
+    """What `draw_member` gives for each member, without a Python call for each."""
+    parts = {}
+    for randomizer in randomizers:
+        keys = roster.keys(randomizer.source)
+        if isinstance(randomizer, Rows) and randomizer.replace:
+            parts["counts"] = np.zeros((len(keys), data.n_rows), np.uint32)
+            count_bootstraps(keys, randomizer._count(data.n_rows), parts["counts"])
+        elif isinstance(randomizer, Rows):
+            parts["counts"] = np.zeros((len(keys), data.n_rows), np.uint32)
+            np.put_along_axis(parts["counts"], randomizer.draw(Stream(keys), data), 1, axis=1)
+        else:
+            parts[randomizer.source] = randomizer.draw(Stream(keys), data)
+    return Views(**parts)
+
+
+def views_of(draws: Draws, n_rows: int) -> Views:
+    """One member's draws as a block of one."""
+    counts = (
+        None if draws.rows is None else np.bincount(draws.rows, minlength=n_rows).astype(np.uint32)
+    )
+    parts = counts, draws.columns, draws.labels, draws.rotation
+    return Views(*(None if part is None else part[None] for part in parts))
+
+
+def _checked(part: str, drawn: Any, theta: MemberTheta, data: Data) -> Array:
+    values = np.asarray(drawn)
+    kind = values.dtype.kind
+    if part in ("rows", "columns"):
+        limit = data.n_rows if part == "rows" else data.n_features
+        wanted = f"one or more whole numbers from 0 to {limit - 1}"
+        fits = values.ndim == 1 and kind in "iu" and _within(values, 0, limit - 1)
+    elif part == "labels" and data.classes is not None:
+        wanted = f"{data.n_rows} positions in the classes, from 0 to {len(data.classes) - 1}"
+        fits = values.shape == (data.n_rows,) and kind in "iu"
+        fits = fits and _within(values, 0, len(data.classes) - 1)
+    else:
+        shape = data.y.shape if part == "labels" else (data.n_features,) * 2
+        wanted = f"numbers within ±{LIMIT:g}, of shape {shape}"
+        fits = values.shape == shape and kind in "iuf" and _within(values, -LIMIT, LIMIT)
+        values = values.astype(float) if fits else values
+    if not fits:
+        raise ValueError(f"the {part} of member {theta.index} must be {wanted}, not {values!r}")
+    return values if values.dtype.kind == "f" else values.astype(np.int64)
+
+
+def _within(values: Array, low: float, high: float) -> bool:
+    return values.size > 0 and low <= values.min().item() and values.max().item() <= high

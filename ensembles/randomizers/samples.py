@@ -1,0 +1,96 @@
+"""Randomizers that sample rows or columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from .. import checks
+from ..kernels.compiling import Array
+from ..theta import Stream
+from .base import Data
+
+
+@dataclass(frozen=True)
+class _Sample:
+    size: int | float = 1.0
+    replace: bool = True
+
+    source: ClassVar[str] = "rows"
+
+    def _count(self, n: int) -> int:
+        replace = checks.flag("replace", self.replace)
+        return checks.sample_size(f"the size of {type(self).__name__}", self.size, n, replace)
+
+    def _pick(self, stream: Stream, n: int, count: int) -> Array:
+        picks = (
+            stream.integers(n, size=count) if self.replace else stream.permutation(n)[..., :count]
+        )
+        return np.sort(picks)
+
+    def _pick_by_class(self, stream: Stream, data: Data, counts: list[int]) -> Array:
+        strata = zip(data._rows_by_class, counts, strict=True)
+        return np.sort(
+            np.concatenate([rows[self._pick(stream, len(rows), n)] for rows, n in strata])
+        )
+
+
+@dataclass(frozen=True)
+class Rows(_Sample):
+    """A sample of the rows: the bootstrap, or with `replace=False` pasting.
+
+    `size` is a count, or a fraction of the rows, which with replacement may exceed 1.
+    """
+
+    def draw(self, stream: Stream, data: Data) -> Array:
+        return self._pick(stream, data.n_rows, self._count(data.n_rows))
+
+
+@dataclass(frozen=True)
+class Columns(_Sample):
+    """A sample of the columns, for a random subspace. `size` is a count or a fraction."""
+
+    size: int | float = 0.5
+    replace: bool = False
+
+    source: ClassVar[str] = "columns"
+
+    def draw(self, stream: Stream, data: Data) -> Array:
+        return self._pick(stream, data.n_features, self._count(data.n_features))
+
+
+@dataclass(frozen=True)
+class StratifiedRows(_Sample):
+    """A sample of `size` rows in which each class keeps its share, and has one row at least."""
+
+    def draw(self, stream: Stream, data: Data) -> Array:
+        data._classes_for("a stratified sample")
+        total, sizes = self._count(data.n_rows), np.bincount(data.y)
+        counts, remainders = np.divmod(sizes * total, data.n_rows)
+        counts[np.argsort(-remainders, kind="stable")[: total - counts.sum()]] += 1
+        return self._pick_by_class(stream, data, np.maximum(counts, 1).tolist())
+
+
+@dataclass(frozen=True)
+class BalancedRows(_Sample):
+    """As many rows from every class: `size` is that count, or a fraction of the rarest class."""
+
+    def draw(self, stream: Stream, data: Data) -> Array:
+        n_classes = len(data._classes_for("a balanced sample"))
+        count = self._count(min(map(len, data._rows_by_class)))
+        return self._pick_by_class(stream, data, [count] * n_classes)
+
+
+@dataclass(frozen=True)
+class GroupRows(_Sample):
+    """A sample of whole groups, from `fit(X, y, groups=...)`. `size` counts groups.
+
+    All of a patient's rows are in or out of the bag together, so out-of-bag error is honest.
+    """
+
+    def draw(self, stream: Stream, data: Data) -> Array:
+        groups = data._rows_by_group
+        picks = self._pick(stream, len(groups), self._count(len(groups)))
+        return np.sort(np.concatenate([groups[group] for group in picks]))

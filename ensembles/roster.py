@@ -1,0 +1,116 @@
+"""The θ of each member of one finite ensemble."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .theta import SOURCES, MemberTheta, Theta
+
+
+@dataclass(frozen=True)
+class Roster:
+    """Member i has the θ `source[numbers[i]]`. No object is made for a member until it is asked."""
+
+    source: Theta | tuple[MemberTheta, ...]
+    numbers: range
+
+    @classmethod
+    def of(cls, theta: Any, random_state: Any, size: int) -> Roster:
+        """The roster that an estimator's `theta` and `random_state` stand for."""
+        seed = seed_of(random_state)
+        if theta is None:
+            return cls(Theta(seed), range(size))
+        if isinstance(theta, Theta):
+            return cls(theta if seed is None else theta._with(seed=seed), range(size))
+        members = [theta] if isinstance(theta, MemberTheta) else theta
+        if not isinstance(members, Sequence) or not all(
+            isinstance(member, MemberTheta) for member in members
+        ):
+            raise TypeError(
+                "theta must be a Theta, or a list of members' θ such as [theta[0], theta[5]], "
+                f"not {theta!r}; a seed goes in random_state"
+            )
+        if len(members) != size:
+            raise ValueError(f"theta lists {len(members)} members, but n_estimators is {size}")
+        return cls(tuple(members) if seed is None else _reseeded(members, seed), range(size))
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, member: int) -> MemberTheta:
+        return self.source[self.numbers[member]]
+
+    def __iter__(self) -> Iterator[MemberTheta]:
+        return (self.source[number] for number in self.numbers)
+
+    def take(self, members: slice) -> Roster:
+        return Roster(self.source, self.numbers[members])
+
+    @property
+    def theta(self) -> Theta | tuple[MemberTheta, ...]:
+        """What to pass as `theta=` to get these members again."""
+        if isinstance(self.source, Theta) and self.numbers == range(len(self)):
+            return self.source
+        return tuple(self)
+
+    def starts_with(self, other: Roster) -> bool:
+        mine = self.take(slice(len(other)))
+        return mine == other or list(mine) == list(other)
+
+    def keys(self, source: str) -> NDArray[np.uint64]:
+        """The key of each member's stream of this source."""
+        if isinstance(self.source, Theta):
+            numbers = np.arange(self.numbers.start, self.numbers.stop, self.numbers.step)
+            return self.source._keys(source, numbers.astype(np.uint64))
+        return np.array([member.whole._keys(source, member.index) for member in self], np.uint64)
+
+    def _wholes(self) -> list[Theta]:
+        if isinstance(self.source, Theta):
+            return [self.source]
+        return list({id(member.whole): member.whole for member in self}.values())
+
+    def sources_by_hand(self) -> set[str]:
+        """The sources of which some member has a draw given by hand."""
+        if not any(whole._by_hand for whole in self._wholes()):
+            return set()
+        return {source for member in self for source in member._hand_draws()}
+
+    def check_sources(self, extra: Collection[str]) -> None:
+        """Refuse an edit to a source that is neither built in nor among `extra`."""
+        known = [*SOURCES, *sorted(set(extra) - set(SOURCES))]
+        for whole in self._wholes():
+            for name in sorted({*whole._redrawn, *whole._frozen} - set(known)):
+                close = difflib.get_close_matches(name, known, 1)
+                hint = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(known)}"
+                raise ValueError(f"theta names the unknown source {name!r}: {hint}")
+
+
+def seed_of(random_state: Any) -> int | None:
+    """A seed from what scikit-learn accepts as `random_state`; a generator is advanced."""
+    if random_state is None:
+        return None
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(6), "little")
+    if isinstance(random_state, bool) or not isinstance(random_state, Integral):
+        raise TypeError(
+            f"random_state must be a whole number, a NumPy generator or None, not {random_state!r}"
+            + "; a Theta goes in theta=" * isinstance(random_state, Theta | MemberTheta)
+        )
+    if random_state < 0:
+        raise ValueError(f"random_state must be 0 or more, not {random_state}")
+    return int(random_state)
+
+
+def _reseeded(members: Sequence[MemberTheta], seed: int) -> tuple[MemberTheta, ...]:
+    # Members whose seeds differed must not become copies of each other.
+    old = list(dict.fromkeys(member.whole.seed for member in members))
+    others = Theta(seed)[0].stream("seeds").integers(2**53, size=len(old) - 1).tolist()
+    new = dict(zip(old, [seed, *others], strict=True))
+    return tuple(m.whole._with(seed=new[m.whole.seed])[m.index] for m in members)

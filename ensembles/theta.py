@@ -1,0 +1,277 @@
+"""θ: all the randomness of an ensemble, as a value that can be taken apart.
+
+A number is a pure function of (seed, member, source, position). The generator is our own,
+SplitMix64 read at a counter, because NumPy does not promise its streams across versions.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from numbers import Integral
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+SOURCES = ("rows", "columns", "labels", "rotation", "features", "thresholds", "ties", "learner")
+BY_HAND = SOURCES[:4]
+
+GOLDEN = 0x9E3779B97F4A7C15
+MIXERS = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+_MASK = 2**64 - 1
+
+
+def _mix(z: Any) -> Any:
+    """Scramble 64 bits one to one. Takes an int, or an array of uint64, which it overwrites."""
+    for shift, multiplier in zip((30, 27), MIXERS, strict=True):
+        z ^= z >> shift
+        z *= multiplier
+        z &= _MASK
+    z ^= z >> 31
+    return z
+
+
+def _whole(value: Any, name: str, limit: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not 0 <= int(value) <= limit:
+        bounds = "0 or more" if limit == math.inf else f"between 0 and {limit}"
+        raise ValueError(f"{name} must be {bounds}, not {value}")
+    return int(value)
+
+
+class Stream:
+    """The random numbers of one source for one member, from `theta[t].stream(source)`.
+
+    Each call goes on where the last one stopped; a new stream starts over.
+    """
+
+    def __init__(self, key: int | NDArray[np.uint64]) -> None:
+        # An array of keys draws for many members at once, along a leading axis.
+        self._key = np.asarray(key, np.uint64)
+        self._position = 0
+
+    def _bits(self, size: int | Sequence[int] | None) -> NDArray[np.uint64]:
+        shape = () if size is None else tuple(_whole(n, "size") for n in np.atleast_1d(size))
+        first = self._position + 1
+        self._position += math.prod(shape)
+        counters = np.arange(first, self._position + 1, dtype=np.uint64) * np.uint64(GOLDEN)
+        return _mix(self._key[..., None] + counters).reshape(self._key.shape + shape)
+
+    def uniform(
+        self, low: float = 0.0, high: float = 1.0, size: int | Sequence[int] | None = None
+    ) -> Any:
+        """Floats from `low` up to `high`: one, or an array of shape `size`."""
+        return low + (high - low) * ((self._bits(size) >> np.uint64(11)) * 2.0**-53)
+
+    def integers(
+        self, low: int, high: int | None = None, size: int | Sequence[int] | None = None
+    ) -> Any:
+        """Whole numbers from `low` to `high - 1`, or from 0 to `low - 1` without `high`."""
+        low, high = (0, low) if high is None else (low, high)
+        if not isinstance(low, Integral) or not isinstance(high, Integral):
+            raise TypeError(f"integers needs whole bounds, not {low!r} and {high!r}")
+        if not 0 < high - low <= 2**53:
+            raise ValueError(f"integers needs 0 < high - low <= 2**53, not {low} and {high}")
+        return low + self.uniform(0, high - low, size).astype(np.int64)
+
+    def permutation(self, n: int) -> NDArray[np.intp]:
+        """The numbers 0 to `n - 1` in random order."""
+        # No two positions give the same bits, so every sorting algorithm agrees.
+        return np.argsort(self._bits(_whole(n, "n")))
+
+
+@lru_cache(maxsize=256)
+def _source_key(seed: int, source: str, redraw: int | None) -> int:
+    text = json.dumps([seed, source, redraw]).encode()
+    return int.from_bytes(hashlib.sha256(text).digest()[:8], "little")
+
+
+def _source_names(sources: Sequence[Any]) -> set[str]:
+    if not sources or not all(isinstance(name, str) and name for name in sources):
+        raise TypeError(f"name one source or more, such as {', '.join(SOURCES)}; got {sources!r}")
+    return set(sources)
+
+
+def _hand_draw(source: str, draw: ArrayLike) -> NDArray[Any]:
+    """A private copy, checked as far as it can be without the data."""
+    if source not in BY_HAND:
+        raise ValueError(f"only {', '.join(BY_HAND)} can be given by hand, not {source!r}")
+    values = np.array(np.asarray(draw).tolist())
+    kind, shape = values.dtype.kind, values.shape
+    if source == "labels":
+        wanted, fits = "a label for each row", values.ndim in (1, 2) and kind in "biufU"
+    elif source == "rotation":
+        wanted, fits = "a square matrix", len(shape) == 2 and shape[0] == shape[1] and kind in "iuf"
+    else:
+        wanted = "a list of whole numbers from 0 up"
+        fits = values.ndim == 1 and kind == "i" and bool((values >= 0).all())
+    if not fits or values.size == 0 or (kind == "f" and not np.isfinite(values).all()):
+        raise ValueError(f"{source} given by hand must be {wanted}, not empty and all finite")
+    values.flags.writeable = False
+    return values
+
+
+class Theta:
+    """The randomness of an endless ensemble; `theta[t]` is member t's share of it.
+
+    It is immutable: `redraw`, `freeze` and `replace` return a changed copy. Without a seed it
+    takes fresh entropy, which `seed` then holds. Its sources are `rows`, `columns`, `labels`,
+    `rotation`, `features`, `thresholds`, `ties`, `learner`, and any that a randomizer names.
+    """
+
+    __slots__ = ("_by_hand", "_frozen", "_redrawn", "_seed")
+
+    def __init__(self, seed: int | None = None) -> None:
+        # 53 bits survive every JSON reader.
+        self._seed = secrets.randbits(53) if seed is None else _whole(seed, "seed")
+        self._redrawn: dict[str, int] = {}
+        self._frozen: frozenset[str] = frozenset()
+        self._by_hand: dict[tuple[int, str], NDArray[Any]] = {}
+
+    @property
+    def seed(self) -> int:
+        """The seed that was given, or the entropy that was taken."""
+        return self._seed
+
+    def _with(self, **changes: Any) -> Theta:
+        changed = object.__new__(Theta)
+        for slot in self.__slots__:
+            setattr(changed, slot, changes.get(slot[1:], getattr(self, slot)))
+        return changed
+
+    def redraw(self, *sources: str, seed: int | None = None) -> Theta:
+        """New draws for these sources, also where they were given by hand; the rest stay."""
+        names = _source_names(sources)
+        return self._with(
+            redrawn=self._redrawn | dict.fromkeys(names, Theta(seed).seed),
+            by_hand={at: draw for at, draw in self._by_hand.items() if at[1] not in names},
+        )
+
+    def freeze(self, *sources: str) -> Theta:
+        """Give every member the draw that member 0 has of these sources."""
+        names = _source_names(sources)
+        kept = {at: draw for at, draw in self._by_hand.items() if at[0] == 0 or at[1] not in names}
+        return self._with(frozen=self._frozen | names, by_hand=kept)
+
+    def replace(self, member: int, **draws: ArrayLike) -> Theta:
+        """Set one member's `rows`, `columns`, `labels` or `rotation` by hand.
+
+        Rows and columns are indices and may repeat. Labels stand for all of `y`. A rotation is
+        a square matrix that multiplies the standardized features from the right.
+        """
+        if not draws:
+            raise TypeError(f"replace needs one of {', '.join(BY_HAND)}, as in rows=[0, 0, 5]")
+        index = self[_whole(member, "member")].index
+        given = {(index, source): _hand_draw(source, draw) for source, draw in draws.items()}
+        return self._with(by_hand=self._by_hand | given)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values, from which `Theta.from_dict` makes an equal θ."""
+        by_hand = sorted(self._by_hand.items())
+        return {
+            "seed": self._seed,
+            "redrawn": dict(sorted(self._redrawn.items())),
+            "frozen": sorted(self._frozen),
+            "replaced": [[member, source, draw.tolist()] for (member, source), draw in by_hand],
+        }
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Theta:
+        """The θ that `to_dict` described."""
+        try:
+            if unknown := set(values) - {"seed", "redrawn", "frozen", "replaced"}:
+                raise ValueError(f"unknown keys {sorted(unknown)}")
+            theta = cls(_whole(values["seed"], "seed"))
+            for source, seed in values.get("redrawn", {}).items():
+                theta = theta.redraw(source, seed=_whole(seed, "seed"))
+            if frozen := values.get("frozen"):
+                theta = theta.freeze(*(frozen if isinstance(frozen, list) else [None]))
+            by_hand = {
+                (theta[_whole(member, "member")].index, source): _hand_draw(source, draw)
+                for member, source, draw in values.get("replaced", [])
+            }
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"this is not what Theta.to_dict() writes: {error!r}") from error
+        return theta._with(by_hand=by_hand)
+
+    def _keys(self, source: str, members: Any) -> Any:
+        """The key of each member's stream: for an int, or for an array of uint64."""
+        counter = members * (source not in self._frozen) + 1
+        key = _source_key(self._seed, source, self._redrawn.get(source))
+        return _mix((counter * GOLDEN + key) & _MASK)
+
+    @overload
+    def __getitem__(self, member: int) -> MemberTheta: ...
+    @overload
+    def __getitem__(self, member: slice) -> tuple[MemberTheta, ...]: ...
+    def __getitem__(self, member: int | slice) -> MemberTheta | tuple[MemberTheta, ...]:
+        if not isinstance(member, slice):
+            return MemberTheta(self, _whole(member, "a member's number", 2**63 - 1))
+        if member.stop is None:
+            raise ValueError("a Theta is endless: give the slice an end, as in theta[:100]")
+        start, stop = _whole(member.start or 0, "start"), _whole(member.stop, "stop")
+        return tuple(self[t] for t in range(start, stop, 1 if member.step is None else member.step))
+
+    def __iter__(self) -> Iterator[MemberTheta]:
+        raise TypeError("a Theta is endless, so it is not iterable: take theta[:100] or theta[t]")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Theta) and (self is other or self.to_dict() == other.to_dict())
+
+    def __hash__(self) -> int:
+        return hash((self._seed, self._frozen, frozenset(self._redrawn.items())))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Theta.from_dict, (self.to_dict(),)
+
+    def __repr__(self) -> str:
+        edits = [f".redraw({name!r}, seed={seed})" for name, seed in sorted(self._redrawn.items())]
+        edits += [f".freeze({name!r})" for name in sorted(self._frozen)]
+        edits += [f".replace({member}, {source}=...)" for member, source in sorted(self._by_hand)]
+        return f"Theta({self._seed}){''.join(edits[:8])}{'...' * (len(edits) > 8)}"
+
+
+@dataclass(frozen=True, repr=False)
+class MemberTheta:
+    """One member's θ, from `theta[t]`: member `index` of the Theta `whole`."""
+
+    whole: Theta
+    index: int
+
+    def stream(self, source: str, path: str | None = None) -> Stream:
+        """This member's numbers from one source.
+
+        With a `path` from the root, such as "" or "LRL", they are the numbers of that node.
+        """
+        _source_names([source])
+        key = self.whole._keys(source, self.index)
+        if path is None:
+            return Stream(key)
+        if not isinstance(path, str) or set(path) - {"L", "R"}:
+            raise ValueError(f"a path is a string of L and R, such as 'LRL', not {path!r}")
+        place = 0
+        for side in path:
+            place = _mix((place + GOLDEN * (1 + (side == "R"))) & _MASK)
+        return Stream(_mix(key ^ place))
+
+    def redraw(self, *sources: str, seed: int | None = None) -> MemberTheta:
+        """This member of `whole.redraw(...)`."""
+        return self.whole.redraw(*sources, seed=seed)[self.index]
+
+    def _hand_draws(self) -> dict[str, NDArray[Any]]:
+        given, draws = self.whole._by_hand, {}
+        for source in BY_HAND if given else ():
+            inherited = given.get((0, source)) if source in self.whole._frozen else None
+            if (draw := given.get((self.index, source), inherited)) is not None:
+                draws[source] = draw
+        return draws
+
+    def __repr__(self) -> str:
+        return f"{self.whole!r}[{self.index}]"
