@@ -1,0 +1,1 @@
+"""Pictures of ensembles and their votes. They need matplotlib, the `plot` extra."""

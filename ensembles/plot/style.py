@@ -1,0 +1,74 @@
+"""What every picture shares: colours, the import of matplotlib, axes, and users' text."""
+
+from __future__ import annotations
+
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+VERMILION = "#D55E00"
+PURPLE = "#CC79A7"
+SKY = "#56B4E9"
+YELLOW = "#F0E442"
+BLACK = "#000000"
+GREY = "#666666"
+COLOURS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW, BLACK)
+# Seven markers against eight colours: a pair comes back only after 56 series.
+MARKERS = ("o", "^", "s", "D", "v", "P", "X")
+
+
+def pyplot() -> ModuleType:
+    """`matplotlib.pyplot`, or an `ImportError` that says how to install it."""
+    try:
+        import matplotlib.pyplot
+    except ImportError as error:
+        raise ImportError("Plots need matplotlib: pip install 'theta-ensembles[plot]'") from error
+    return matplotlib.pyplot
+
+
+def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.2)) -> Axes:
+    """The caller's axes, or those of a new figure of `size` inches."""
+    return panels(ax, 1, size)[0]
+
+
+def panels(ax: Any, count: int, size: tuple[float, float] = (4.0, 4.0)) -> list[Axes]:
+    """The caller's `count` axes, or a new row of so many, each of `size` inches."""
+    plt = pyplot()
+    if ax is None:
+        width, height = size
+        _, ax = plt.subplots(1, count, figsize=(width * count, height), layout="constrained")
+    found = list(np.asarray(ax, dtype=object).ravel())
+    wanted = "a matplotlib Axes" if count == 1 else f"{count} matplotlib Axes"
+    for each in found:
+        if not isinstance(each, plt.Axes):
+            raise TypeError(f"ax must be {wanted} or None, got {type(each).__name__}")
+    if len(found) != count:
+        raise ValueError(f"ax must be {wanted} or None, got {len(found)}")
+    for each in found:
+        each.spines[["top", "right"]].set_visible(False)
+    return found
+
+
+def colour(index: int) -> str:
+    """The colour of series or class number `index`."""
+    return COLOURS[index % len(COLOURS)]
+
+
+def marker(index: int) -> str:
+    """The marker of series or class number `index`, so that colour is never the only cue."""
+    return MARKERS[index % len(MARKERS)]
+
+
+def literal(text: object) -> str:
+    """A user's name for something, escaped so that matplotlib prints it as it is."""
+    # A pair of dollars would start a formula, and a leading underscore hides a legend entry.
+    escaped = str(text).replace("$", r"\$")
+    return "\N{ZERO WIDTH SPACE}" + escaped if escaped.startswith("_") else escaped
