@@ -177,6 +177,21 @@ class Estimator(Parameters):
     def __bool__(self) -> bool:
         return True
 
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        from . import state  # it knows every estimator, so it cannot be imported before them
+
+        return state.pickled(self)
+
+    def __setstate__(self, pickled: dict[str, Any]) -> None:
+        from . import state
+
+        state.unpickle(self, pickled)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
 

@@ -100,6 +100,14 @@ class Tree(Estimator, GrowthLimits):
             max_depth,
         )
 
+    def explain(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, max_depth: int = 3
+    ) -> Any:
+        """How this tree grew from its θ and its training data, node by node down to `max_depth`."""
+        from . import explanation
+
+        return explanation.explain(self, X, y, sample_weight, groups, max_depth)
+
 
 def describe_test(
     model: Model, feature: int, threshold: float, names: Sequence[str] | None = None
