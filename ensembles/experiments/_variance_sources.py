@@ -1,0 +1,187 @@
+"""Which part of θ makes members differ: Sobol indices, by pick and freeze."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..estimators.features import as_floats
+from ..estimators.fitting import Fitter, Recipe
+from ..estimators.training import Training
+from ..kernels.compiling import Array
+from ..parallel import in_order, slices, thread_count
+from ..progress import Progress
+from ..roster import Roster
+from ..theta import SOURCES
+from ..trees.spec import TreeSpec
+from ._results import Interval, interval, standard_error, table
+from ._subjects import fresh_theta, require_ours
+
+_ANSWERS_A_BLOCK = 2**20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class VarianceSources:
+    """The result of `variance_sources`. The dicts have every source's name as a key.
+
+    Attributes
+    ----------
+    first_order : the share of the variance that would go if this source alone were held fixed.
+    total : the share that would stay if all other sources were held fixed.
+    first_order_interval, total_interval : 95% intervals, each `(low, high)`.
+    variance : of one member's prediction, averaged over the test rows. For a classifier it is the
+        chance that two members disagree.
+    variance_interval : its 95% interval.
+    used : the sources that can differ between members. The others have indices of exactly 0.
+    n_replicates : the number of independent pairs of members behind the estimates.
+    """
+
+    first_order: dict[str, float]
+    total: dict[str, float]
+    first_order_interval: dict[str, Interval]
+    total_interval: dict[str, Interval]
+    variance: float
+    variance_interval: Interval
+    used: tuple[str, ...]
+    n_replicates: int
+
+    def __repr__(self) -> str:
+        columns = self.first_order, self.first_order_interval, self.total, self.total_interval
+        return table(
+            f"Variance of a member: {self.variance:.3g} ({self.n_replicates} replicates)",
+            ["source", "first order", "95% interval", "total", "95% interval"],
+            ([name, *(column[name] for column in columns)] for name in self.used),
+            "unused, so 0: " + ", ".join(name for name in self.total if name not in self.used),
+            "nan: the members never differed, so there is no variance to share out"
+            * (self.variance == 0 and bool(self.used)),
+        )
+
+
+def variance_sources(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    X_test: Any,
+    *,
+    n_replicates: int = 100,
+    seed: int = 0,
+    sample_weight: Any = None,
+    groups: Any = None,
+    verbose: bool = False,
+) -> VarianceSources:
+    """Share out the variance of a member's predictions on `X_test` among the sources of θ.
+
+    The training set stays fixed, and `n_estimators` plays no part. With J sources in use it fits
+    at most `n_replicates * (2 * J + 2)` members, on the estimator's `n_jobs` threads.
+
+    First-order indices sum to 1 at most and totals to 1 at least; the gap is interaction. The
+    estimates are not clipped, so noise can take them outside [0, 1]. If members never differ,
+    the indices of the used sources are NaN, with a warning.
+
+    `seed` takes the place of the estimator's own. A source that its `theta` freezes stays frozen,
+    and so counts as unused. A base learner of another library has the one source `learner`.
+    """
+    estimator = require_ours(estimator, "variance_sources")
+    n_replicates = checks.whole("n_replicates", n_replicates, 2, checks.LARGEST)
+    theta = fresh_theta(estimator, checks.whole("seed", seed, 0))
+    n_threads = thread_count(estimator._n_jobs)
+    training = Training.of(estimator._task, X, y, sample_weight, groups)
+    estimator._check_fit(training, y)
+    recipe = estimator._recipe(training)
+    recipe.check(training)
+    names = list(dict.fromkeys([*SOURCES, *(r.source for r in recipe.randomizers)]))
+    replicates = Roster(theta, range(n_replicates))
+    replicates.check_sources(names)
+    used = tuple(name for name in names if name in _read_by(recipe) - theta._frozen)
+    test = as_floats(training.schema.read(X_test, type(estimator).__name__))
+
+    # Each variant names the sources that it takes from a second, independent θ.
+    everything = frozenset(used)
+    variants = {everything, *(frozenset([name]) for name in used)}
+    variants |= {everything - {name} for name in used}
+    fitter = Fitter(recipe, training, n_threads)
+    distance = _distances(fitter, test)
+
+    def measure(some: slice) -> dict[frozenset[str], Array]:
+        numbers = replicates.numbers[some]
+        others = {v: Roster(theta.redraw(*v, seed=1) if v else theta, numbers) for v in variants}
+        return distance(Roster(theta, numbers), others)
+
+    _require_repeatable(distance, replicates.take(slice(2)))
+    size = max(1, min(fitter.block_size, _ANSWERS_A_BLOCK // len(test), n_replicates // n_threads))
+    blocks = []
+    with (
+        Progress("variance_sources", n_replicates, verbose) as progress,
+        closing(in_order(measure, slices(n_replicates, size), n_threads, fitter.cancel)) as results,
+    ):
+        for block in results:
+            blocks.append(block)
+            progress.advance(len(block[everything]))
+    apart = {v: np.concatenate([block[v] for block in blocks]) for v in variants}
+    return _indices(apart, names, used)
+
+
+def _read_by(recipe: Recipe) -> set[str]:
+    sources = {randomizer.source for randomizer in recipe.randomizers}
+    if not isinstance(recipe.learner, TreeSpec):
+        return sources | {"learner"}
+    return sources | {"features", "ties", *["thresholds"] * (recipe.learner.splitter == "random")}
+
+
+def _distances(fitter: Fitter, test: Array) -> Callable[[Roster, dict], dict]:
+    """How far each member is from its counterpart in other rosters, scaled as a variance."""
+    targets = fitter.training.targets
+
+    def answers(roster: Roster) -> Array:
+        members = fitter.fit(roster)
+        blocks = slices(len(test), members.rows_at_once(test.shape[1]))
+        outputs = range(targets.n_outputs)
+        return np.hstack([members.answers(test[rows], k) for k in outputs for rows in blocks])
+
+    def distance(roster: Roster, others: dict) -> dict:
+        own = answers(roster)
+        gaps = ((key, answers(other) - own) for key, other in others.items())
+        return {k: (gap != 0 if targets.classes else gap**2 / 2).mean(axis=1) for k, gap in gaps}
+
+    return distance
+
+
+def _require_repeatable(distance: Callable, roster: Roster) -> None:
+    """Randomness from outside θ would be booked to every source."""
+    first = roster.take(slice(1))
+    apart = distance(first, {"same": first, "other": roster.take(slice(1, 2))})
+    if apart["same"][0] > 1e-9 * apart["other"][0] + 1e-24:  # threads may round differently
+        raise ValueError(
+            "two fits with the same θ differ, so some randomness does not come from θ: a base "
+            "learner must draw from its random_state, and a randomizer from its stream"
+        )
+
+
+def _indices(
+    apart: dict[frozenset[str], Array], names: list[str], used: tuple[str, ...]
+) -> VarianceSources:
+    whole = apart[frozenset(used)]
+    variance, n = float(whole.mean()), len(whole)
+    if variance == 0:
+        message = "the members never differed on X_test, so there is no variance to share out"
+        warnings.warn(message, stacklevel=3)
+
+    def share(part: Array) -> tuple[float, Interval]:
+        if variance == 0:
+            return np.nan, (np.nan, np.nan)
+        ratio = float(part.mean()) / variance
+        return ratio, interval(ratio, standard_error(part - ratio * whole) / variance, n)
+
+    first, total = dict.fromkeys(names, 0.0), dict.fromkeys(names, 0.0)
+    first_interval, total_interval = (dict.fromkeys(names, (0.0, 0.0)) for _ in range(2))
+    for name in used:
+        first[name], first_interval[name] = share(whole - apart[frozenset(used) - {name}])
+        total[name], total_interval[name] = share(apart[frozenset([name])])
+    spread = interval(variance, standard_error(whole), n)
+    return VarianceSources(first, total, first_interval, total_interval, variance, spread, used, n)
