@@ -1,0 +1,64 @@
+// How a class looks, and the frame that every picture is drawn in.
+
+const INK = "#1b1f27";
+
+// Okabe and Ito's colours for colour-blind readers, each with a tint for regions and a shape.
+const LOOKS = [
+  ["#0072b2", "#b3d4ec", "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0z"],
+  ["#e69f00", "#fbdfa6", "M0-1.3L1.2.9H-1.2z"],
+  ["#009e73", "#86ccb0", "M-.88-.88H.88V.88H-.88z"],
+  ["#cc79a7", "#f4dcea", "M0-1.3L1.1 0L0 1.3L-1.1 0z"],
+  ["#d55e00", "#eda678", "M0 1.3L1.2-.9H-1.2z"],
+  ["#56b4e9", "#e0f3fd", "M-.42-1.2h.84v.78h.78v.84h-.78v.78h-.84v-.78h-.78v-.84h.78z"],
+  ["#f0e442", "#fcf9cf", "M0-1.45L.42-.58L1.38-.45L.68.22L.85 1.17L0 .72L-.85 1.17L-.68.22L-1.38-.45L-.42-.58z"],
+  ["#333333", "#b4b4b4", "M0-.55L.6-1.15L1.15-.6L.55 0L1.15.6L.6 1.15L0 .55L-.6 1.15L-1.15.6L-.55 0L-1.15-.6L-.6-1.15z"],
+].map(([colour, tint, outline]) => ({ colour, tint, outline, path: new Path2D(outline) }));
+
+const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
+const fromTemplate = (id) => byId(id).content.firstElementChild.cloneNode(true);
+
+/** A new element. Strings among its children become text, never markup. */
+function element(tag, ...children) {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
+}
+
+/** A class's name, kept from reordering the text around it if it is written right to left. */
+const className = (k) => element("bdi", content.classes[k]);
+
+/** A mark for a legend. */
+function swatch({ outline, colour, tint = "none" }, { scale = 1.15, ring = false } = {}) {
+  const svg = fromTemplate("mark");
+  const path = svg.querySelector("path");
+  svg.style.background = tint;
+  path.setAttribute("d", outline);
+  path.setAttribute("fill", colour);
+  path.setAttribute("transform", `scale(${scale})`);
+  if (!ring) svg.querySelector("circle").remove();
+  return svg;
+}
+
+/** A canvas between two labelled axes, each {title, ticks: [[place from 0 to 1, label]]}. */
+class Frame {
+  constructor(parent, across, up) {
+    const frame = parent.appendChild(fromTemplate("frame"));
+    this.area = frame.querySelector(".area");
+    for (const [direction, { title, ticks }] of Object.entries({ across, up })) {
+      frame.querySelector(`.title.${direction}`).textContent = title;
+      const holder = frame.querySelector(`.ticks.${direction}`);
+      holder.style.setProperty("--characters", Math.max(...ticks.map(([, text]) => text.length)));
+      for (const [place, text] of ticks) {
+        holder.appendChild(element("span", text)).style.setProperty("--place", `${100 * place}%`);
+      }
+    }
+  }
+
+  /** A blank canvas at the screen's resolution. Sizes are in its pixels, and `unit` is a rem. */
+  blank() {
+    const canvas = this.area.querySelector("canvas");
+    const width = (canvas.width = Math.round(this.area.clientWidth * devicePixelRatio));
+    const height = (canvas.height = Math.round(this.area.clientHeight * devicePixelRatio));
+    return { pen: canvas.getContext("2d"), width, height, unit: rem() * devicePixelRatio };
+  }
+}

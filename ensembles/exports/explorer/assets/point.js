@@ -1,0 +1,74 @@
+// The chosen point: its votes, intervals and p-value, and how its vote settles.
+
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
+const level = `${Math.round(100 * content.statistics.confidence)}%`;
+const signed = (number) => String(number).replace(/^-/, "−");
+
+const historyFrame = new Frame(
+  byId("history"),
+  {
+    title: "members",
+    ticks: [1, 50, 100, 150, 200].map((size) => [(size - 1) / (content.members - 1), `${size}`]),
+  },
+  { title: "share of the votes", ticks: [[0, "0%"], [0.5, "50%"], [1, "100%"]] },
+);
+byId("interval-heading").textContent = `${level} interval`;
+
+/** Show the votes on a cell, and return the gist of them as a sentence. */
+function showVotes(tally, cell) {
+  const { leader, first, second } = tally.race(cell);
+  const isDifficult = Boolean(tally.difficult[cell]);
+  const verdict = isDifficult ? "Difficult" : "Not difficult";
+  const pvalue = library.pvalue(first, second);
+  const test = `p = ${pvalue < 0.001 ? pvalue.toExponential(2) : pvalue.toPrecision(3)}`;
+  byId("verdict").classList.toggle("difficult", isDifficult);
+  byId("verdict-word").textContent = verdict;
+  byId("pvalue").textContent = test;
+
+  const rows = content.classes.map((_, k) => voteRow(k, tally.counts[cell * nClasses + k], tally.size));
+  rows[leader].className = "leader";
+  byId("votes").replaceChildren(...rows);
+  byId("history-caption").replaceChildren(
+    "Votes for class ", className(leader), ` (line) and their ${level} interval (band)`,
+  );
+  drawHistory(tally, cell, leader);
+  return `Class ${content.classes[leader]} has ${first} of ${tally.size} votes. ${verdict}, ${test}.`;
+}
+
+function voteRow(k, won, size) {
+  const name = element("span", swatch(LOOKS[k]), className(k));
+  name.className = "name";
+  const heading = element("th", name);
+  heading.scope = "row";
+  const ends = [library.low(won, size - won), library.high(won, size - won)];
+  return element("tr", heading, element("td", `${won}`), element("td", ends.map(percent).join(" – ")));
+}
+
+/** The share of class `k` after each member, up to the present size, inside its interval. */
+function drawHistory({ method, size }, cell, k) {
+  const { pen, width, height, unit } = historyFrame.blank();
+  const shares = [], lows = [], highs = [];
+  for (let n = 1, won = 0; n <= size; n++) {
+    if (method.votes(n - 1)[cell] === k) won++;
+    const at = (share) => [((n - 1) / (content.members - 1)) * width, (1 - share) * height];
+    shares.push(at(won / n));
+    lows.push(at(library.low(won, n - won)));
+    highs.push(at(library.high(won, n - won)));
+  }
+  const trace = (points, colour, thickness, dashes = []) => {
+    pen.beginPath();
+    for (const point of points) pen.lineTo(...point);
+    Object.assign(pen, { strokeStyle: colour, lineWidth: thickness * unit, lineJoin: "round" });
+    pen.setLineDash(dashes);
+    pen.stroke();
+  };
+  trace([...highs, ...lows.reverse()], LOOKS[k].colour, 0.12);
+  pen.fillStyle = LOOKS[k].tint;
+  pen.fill();
+  trace([[0, height / 2], [width, height / 2]], "#4d5563", 0.06, [0.3 * unit, 0.3 * unit]);
+  trace(shares, INK, 0.13);
+  pen.beginPath();
+  pen.arc(...shares.at(-1), 0.25 * unit, 0, 2 * Math.PI);
+  pen.fillStyle = INK;
+  pen.fill();
+}

@@ -1,0 +1,109 @@
+"""Everything that the page knows: the library's votes, draws and statistics, as packed arrays."""
+
+from __future__ import annotations
+
+import base64
+import math
+import zlib
+from typing import Any
+
+import numpy as np
+
+import stats
+
+from ...estimators.forests import (
+    ExtraTreesClassifier,
+    RandomForestClassifier,
+    RotationForestClassifier,
+)
+from ...estimators.wrappers import BaggingClassifier, ClassSwitchingClassifier
+from ...kernels.compiling import Array
+from .problem import Problem
+
+N_MEMBERS = 201  # the script counts votes in bytes, so at most 255
+ALPHA = 0.05
+CONFIDENCE = 0.95
+
+_METHODS = (
+    ("Bagging", BaggingClassifier, "Each tree learns from its own bootstrap sample of the rows."),
+    (
+        "Random forest",
+        RandomForestClassifier,
+        "Each tree learns from a bootstrap sample, and each node splits on a random feature.",
+    ),
+    (
+        "Extra trees",
+        ExtraTreesClassifier,
+        "Each tree learns from all rows, and each node draws its feature and its threshold.",
+    ),
+    (
+        "Class switching",
+        ClassSwitchingClassifier,
+        "Each tree learns from all rows, with a random share of their labels switched.",
+    ),
+    (
+        "Rotation forest",
+        RotationForestClassifier,
+        "Each tree learns from all rows, turned to the principal axes of a random sample.",
+    ),
+)
+
+
+class Method:
+    """One fitted ensemble, and what each of its members drew."""
+
+    def __init__(self, name: str, kind: Any, idea: str, problem: Problem, seed: int) -> None:
+        X, y = problem.X, problem.y
+        self._ensemble = kind(n_estimators=N_MEMBERS, random_state=seed).fit(X, y)
+        draws = [member.draws_on(X, y) for member in self._ensemble]
+        self._description = {
+            "name": name,
+            "idea": idea,
+            "drawn": _packed([np.bincount(draw.rows, minlength=len(X)) for draw in draws]),
+            "labels": _packed([y if draw.labels is None else draw.labels for draw in draws]),
+            "angles": [None if draw.rotation is None else _angle(draw.rotation) for draw in draws],
+        }
+
+    def describe(self, across: list[float], up: list[float]) -> dict[str, Any]:
+        """The draws, and every member's vote on every cell, line by line from the bottom left."""
+        cells = np.column_stack([np.tile(across, len(up)), np.repeat(up, len(across))])
+        return self._description | {"votes": _packed(self._ensemble.votes(cells).codes)}
+
+
+def fit_methods(problem: Problem, seed: int) -> list[Method]:
+    return [Method(*method, problem, seed) for method in _METHODS]
+
+
+def statistics() -> dict[str, Any]:
+    """Square tables of every answer that `stats` can give on up to `N_MEMBERS` votes.
+
+    The test is looked up by [the leader's votes, the runner-up's], and a class's interval by
+    [votes for it, votes against it].
+    """
+    possible = np.add.outer(np.arange(N_MEMBERS + 1), np.arange(N_MEMBERS + 1)) <= N_MEMBERS
+    counts = np.argwhere(possible)
+    test = stats.binomial_test(counts=counts, alpha=ALPHA)
+    interval = stats.vote_interval(counts=counts, confidence=CONFIDENCE)
+
+    def table(values: Array, dtype: str) -> str:
+        square = np.zeros(possible.shape)
+        square[possible] = values
+        return _packed(square, dtype)
+
+    return {
+        "alpha": ALPHA,
+        "confidence": CONFIDENCE,
+        "difficult": table(test.difficult, "u1"),
+        "pvalue": table(test.pvalue, "<f8"),
+        "low": table(interval.low[:, 0], "<f8"),
+        "high": table(interval.high[:, 0], "<f8"),
+    }
+
+
+def _angle(rotation: Array) -> int:
+    """Degrees from the first standardized feature to the first rotated axis."""
+    return round(math.degrees(math.atan2(rotation[1, 0], rotation[0, 0])))
+
+
+def _packed(values: Any, dtype: str = "u1") -> str:
+    return base64.b64encode(zlib.compress(np.asarray(values, dtype).tobytes())).decode()
