@@ -1,0 +1,207 @@
+"""Whole estimators as a state. A pickle adds to it whatever is not ours, as it is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from functools import cache
+from typing import Any, NamedTuple
+
+from ...kernels.compiling import Array
+from ..members import TreeMembers
+from ..model import Model
+from .arrays import Shelf, count, require
+from .models import read_model, write_model
+from .values import ValueReader, ValueWriter
+
+VERSION = 1
+
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError)
+_REFUSALS = {
+    "estimator": "base estimator: use our trees",
+    "randomizers": "randomizer: use those of ensembles.randomizers",
+    "categories": "category: make it text or a number",
+    "classes": "class: make it text or a number",
+}
+
+
+class State(NamedTuple):
+    """JSON values, and the arrays that they refer to by name."""
+
+    description: dict[str, Any]
+    arrays: dict[str, Array]
+
+
+def stored(estimator: Any) -> State:
+    """The state of one of our estimators. Raises TypeError if any part of it is not ours."""
+    if not _is_ours(estimator):
+        raise TypeError(
+            f"a model file holds only the estimators of ensembles, not a {type(estimator).__name__}"
+            " or any subclass, since it holds no code: use pickle"
+        )
+    writer = _Writer(None)
+    return writer.state(writer.estimator(estimator))
+
+
+def restored(state: State) -> Any:
+    """The estimator that `stored` described. Raises ValueError for anything else."""
+    with _refusing_malformed():
+        reader = _Reader(state, [])
+        estimator = reader.estimator(state.description)
+        reader.finish()
+    return estimator
+
+
+def pickled(estimator: Any) -> dict[str, Any]:
+    """For `__getstate__`: the state, with foreign parts and other attributes as they are."""
+    foreign: list[Any] = []
+    writer = _Writer(foreign)
+    description, arrays = writer.state(writer.estimator(estimator))
+    described = {*description["parameters"], *["_fitted"] * (description["model"] is not None)}
+    default = object.__getstate__(estimator)  # a pair, if a subclass has slots
+    return {
+        "description": description,
+        "arrays": arrays,
+        "foreign": foreign,
+        "attributes": {k: value for k, value in vars(estimator).items() if k not in described},
+        "slots": default[1] if isinstance(default, tuple) else {},
+    }
+
+
+def unpickle(estimator: Any, state: dict[str, Any]) -> None:
+    """For `__setstate__`: check what `pickled` gave, and only then give it to `estimator`."""
+    try:
+        with _refusing_malformed():
+            description = state["description"]
+            check_version(description["version"])
+            reader = _Reader(State(description, state["arrays"]), state["foreign"])
+            attributes = reader.attributes(description, type(estimator)) | state["attributes"]
+            reader.finish()
+            slots = dict(state["slots"])
+    except ValueError as error:
+        raise ValueError(f"cannot unpickle this {type(estimator).__name__}: {error}") from error
+    # A subclass may add keys to the state in `__getstate__`, as it could to a plain `__dict__`.
+    own = ("description", "arrays", "foreign", "attributes", "slots")
+    vars(estimator).update(attributes | {k: value for k, value in state.items() if k not in own})
+    for name, value in slots.items():
+        setattr(estimator, name, value)
+
+
+def check_version(version: Any) -> None:
+    if count(version, "its version") > VERSION:
+        raise ValueError(
+            f"it has version {version} of the format, which is newer than this library's "
+            f"{VERSION}: upgrade theta-ensembles"
+        )
+
+
+@contextmanager
+def _refusing_malformed() -> Iterator[None]:
+    """A key that is absent or a value of the wrong type is damage like any other."""
+    try:
+        yield
+    except _MALFORMED as error:
+        raise ValueError(f"its description is malformed ({error!r:.200})") from error
+
+
+@cache
+def _classes() -> dict[str, Any]:
+    from .. import forests, single_trees, wrappers  # not at the top: they import this module
+
+    return {
+        name: kind
+        for module in (forests, single_trees, wrappers)
+        for name, kind in vars(module).items()
+        if name.endswith(("Classifier", "Regressor", "Embedding"))
+        and getattr(kind, "__module__", None) == module.__name__
+    }
+
+
+def _is_ours(estimator: Any) -> bool:
+    return _classes().get(type(estimator).__name__) is type(estimator)
+
+
+class _Writer(ValueWriter):
+    """With a list for `foreign` parts it writes a pickle's state, and with None a file's."""
+
+    def __init__(self, foreign: list[Any] | None) -> None:
+        super().__init__()
+        self._foreign = foreign
+
+    def state(self, estimator: dict[str, Any]) -> State:
+        return State({"version": VERSION, **estimator, "thetas": self.thetas}, self.shelf.arrays)
+
+    def estimator(self, estimator: Any) -> dict[str, Any]:
+        own = vars(estimator)
+        names = [field.name for field in fields(estimator) if field.name in own]
+        model = own.get("_fitted")
+        return {
+            "class": type(estimator).__name__,
+            "parameters": {name: self._parameter(name, own[name]) for name in names},
+            "model": write_model(model, self) if isinstance(model, Model) else None,
+        }
+
+    def _parameter(self, name: str, value: Any) -> Any:
+        n_arrays = len(self.shelf.arrays)
+        try:
+            return self.value(value, name)
+        except RecursionError:  # it contains itself
+            while len(self.shelf.arrays) > n_arrays:
+                self.shelf.arrays.popitem()
+            return self._carried(value, name)
+
+    def other(self, value: Any, role: str) -> Any:
+        if self._foreign is None:
+            if _is_ours(value):
+                return {"estimator": self.estimator(value)}
+            if (likeness := self.likeness(value, role)) is not None:
+                return likeness
+        return self._carried(value, role)
+
+    def _carried(self, value: Any, role: str) -> Any:
+        if self._foreign is None:
+            what = _REFUSALS.get(role, f"value of {role}: set a plain one")
+            raise TypeError(
+                f"a model file holds no code, so it cannot hold {type(value).__name__} as a "
+                f"{what}, or use pickle"
+            )
+        self._foreign.append(value)
+        return {"foreign": len(self._foreign) - 1}
+
+
+class _Reader(ValueReader):
+    def __init__(self, state: State, foreign: list[Any]) -> None:
+        super().__init__(Shelf(state.arrays), state.description["thetas"])
+        self._foreign = foreign
+
+    def estimator(self, plain: dict[str, Any]) -> Any:
+        require(plain["class"] in _classes(), f"it holds an unknown class, {plain['class']!r:.60}")
+        kind = _classes()[plain["class"]]
+        attributes = self.attributes(plain, kind)
+        model = attributes.pop("_fitted", None)
+        estimator = kind(**attributes)
+        return estimator if model is None else estimator._holding(model)
+
+    def attributes(self, plain: dict[str, Any], kind: Any) -> dict[str, Any]:
+        attributes = self.fields(plain["parameters"])
+        require("_fitted" not in attributes, "it has a parameter that is none")
+        if plain["model"] is None:
+            return attributes
+        model = read_model(plain["model"], self)
+        is_fit = bool(model.targets.classes) == (kind._task == "classifier")
+        if not hasattr(kind, "estimator"):
+            is_fit &= isinstance(model.members, TreeMembers) or kind not in _classes().values()
+        if not hasattr(kind, "__len__"):
+            is_fit &= model.size == 1
+        require(is_fit, f"its members are not those of a {kind.__name__}")
+        return attributes | {"_fitted": model}
+
+    def other(self, tag: str, content: Any) -> Any:
+        if tag == "estimator":
+            return self.estimator(content)
+        require(tag == "foreign", f"it has a malformed value, tagged {tag!r:.40}")
+        return self._foreign[count(content, "a foreign part", 0, len(self._foreign) - 1)]
+
+    def finish(self) -> None:
+        require(not self.shelf.arrays, f"it has unused arrays: {list(self.shelf.arrays)!r:.80}")

@@ -1,0 +1,188 @@
+"""The model file: an estimator's state in one `.npz`, as `docs/file-format.md` describes it."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import math
+import os
+import stat
+import tokenize
+import warnings
+import zipfile
+import zlib
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from ..estimators import state
+from ..kernels.compiling import Array
+from .atomic import atomic_write, check_writable
+
+__all__ = ["load", "save"]
+
+FORMAT = "theta-ensembles model"
+# A file may unpack to this many times its size, plus the allowance. More is taken for a zip bomb.
+MOST_INFLATION, ALLOWANCE = 64, 2**24
+
+_BROKEN_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, OverflowError)
+_BROKEN_HEADER = (SyntaxError, TypeError, LookupError, MemoryError, Warning, tokenize.TokenError)
+
+
+def save(estimator: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator to `path`: plain arrays and JSON in one `.npz`, with no pickle.
+
+    The file is replaced all at once or not at all, and its name is used as given. Foreign base
+    estimators, users' randomizers and subclasses raise TypeError, since they are code: pickle
+    those. Of a function given as `oob_score`, the name and the result are kept.
+    """
+    write_model(estimator, path, None)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read the estimator that `save` wrote. It predicts, slices and grows on as the saved one.
+
+    No code from the file is run, and every index is checked. A file that is truncated, altered,
+    oversized or of a newer format raises ValueError.
+    """
+    return read_model(path)[0]
+
+
+def write_model(estimator: Any, path: str | os.PathLike[str], table: dict[str, Any] | None) -> None:
+    """`save`, and with it some JSON about the table that the model was fitted on."""
+    if isinstance(estimator, str | os.PathLike):
+        raise TypeError("the estimator comes first: call save(estimator, path)")
+    check_writable(path)
+    description, arrays = state.stored(estimator)
+    estimator._model  # noqa: B018 (it raises if there is none)
+    text = json.dumps({"format": FORMAT, **description, "table": table}, allow_nan=False)
+    # Never replace a file by one that would be refused.
+    state.restored(state.State(json.loads(text), arrays))
+    arrays = {"description": np.frombuffer(text.encode(), np.uint8), **arrays}
+    arrays["checksum"] = checksum(arrays)
+    with atomic_write(path, "wb") as file:
+        if _is_bomb(_write_archive(file, arrays, zipfile.ZIP_DEFLATED), file.tell()):
+            file.seek(0)
+            file.truncate()
+            _write_archive(file, arrays, zipfile.ZIP_STORED)
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Any] | None]:
+    """The estimator and the JSON that `write_model` was given."""
+    name = os.fspath(path)
+    try:
+        if not stat.S_ISREG(os.stat(name).st_mode):  # opening a pipe could wait for ever
+            raise ValueError("it is a folder, a pipe or a device; give a model file")
+        with open(name, "rb") as file:
+            arrays = _read_archive(file)
+        description = _description(arrays)
+        state.check_version(description.get("version"))
+        try:
+            return _contents(description, arrays)
+        except ValueError as error:
+            raise _damaged(error) from error
+    except ValueError as error:
+        raise ValueError(f"cannot load {name}: {error}") from error
+
+
+def checksum(arrays: dict[str, Array]) -> Array:
+    """SHA-256 of the arrays' names, types, shapes and contents, whatever archive holds them."""
+    digest = hashlib.sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.str} {','.join(map(str, array.shape))}\n".encode())
+        digest.update(array.tobytes())
+    return np.frombuffer(digest.digest(), np.uint8)
+
+
+def _damaged(fault: Any) -> ValueError:
+    return ValueError(f"it is damaged or was altered ({fault}); copy or save the model again")
+
+
+def _not_a_model() -> ValueError:
+    return ValueError("it is not a model file; give one that `save` or `ensembles fit` wrote")
+
+
+def _is_bomb(unpacked: int, packed: int) -> bool:
+    return unpacked > MOST_INFLATION * packed + ALLOWANCE
+
+
+def _write_archive(file: IO[bytes], arrays: dict[str, Array], compression: int) -> int:
+    """Returns the unpacked size. Entries carry no time, so that equal models give equal files."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            content = io.BytesIO()
+            npy.write_array(content, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), content.getbuffer(), compression)
+        return sum(entry.file_size for entry in archive.infolist())
+
+
+def _read_archive(file: IO[bytes]) -> dict[str, Array]:
+    if file.read(4) != b"PK\x03\x04":
+        raise _not_a_model()
+    try:
+        with zipfile.ZipFile(file) as archive:
+            entries = archive.infolist()
+            unpacked = sum(entry.file_size for entry in entries)
+            is_model = "description.npy" in archive.namelist()
+            if is_model and _is_bomb(unpacked, os.fstat(file.fileno()).st_size):
+                raise ValueError(f"it would unpack to {unpacked:,} bytes, more than a model does")
+            arrays = {}
+            for entry in entries if is_model else ():
+                name = entry.filename.removesuffix(".npy")
+                if name in arrays or name == entry.filename:
+                    raise ValueError(f"it has the stray entry {entry.filename!r:.60}")
+                arrays[name] = _read_array(archive, entry)
+    except zipfile.BadZipFile as error:
+        raise _damaged(f"it may be truncated: {error!s:.120}") from error
+    except (*_BROKEN_ARCHIVE, ValueError) as error:
+        raise _damaged(f"{error!s:.200}" or "it is truncated") from error
+    return arrays
+
+
+def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:
+    """Unlike `numpy.load`, this allocates by what is there and not by what a header claims."""
+    name = f"{entry.filename!r:.60}"
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} is compressed by an unknown method")
+    with archive.open(entry) as stream:
+        content = stream.read(entry.file_size)
+    header = io.BytesIO(content)
+    try:
+        with warnings.catch_warnings(action="error"):
+            is_known = npy.read_magic(header) == (1, 0)
+            shape, is_fortran, kind = npy.read_array_header_1_0(header)
+    except (*_BROKEN_HEADER, ValueError) as error:
+        raise ValueError(f"{name} has no array header") from error
+    if not is_known or is_fortran or kind.kind not in "biufSUmM":
+        raise ValueError(f"{name} is no plain array")
+    size = math.prod(shape) * kind.itemsize
+    if min(shape, default=0) < 0 or size != len(content) - header.tell():
+        raise ValueError(f"{name} does not have the size that it declares")
+    return np.frombuffer(content, kind, offset=header.tell()).reshape(shape)
+
+
+def _description(arrays: dict[str, Array]) -> dict[str, Any]:
+    if "description" not in arrays:
+        raise _not_a_model()
+    try:
+        description = json.loads(arrays["description"].tobytes().decode())
+    except (ValueError, RecursionError) as error:
+        raise _damaged("its description is not JSON") from error
+    if not isinstance(description, dict) or description.get("format") != FORMAT:
+        raise _not_a_model()
+    return description
+
+
+def _contents(
+    description: dict[str, Any], arrays: dict[str, Array]
+) -> tuple[Any, dict[str, Any] | None]:
+    stated = arrays.pop("checksum", np.empty(0))
+    if stated.tobytes() != checksum(arrays).tobytes():
+        raise ValueError("its checksum does not match")
+    del arrays["description"]
+    table = description.get("table")
+    if description.get("model") is None or not isinstance(table, dict | None):
+        raise ValueError("its description is malformed")
+    return state.restored(state.State(description, arrays)), table
