@@ -1,0 +1,156 @@
+"""The commands and their flags. This imports nothing heavy, so that `--help` is instant."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from .. import __version__
+from .methods import METHODS, method_named
+
+FIT_TREES = 500
+PROBLEMS = ("moons", "circles", "spirals")
+_TABLE = "a CSV or similar file, maybe packed with gzip, or - for standard input"
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message} (see {self.prog} --help)")
+
+
+def parser() -> ArgumentParser:
+    top = _Parser(
+        prog="ensembles",
+        description="Fit randomized ensembles to tables, and learn which of their predictions are "
+        "coin flips.",
+        epilog="Each command has its own --help.",
+    )
+    top.add_argument("--version", action="version", version=f"ensembles {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, title="commands")
+    for name, add_flags, summary in [
+        ("fit", _fit, "learn from a table, report how well, and save the model"),
+        ("predict", _predict, "predict a table's rows as CSV, and flag the difficult ones"),
+        ("export", _export, "write a model as a C header, or as Python that needs only NumPy"),
+        ("explore", _explore, "write a web page for playing with an ensemble in two dimensions"),
+        ("paper", _paper, "repeat the paper's experiment, on its data sets or on your tables"),
+    ]:
+        description = f"{summary[0].upper()}{summary[1:]}."
+        add_flags(commands.add_parser(name, help=summary, description=description))
+    return top
+
+
+def _fit(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("table", metavar="TABLE", help=_TABLE)
+    add("--out", metavar="MODEL", required=True, help="the model file to write, such as model.npz")
+    add(
+        "--task",
+        choices=("classification", "regression"),
+        help="whether a target of numbers holds classes or quantities (default: by its values)",
+    )
+    add("--json", action="store_true", help="print the report as JSON")
+    _add_model_flags(command, None)
+    _add_table_flags(command, with_target=True)
+
+
+def _predict(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("model", metavar="MODEL", help="a file from ensembles fit, or from ensembles.save")
+    add("table", metavar="TABLE", help=_TABLE)
+    add("--out", metavar="FILE", help="the CSV file to write (default: standard output)")
+    add("--line-numbers", action="store_true", help="begin each row with its line in TABLE")
+    _add_jobs(command)
+    _add_table_flags(command, with_target=False)
+
+
+def _export(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("model", metavar="MODEL", help="a file from ensembles fit, or from ensembles.save")
+    add("out", metavar="OUT", help="the file to write: NAME.h for C99, or NAME.py")
+
+
+def _explore(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("table", metavar="TABLE", nargs="?", help=f"{_TABLE} (default: a built-in problem)")
+    add("--out", metavar="PAGE", required=True, help="the HTML file to write")
+    add("--problem", choices=PROBLEMS, help=f"the built-in problem (default: {PROBLEMS[0]})")
+    add(
+        "--columns",
+        nargs=2,
+        metavar=("A", "B"),
+        help="the number columns of TABLE for the two axes (default: the two most telling)",
+    )
+    _add_seed(command)
+    _add_table_flags(command, with_target=True)
+
+
+def _paper(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add(
+        "tables",
+        metavar="TABLE",
+        nargs="*",
+        help=f"{_TABLE} (default: Breast Cancer, Ionosphere and Sonar)",
+    )
+    add("--out", metavar="DIR", help="also draw the three figures there; this needs matplotlib")
+    add("--splits", metavar="S", type=_whole(1), default=100, help="random halvings (default: 100)")
+    add("--json", action="store_true", help="print the table as JSON, in percent")
+    _add_model_flags(command, 1000)
+    _add_table_flags(command, with_target=True)
+
+
+def _add_model_flags(command: ArgumentParser, trees: int | None) -> None:
+    group = command.add_argument_group("the ensemble")
+    add = group.add_argument
+    add(
+        "--method",
+        metavar="M",
+        type=method_named,
+        default=METHODS["random-forest"],
+        help=f"one of {', '.join(METHODS)} (default: random-forest)",
+    )
+    members = f"the number of members (default: {trees or FIT_TREES})"
+    add("--trees", metavar="T", type=_whole(1), default=trees, help=members)
+    add("--max-depth", metavar="D", type=_whole(1), help="the depth of a tree (default: no limit)")
+    leaf = "the fewest rows in a leaf (default: 1)"
+    add("--min-samples-leaf", metavar="N", type=_whole(1), default=1, help=leaf)
+    _add_seed(group)
+    _add_jobs(group)
+
+
+def _add_seed(group: Any) -> None:
+    seed = "the seed of all randomness (default: 0)"
+    group.add_argument("--seed", metavar="N", type=_whole(0, 2**64 - 1), default=0, help=seed)
+
+
+def _add_jobs(group: Any) -> None:
+    threads = "threads, which never change a result (default: one for each core)"
+    group.add_argument("--jobs", metavar="N", type=_whole(1), default=-1, help=threads)
+
+
+def _add_table_flags(command: ArgumentParser, with_target: bool) -> None:
+    """One flag for each field of `TableOptions`; None stands for a flag that is absent."""
+    about = "A COLUMN is a name from the header, or a number from 1." if with_target else None
+    add = command.add_argument_group("reading TABLE", about).add_argument
+    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    if with_target:
+        add("--target", metavar="COLUMN", help="the column to predict (default: the last)")
+        add("--drop", metavar="COLUMN", help="leave these out, such as an id", **several)
+        add("--text", metavar="COLUMN", help="read these as categories or classes", **several)
+    words = "the words for a missing cell, such as -999; '' keeps a class called NA"
+    add("--missing", metavar="WORD", help=words, **several)
+    add("--delimiter", metavar="D", help="comma, semicolon, tab, bar, space or a character")
+    add("--decimal", metavar="MARK", help="point or comma")
+    add("--encoding", metavar="NAME", help="such as cp1251 or shift-jis")
+    add("--header", action=BooleanOptionalAction, help="whether the first row holds names")
+    add("--skip-lines", metavar="N", type=_whole(0), help="the lines above the table")
+
+
+def _whole(least: int, most: int = 2**31 - 1) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and len(text) < 30 and least <= int(text) <= most):
+            raise ArgumentTypeError(f"must be a whole number from {least} to {most}, not {text!r}")
+        return int(text)
+
+    return parse

@@ -1,0 +1,225 @@
+"""How good a fitted model is, judged only by trees that did not learn from the row in question.
+
+Out-of-bag votes and cross-validation are one mechanism here: a series of trials, each a tree and
+some rows that it never saw.
+"""
+
+from __future__ import annotations
+
+import copy
+import math
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import stats
+
+from ..estimators.features import Schema
+from ..estimators.parameters import unfitted_copy
+from ..parallel import in_order, thread_count
+from ..progress import Progress
+from ..theta import Stream, Theta
+
+OUT_OF_BAG, CROSS_VALIDATION = "out-of-bag", "cross-validation"
+FOLDS = 5
+AGREEMENT = 0.99  # with the infinite ensemble's vote, at which a classifier has enough members
+EXCESS = 0.01  # over the infinite ensemble's squared error, at which a regressor has
+
+_FEWEST_VOTES = 10  # a row; with fewer, close calls look unanimous and any size looks enough
+# Shuffling costs a prediction for each feature, and a ranking settles long before these run out.
+_SHUFFLED_TREES, _SHUFFLED_ROWS = 200, 1000
+
+
+@dataclass(frozen=True)
+class Assessment:
+    source: str  # OUT_OF_BAG or CROSS_VALIDATION
+    rows_judged: int
+    votes_per_row: int  # the median
+    scores: dict[str, float]  # shares and classification errors are fractions
+    members_needed: float | None  # infinite if no size will do, None if the votes are too few
+    importances: np.ndarray  # the rise in a tree's error when the feature is shuffled
+
+
+class _Trial(NamedTuple):
+    rows: np.ndarray
+    answers: np.ndarray
+    rises: np.ndarray | None
+
+
+def assess(
+    model: Any, X: Any, y: np.ndarray, samples_rows: bool, seed: int, n_jobs: int
+) -> Assessment:
+    """Assess `model`, which was fitted on the two or more rows of `X` and `y`."""
+    # Categories are coded once, so that the many small predictions below take plain numbers.
+    table = model._model.schema.read(X, "the model")
+    model = copy.copy(model)._holding(replace(model._model, schema=Schema(table.shape[1])))
+    tally = _Votes(model.classes_, y) if hasattr(model, "classes_") else _Numbers(y)
+    theta, size = Theta(seed), len(_trees(model))
+    # In a tiny table, every one of a few members may happen to draw all the rows.
+    out_of_bag = samples_rows and any(len(_unseen(tree, len(y))) for tree in model)
+    folds = [] if out_of_bag else _folds(tally.strata, theta[0].stream("folds"))
+    n_shuffled = _SHUFFLED_TREES // max(1, len(folds))
+
+    def try_tree(task: tuple[Any, np.ndarray | None, int, int]) -> _Trial:
+        tree, rows, fold, number = task
+        rows = _unseen(tree, len(y)) if rows is None else rows
+        if len(rows) == 0:
+            return _Trial(rows, rows, None)
+        rises = None
+        if number < n_shuffled:
+            stream = theta[number].stream(f"shuffles {fold}")
+            some = rows[stream.permutation(len(rows))[:_SHUFFLED_ROWS]]
+            rises = _rises(tally, tree, table[some], tally.truth[some], stream)
+        return _Trial(rows, tally.answers(tree, table[rows]), rises)
+
+    def ensembles() -> Iterator[tuple[Any, np.ndarray | None]]:
+        if out_of_bag:
+            yield model, None
+        for fold, rows in enumerate(folds):
+            rest = np.delete(np.arange(len(y)), rows)
+            own_seed = int(theta[fold].stream("seeds").integers(2**53))
+            yield unfitted_copy(model, random_state=own_seed).fit(table[rest], y[rest]), rows
+
+    source = OUT_OF_BAG if out_of_bag else CROSS_VALIDATION
+    # On a small table the work is mostly Python's, which threads only slow down.
+    n_threads = thread_count(n_jobs) if len(y) > _SHUFFLED_ROWS else 1
+    rises = []
+    with Progress(source, size * max(1, len(folds))) as progress:
+        for fold, (ensemble, rows) in enumerate(ensembles()):
+            tasks = [(tree, rows, fold, number) for number, tree in enumerate(_trees(ensemble))]
+            for trial in in_order(try_tree, tasks, n_threads):
+                tally.add(trial.rows, trial.answers)
+                rises += [] if trial.rises is None else [trial.rises]
+                progress.advance()
+
+    voters = tally.voters[tally.voters > 0]
+    votes_per_row = int(np.median(voters))
+    needed = tally.members_needed() if votes_per_row >= _FEWEST_VOTES else None
+    scores = tally.scores(with_difficulty=hasattr(model, "n_estimators"))
+    return Assessment(source, len(voters), votes_per_row, scores, needed, np.mean(rises, axis=0))
+
+
+def _trees(model: Any) -> list[Any]:
+    return list(model) if hasattr(model, "n_estimators") else [model]
+
+
+def _unseen(tree: Any, n_rows: int) -> np.ndarray:
+    return np.flatnonzero(np.bincount(tree.draws.rows, minlength=n_rows) == 0)
+
+
+def _folds(strata: np.ndarray, stream: Stream) -> list[np.ndarray]:
+    """Shuffled rows, dealt out class by class so that each fold gets its share of each."""
+    order = stream.permutation(len(strata))
+    order = order[np.argsort(strata[order], kind="stable")]
+    return [order[fold::FOLDS] for fold in range(min(FOLDS, len(order)))]
+
+
+def _rises(
+    tally: _Votes | _Numbers, tree: Any, X: np.ndarray, truth: np.ndarray, stream: Stream
+) -> np.ndarray:
+    """Breiman's importance for one tree: what shuffling each feature adds to its error on `X`."""
+    rises, order = np.zeros(X.shape[1]), stream.permutation(len(X))
+    before, nodes = tally.loss(tally.answers(tree, X), truth), tree.tree_
+    used = nodes.feature[nodes.children_left >= 0]
+    if (rotation := tree.draws.rotation) is not None:
+        used = np.flatnonzero(rotation[:, used].any(axis=1))
+    for feature in np.unique(used):  # shuffling any other changes nothing
+        column = X[:, feature].copy()
+        X[:, feature] = column[order]
+        rises[feature] = tally.loss(tally.answers(tree, X), truth) - before
+        X[:, feature] = column
+    return rises
+
+
+class _Votes:
+    """The votes that each row has got from trees that never saw it."""
+
+    def __init__(self, classes: np.ndarray, y: np.ndarray) -> None:
+        self._classes = classes
+        self.truth = self.strata = np.searchsorted(classes, y)
+        self._counts = np.zeros((len(y), len(classes)), np.int64)
+
+    @property
+    def voters(self) -> np.ndarray:
+        return self._counts.sum(axis=1)
+
+    def answers(self, tree: Any, X: np.ndarray) -> np.ndarray:
+        # A fold may lack a rare class, and then its trees number the others differently.
+        return np.searchsorted(self._classes, tree.classes_)[tree.votes(X).codes[0]]
+
+    def loss(self, answers: np.ndarray, truth: np.ndarray) -> float:
+        return np.count_nonzero(answers != truth) / len(truth)
+
+    def add(self, rows: np.ndarray, answers: np.ndarray) -> None:
+        self._counts[rows, answers] += 1
+
+    def scores(self, with_difficulty: bool) -> dict[str, float]:
+        judged = self.voters > 0
+        truth = self.truth[judged]
+        scores = {
+            "error": self.loss(self._counts[judged].argmax(axis=1), truth),
+            "baseline_error": self.loss(np.bincount(truth).argmax(), truth),
+        }
+        if with_difficulty:
+            votes: Any = SimpleNamespace(counts=self._counts, classes=range(len(self._classes)))
+            report = stats.difficulty_report(votes, self.truth)
+            for name in "share_difficult", "error_difficult", "error_rest":
+                scores[name] = getattr(report, name)
+        return scores
+
+    def members_needed(self) -> float:
+        with warnings.catch_warnings():  # the report says this in its own words
+            warnings.simplefilter("ignore", stats.FewVotesWarning)
+            size = stats.ensemble_size(counts=self._counts, confidence=AGREEMENT)
+        return size.n_members or math.inf
+
+
+class _Numbers:
+    """The predictions that each row has got from trees that never saw it.
+
+    They are kept in standard deviations of the target, so that no square overflows or vanishes.
+    """
+
+    def __init__(self, y: np.ndarray) -> None:
+        span = float(np.ptp(y))
+        self._varies = span > 0
+        self._origin = y[0]
+        self._unit = span * float(np.std((y - y[0]) / span)) if self._varies else 1.0
+        self.truth, self.strata = (y - self._origin) / self._unit, np.zeros(len(y))
+        self.voters, self._residuals, self._squares = np.zeros((3, len(y)))
+
+    def answers(self, tree: Any, X: np.ndarray) -> np.ndarray:
+        return (tree.predict(X) - self._origin) / self._unit
+
+    def loss(self, answers: np.ndarray, truth: np.ndarray) -> float:
+        return float(np.mean((answers - truth) ** 2))
+
+    def add(self, rows: np.ndarray, answers: np.ndarray) -> None:
+        residuals = answers - self.truth[rows]
+        self.voters[rows] += 1
+        self._residuals[rows] += residuals
+        self._squares[rows] += residuals**2
+
+    def scores(self, with_difficulty: bool) -> dict[str, float]:
+        judged = self.voters > 0
+        residuals = self._residuals[judged] / self.voters[judged]
+        squared, variance = float(np.mean(residuals**2)), float(np.var(self.truth[judged]))
+        return {
+            "rmse": math.sqrt(squared) * self._unit,
+            "mae": float(np.mean(np.abs(residuals))) * self._unit,
+            "r2": 1 - squared / variance if self._varies and variance > 0 else math.nan,
+        }
+
+    def members_needed(self) -> float:
+        """T members of variance V add V / T to the infinite ensemble's squared error."""
+        judged = self.voters > 1
+        n, mean = self.voters[judged], self._residuals[judged] / self.voters[judged]
+        variance = np.maximum(self._squares[judged] - n * mean**2, 0) / (n - 1)
+        floor = float(np.mean(mean**2 - variance / n))
+        if variance.mean() < 1e-20:  # the members agree, up to rounding
+            return 1
+        return math.ceil(variance.mean() / (EXCESS * floor)) if floor > 0 else math.inf

@@ -1,0 +1,37 @@
+"""What commands share in reading their inputs and guarding their outputs."""
+
+from __future__ import annotations
+
+import os
+import stat
+from argparse import Namespace
+from contextlib import suppress
+from dataclasses import fields
+
+from ..io.atomic import check_writable
+from ..io.tables import TableOptions
+
+
+def table_options(args: Namespace) -> TableOptions:
+    given = {field.name: getattr(args, field.name, None) for field in fields(TableOptions)}
+    return TableOptions(**{name: value for name, value in given.items() if value is not None})
+
+
+def refuse_table_flags(args: Namespace) -> None:
+    """For a command that was given no table. A flag with several values may have swallowed it."""
+    for field in fields(TableOptions):
+        if getattr(args, field.name) is not None:
+            flag = "--" + field.name.replace("_", "-")
+            raise ValueError(f"{flag} needs a TABLE; name the table before the flags")
+
+
+def check_output(path: str, *inputs: str) -> None:
+    """Refuse, before any long work, a file that cannot be written or that is one of the inputs."""
+    if path == "-":
+        raise ValueError("this output cannot go to standard output; give a file name")
+    check_writable(path)
+    for source in inputs:
+        with suppress(OSError):  # a file that is absent cannot be overwritten
+            read = os.fstat(0) if source == "-" else os.stat(source)
+            if stat.S_ISREG(read.st_mode) and os.path.samestat(read, os.stat(path)):
+                raise ValueError(f"writing {path} would overwrite the input; choose another name")

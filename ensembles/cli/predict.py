@@ -1,0 +1,155 @@
+"""`ensembles predict`: a line of CSV for each row of a table."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+import stats
+
+from ..estimators.features import Schema
+from ..io.atomic import atomic_write
+from ..io.model_file import read_model
+from ..io.tables import Table, read_features
+from ..io.tables.cells import MISSING_ANYWHERE
+from ..io.tables.wording import counted, listed, quoted
+from ..parallel import slices
+from . import console
+from .files import check_output, table_options
+from .spreadsheet import text_cell
+
+_CELLS_A_BLOCK = 2**20
+
+
+def run(args: Namespace) -> None:
+    to_file = args.out not in (None, "-")
+    if to_file:
+        check_output(args.out, args.model, args.table)
+    model, about_table = read_model(args.model)
+    if not hasattr(model, "predict"):
+        raise ValueError(
+            f"{args.model} holds a {type(model).__name__}, which predicts nothing; "
+            "in Python, use ensembles.load(path).transform(X)"
+        )
+    if hasattr(model, "n_jobs"):
+        model.set_params(n_jobs=args.jobs)
+    table = _read(args, model._model.schema, about_table or {})
+
+    writer = _Writer(model, table, args.line_numbers)
+    if to_file:
+        with atomic_write(args.out) as file:
+            file.writelines(writer.blocks())
+    else:
+        for block in writer.blocks():
+            _to_standard_output(block)
+    difficult = f", {writer.n_difficult:,} of them difficult" * hasattr(model, "classes_")
+    console.notice(
+        f"predicted {counted(table.n_rows, 'row')}{difficult}" + f"; wrote {args.out}" * to_file
+    )
+
+
+def _read(args: Namespace, schema: Schema, about_table: dict[str, Any]) -> Table:
+    """The model's features, read by the rules under which it was fitted."""
+    numbers = [str(number) for number in range(1, schema.n_features + 2)]
+    names = schema.names or numbers[:-1]
+    categories = {
+        names[j]: set(known)
+        for j, known in schema.categories.items()
+        if all(isinstance(category, str) for category in known)
+    }
+    fitted_names, target, missing = _checked(about_table, args.model)
+    if schema.names is None:  # the features in order, perhaps followed by a target
+        fitted_names, target = numbers, numbers[-1]
+    elif fitted_names is None:
+        fitted_names, target = [*names, ""], ""
+
+    options = table_options(args)
+    if options.missing is None:
+        if missing is None and (taken := MISSING_ANYWHERE & set().union(*categories.values())):
+            missing = sorted(MISSING_ANYWHERE - taken)  # a category may be called NA
+        options = replace(options, missing=missing)
+    kinds = {name: "text" if name in categories else "number" for name in names}
+    table = read_features(
+        args.table, kinds, options, fitted_names=fitted_names, fitted_target=target
+    )
+    console.notice(*table.notes)
+    for name, known in categories.items():
+        if unseen := sorted(set(table.columns[name].tolist()) - known - {None}):
+            console.notice(
+                f"column {quoted(name)}: the model never saw {listed(unseen)}, taken as missing"
+            )
+    return table
+
+
+def _checked(about_table: dict[str, Any], path: str) -> tuple[Any, Any, Any]:
+    """What `fit` noted of its table: (names, target, missing), each None if it is absent."""
+    names, target, missing = map(about_table.get, ("names", "target", "missing"))
+    for words in names, missing, None if target is None else [target]:
+        is_text = isinstance(words, list) and all(isinstance(word, str) for word in words)
+        if words is not None and not is_text:
+            raise ValueError(f"{path}: its record of the training table is damaged; fit again")
+    return names, target, missing
+
+
+class _Writer:
+    """Predicts and formats a block of rows at a time, so that memory stays small."""
+
+    def __init__(self, model: Any, table: Table, line_numbers: bool) -> None:
+        self._model, self._table, self._line_numbers = model, table, line_numbers
+        self._classes = model._model.targets.classes
+        self.n_difficult = 0
+
+    def blocks(self) -> Iterator[str]:
+        header = self._header()
+        start = ",".join(map(text_cell, header)) + "\n"
+        for rows in slices(self._table.n_rows, max(1, _CELLS_A_BLOCK // len(header))):
+            lines = map(",".join, zip(*self._columns(rows), strict=True))
+            yield start + "\n".join(lines) + "\n"
+            start = ""
+
+    def _header(self) -> list[str]:
+        header, n_outputs = ["line"] * self._line_numbers, self._model.n_outputs_
+        for output in range(n_outputs):
+            tag = f"_{output + 1}" * (n_outputs > 1)
+            header.append(f"prediction{tag}")
+            if self._classes:
+                header += [f"votes{tag}_{label}" for label in self._classes[output].tolist()]
+                header += [f"p_value{tag}", f"difficult{tag}"]
+        return header
+
+    def _columns(self, rows: slice) -> list[list[str]]:
+        X = {name: column[rows] for name, column in self._table.columns.items()}
+        lines = self._table.lines[rows]
+        columns = [_numbers(lines)] * self._line_numbers
+        difficult = np.zeros(len(lines), bool)
+        for output, predicted in enumerate(self._model.predict(X).reshape(len(lines), -1).T):
+            if not self._classes:
+                columns.append(_numbers(predicted))
+                continue
+            counts = self._model.vote_counts(X, output)
+            test = stats.binomial_test(counts=counts)
+            cells = {label: text_cell(str(label)) for label in self._classes[output].tolist()}
+            columns.append([cells[label] for label in predicted.tolist()])
+            columns += [*map(_numbers, counts.T), _numbers(test.pvalue)]
+            columns.append(np.where(test.difficult, "true", "false").tolist())
+            difficult |= test.difficult
+        self.n_difficult += int(difficult.sum())
+        return columns
+
+
+def _numbers(values: np.ndarray) -> list[str]:
+    return list(map(repr, values.tolist()))
+
+
+def _to_standard_output(text: str) -> None:
+    """A pipe or a file gets UTF-8, as `--out` does; a terminal gets what it can show."""
+    if hasattr(sys.stdout, "buffer") and not sys.stdout.isatty():
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+        sys.stdout.flush()
+    else:
+        console.show(*text[:-1].split("\n"))

@@ -1,0 +1,143 @@
+"""The protocol of *On the Independence of the Individual Predictions in Parallel Randomized
+Ensembles* (Hernández-Lobato, Martínez-Muñoz and Suárez), and the table that it published."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import stats
+
+from .. import checks
+from ..estimators.ensemble import ClassifierEnsemble
+from ..estimators.features import Schema
+from ..estimators.parameters import unfitted_copy
+from ..estimators.targets import Targets
+from ..progress import Progress
+from ..theta import Theta
+from ..votes import Votes
+
+__all__ = ["PUBLISHED", "HalfSplits", "Spread", "half_splits"]
+
+MEASURES = ("share_difficult", "error_difficult", "error_rest", "error_total")
+
+
+class Spread(NamedTuple):
+    """A mean and a standard deviation over splits, in percent; NaN where there are too few."""
+
+    mean: float
+    std: float
+
+
+def _row(*cells: tuple[float, float]) -> dict[str, Spread]:
+    return {measure: Spread(*cell) for measure, cell in zip(MEASURES, cells, strict=True)}
+
+
+# For a random forest of 1000 trees. Our copy of the paper gives Pima 25.9% difficult, which the
+# errors in the same row contradict: they imply 5.9%.
+PUBLISHED = {
+    "breast_cancer": _row((0.6, 0.4), (46.6, 37.4), (2.7, 0.7), (3.0, 0.7)),
+    "ionosphere": _row((1.5, 1.0), (43.4, 36.1), (6.2, 1.5), (6.8, 1.6)),
+    "sonar": _row((9.5, 3.0), (47.5, 16.6), (16.9, 4.7), (19.9, 4.5)),
+    "pima": _row((5.9, 1.2), (49.8, 9.9), (22.5, 1.7), (24.1, 1.6)),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HalfSplits:
+    """The result of `half_splits`. Everything is measured on the test halves.
+
+    Attributes
+    ----------
+    classes : the sorted labels.
+    reports : each split's `stats.difficulty_report`.
+    error_by_margin : `stats.error_by_margin` of all splits together, for Figure 3.
+    factorization : with `pairs=True`, `stats.factorization` of the first split, for Figure 1.
+    error_factorizations : with `pairs=True`, each split's `stats.error_factorization`, for
+        Figure 2.
+    """
+
+    classes: np.ndarray
+    reports: tuple[stats.DifficultyReport, ...]
+    error_by_margin: stats.ErrorByMargin
+    factorization: stats.Factorization | None
+    error_factorizations: tuple[stats.ErrorFactorization, ...]
+
+    @property
+    def summary(self) -> dict[str, Spread]:
+        """A row of the paper's table. A split without a difficult instance has no error on them,
+        and is left out of that one mean; so is a split with nothing else for `error_rest`."""
+        return {
+            measure: _spread(getattr(report, measure) for report in self.reports)
+            for measure in MEASURES
+        }
+
+    def __repr__(self) -> str:
+        lines = [f"  {name:>15}: {m:.1f} ± {s:.1f} %" for name, (m, s) in self.summary.items()]
+        return "\n".join([f"HalfSplits ({len(self.reports)} splits)", *lines])
+
+
+def half_splits(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    n_splits: int = 100,
+    seed: int = 0,
+    pairs: bool = False,
+    progress: str | None = None,
+) -> HalfSplits:
+    """Fit a copy of one of our classifier ensembles on a random half of the rows, and test its
+    hard votes on the other half, `n_splits` times. The paper uses a forest of 1000 trees.
+
+    Splits are not stratified, and an odd row goes to the test half. Each split's rows and its
+    ensemble's seed depend only on `seed` and the split's number. `pairs=True` also estimates the
+    joint probabilities of Figures 1 and 2. `progress` labels a counter on standard error.
+    """
+    if not isinstance(estimator, ClassifierEnsemble):
+        raise TypeError(f"estimator must be one of our classifier ensembles, not {estimator!r}")
+    n_splits, theta = checks.whole("n_splits", n_splits, 1), Theta(checks.whole("seed", seed, 0))
+    table = Schema.learn(X)[1]
+    targets, codes = Targets.learn(y, len(table), is_classifier=True)
+    if targets.n_outputs > 1 or targets.class_counts[0] < 2:
+        raise ValueError("the protocol needs one column of labels, with two classes or more")
+    classes, truth = targets.classes[0], codes[:, 0]
+
+    reports, margins, errors, joint = [], [], [], None
+    with Progress(progress or "", n_splits, progress is not None) as counter:
+        for split in range(n_splits):
+            order = theta[split].stream("halves").permutation(len(table))
+            train, test = order[: len(order) // 2], order[len(order) // 2 :]
+            own_seed = int(theta[split].stream("seeds").integers(2**53))
+            model = unfitted_copy(estimator, random_state=own_seed).fit(table[train], truth[train])
+            votes = model.votes(table[test])
+            if len(votes.classes) < len(classes):
+                warnings.warn("some training halves lack a rare class altogether", stacklevel=2)
+                votes = Votes(votes.classes[votes.codes], np.arange(len(classes)))
+            reports.append(stats.difficulty_report(votes, truth[test]))
+            margins.append(stats.error_by_margin(votes, truth[test]))
+            if pairs:
+                joint = joint or stats.factorization(votes)
+                errors.append(stats.error_factorization(votes, truth[test]))
+            counter.advance()
+    return HalfSplits(classes, tuple(reports), _pooled(margins), joint, tuple(errors))
+
+
+def _spread(fractions: Iterable[float]) -> Spread:
+    percents = [100 * fraction for fraction in fractions if not math.isnan(fraction)]
+    return Spread(
+        float(np.mean(percents)) if percents else math.nan,
+        float(np.std(percents, ddof=1)) if len(percents) > 1 else math.nan,
+    )
+
+
+def _pooled(margins: list[stats.ErrorByMargin]) -> stats.ErrorByMargin:
+    n_instances = np.sum([margin.n_instances for margin in margins], axis=0)
+    n_errors = np.sum([margin.n_errors for margin in margins], axis=0)
+    error = n_errors / np.where(n_instances > 0, n_instances, np.nan)
+    return replace(margins[0], error=error, n_instances=n_instances, n_errors=n_errors)
