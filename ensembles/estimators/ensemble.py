@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import checks
 from ..kernels.compiling import Array
+from ..randomizers.base import Data, NeedsData
 from ..roster import Roster
 from ..theta import BY_HAND
 from ..trees.inspection import decision_paths
@@ -102,8 +103,9 @@ class Ensemble(Estimator):
         return self._part(model).set_params(theta=model.roster[0])
 
     def _part(self, model: Model) -> Self:
-        changes = {"n_estimators": model.size, "theta": model.roster.theta, "random_state": None}
-        return type(self)(**self.get_params(deep=False) | changes)._holding(model)
+        params = self.get_params(deep=False)
+        params |= {"n_estimators": model.size, "theta": model.roster.theta, "random_state": None}
+        return type(self)(**params)._holding(model)
 
     @property
     def estimators_(self) -> list[Any]:
@@ -112,8 +114,8 @@ class Ensemble(Estimator):
         if isinstance(model.members, ForeignMembers):
             return [member.learner for member in model.members.fitted]
         if "estimators" not in model.memo:
-            model.memo["estimators"] = [_on_own_columns(tree) for tree in self]
-        return model.memo["estimators"]
+            model.memo["estimators"] = list(map(_on_columns, self, self.estimators_features_))
+        return list(model.memo["estimators"])
 
     @property
     def estimator_(self) -> Any:
@@ -123,36 +125,42 @@ class Ensemble(Estimator):
             return tree_for(learner, self._task == "classifier", None)
         return unfitted_copy(learner)
 
-    def _member_draws(self) -> list[MemberDraws]:
-        data = self._model.known_data()
-        return [MemberDraws(self._model, data, t) for t in range(len(self))]
-
     @property
     def estimators_samples_(self) -> list[Array]:
         """Each member's rows, with repeats."""
-        return [draws.rows for draws in self._member_draws()]
+        data = self._model.known_data()
+        return [MemberDraws(self._model, data, t).rows for t in range(len(self))]
 
     @property
     def estimators_features_(self) -> list[Array]:
         """The columns of X that each of `estimators_` takes."""
-        everything, is_rotated = np.arange(self.n_features_in_), bool(self._model.members.rotations)
-        return [everything if is_rotated else draws.columns for draws in self._member_draws()]
+        model, data = self._model, self._model.known_data()
+        drawn = (_own_columns(model, data, t) for t in range(model.size))
+        return [np.arange(data.n_features) if own is None else own.copy() for own in drawn]
 
     def apply(self, X: Any) -> Array:
         """(rows, members): the leaf that each row reaches, as an index into that tree's `tree_`."""
         return self._leaves(X).T - self._trees.trees.starts[:-1]
 
     def decision_path(self, X: Any) -> tuple[Any, Array]:
-        """A sparse matrix of the nodes that each row passes, and where each tree's columns start."""
+        """A sparse matrix of the nodes that each row passes, and each tree's first column."""
         return decision_paths(self._trees.trees, self._leaves(X)), self._trees.trees.starts.copy()
 
 
-def _on_own_columns(tree: Estimator) -> Estimator:
+def _own_columns(model: Model, data: Data, member: int) -> Array | None:
+    """None stands for all: a tree that is rotated, or whose draw needs the data, takes them all."""
+    if isinstance(model.members, ForeignMembers):
+        return model.members.fitted[member].columns
+    try:
+        return None if model.members.rotations else model.draws(member, data, ["columns"]).columns
+    except NeedsData:
+        return None
+
+
+def _on_columns(tree: Estimator, columns: Array) -> Estimator:
     """A member that was given some columns, renumbered to take just those."""
     model, trees = tree._model, tree._trees.trees
-    if model.members.rotations or np.array_equal(
-        columns := tree.draws.columns, np.arange(tree.n_features_in_)
-    ):
+    if np.array_equal(columns, np.arange(tree.n_features_in_)):
         return tree
     place = np.zeros(model.schema.n_features, np.uint32)
     place[columns[::-1]] = np.arange(len(columns))[::-1]
@@ -165,10 +173,8 @@ def _on_own_columns(tree: Estimator) -> Estimator:
         {k: categories[j] for k, j in enumerate(columns.tolist()) if j in categories},
     )
     randomizers = tuple(r for r in model.recipe.randomizers if r.source != "columns")
-    recipe, members = (
-        replace(model.recipe, randomizers=randomizers),
-        TreeMembers(replace(trees, nodes=nodes)),
-    )
+    recipe = replace(model.recipe, randomizers=randomizers)
+    members = TreeMembers(replace(trees, nodes=nodes))
     return tree._holding(replace(model, recipe=recipe, members=members, schema=schema))
 
 

@@ -34,7 +34,7 @@ class Schema:
         categories = {
             j: _sorted_categories(column)
             for j, column in enumerate(frame)
-            if column.is_categorical or _has_text(column.values)
+            if column.is_categorical or _has_text(column.values) or _is_blank(column.values)
         }
         schema = cls(len(frame), _names(frame), categories)
         return schema, schema._encode(frame)
@@ -126,11 +126,16 @@ def values_of(values: Any) -> Array:
     if hasattr(values, "iloc") and hasattr(values, "dtype"):
         if isinstance(values.dtype, np.dtype) and values.dtype.kind != "O":
             return values.to_numpy()
+        plain = getattr(values.dtype, "numpy_dtype", None)
+        if plain is not None and plain.kind in "biuf":  # nullable numbers need no Python objects
+            if values.hasnans:
+                return values.to_numpy(float, na_value=np.nan)
+            return values.to_numpy(plain)
         array = values.to_numpy(dtype=object, copy=True)
         array[values.isna().to_numpy()] = None
         return array
     if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
-        return np.where(values.mask, None, values.data)
+        return np.where(values.mask, np.array(None), values.data)
     array = np.asarray(values)
     if array.dtype.kind == "U" and isinstance(values, list | tuple):
         mixed = np.array(values, object)
@@ -208,6 +213,11 @@ def _names(frame: list[_Column]) -> tuple[str, ...] | None:
 def _has_text(values: Array) -> bool:
     kind = values.dtype.kind
     return kind in "UT" or (kind == "O" and any(isinstance(cell, str) for cell in values))
+
+
+def _is_blank(values: Array) -> bool:
+    """A text column may be all missing in one fold, and must still take text in the next."""
+    return values.dtype.kind == "O" and all(map(is_missing, values))
 
 
 def _sorted_categories(column: _Column) -> tuple[Any, ...]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..checks import is_whole
 from ..kernels.compiling import Array
 from ..randomizers import Draws
 from ..theta import MemberTheta
@@ -45,7 +46,8 @@ class Constant:
 
 def check_learner(learner: Any, training: Training) -> None:
     if isinstance(learner, type) or not (hasattr(learner, "fit") and hasattr(learner, "predict")):
-        raise TypeError(f"estimator must be an object with fit and predict, not {learner!r}")
+        hint = f": write n_estimators={learner}" * is_whole(learner)
+        raise TypeError(f"estimator must be an object with fit and predict, not {learner!r}{hint}")
     if len(training.targets.classes) > 1:
         raise ValueError(
             "several outputs of classes need our trees as the estimator: pass one column as y"
@@ -73,7 +75,8 @@ def fit_foreign(
     if len(rows) == 0:
         value = np.average(training.y, axis=0, weights=weights)
         if classes is not None:
-            value, codes = np.bincount(data.y, weights) / np.sum(weights), np.arange(len(classes))
+            totals = np.bincount(data.y, weights)
+            value, codes = totals / totals.sum(), np.arange(len(classes))
         member = Constant(value, classes)
     elif classes is not None and len(codes) == 1:
         member = Constant(np.ones(1), classes[codes])
@@ -88,7 +91,8 @@ def fit_foreign(
 
 def _seeded_copy(learner: Any, theta: MemberTheta) -> Any:
     member, stream = unfitted_copy(learner), theta.stream("learner")
-    names = sorted(member.get_params()) if hasattr(member, "set_params") else []
+    has_params = hasattr(member, "get_params") and hasattr(member, "set_params")
+    names = sorted(member.get_params()) if has_params else []
     for name in names:
         if name.rpartition("__")[2] == "random_state":
             member.set_params(**{name: int(stream.integers(2**31 - 1))})
@@ -169,9 +173,8 @@ class ForeignMembers(Members):
         raw = np.zeros((len(self), n_features))
         for row, (learner, columns, _) in zip(raw, self.fitted, strict=True):
             if not isinstance(learner, Constant):
-                np.add.at(
-                    row, slice(None) if columns is None else columns, learner.feature_importances_
-                )
+                own = np.arange(n_features) if columns is None else columns
+                np.add.at(row, own, learner.feature_importances_)
         return raw
 
     def contents(self) -> Iterator[bytes]:

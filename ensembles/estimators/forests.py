@@ -12,6 +12,7 @@ from ..kernels.compiling import Array
 from ..randomizers import Rotate, Rows
 from .ensemble import ClassifierEnsemble, Ensemble, RegressorEnsemble
 from .fitting import Recipe
+from .glossary import with_glossary
 from .single_trees import GrowthLimits
 from .training import Training
 
@@ -38,6 +39,7 @@ class SampledForest(Forest):
         return Recipe(spec, (Rows(checks.sample_size("max_samples", size, len(training.X), True)),))
 
 
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class RandomForestClassifier(ClassifierEnsemble, SampledForest):
     """Trees on bootstrap samples, whose nodes choose among a few random features (Breiman 2001).
@@ -50,6 +52,7 @@ class RandomForestClassifier(ClassifierEnsemble, SampledForest):
     class_weight: Any = None
 
 
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class RandomForestRegressor(RegressorEnsemble, SampledForest):
     """The random forest for numbers. By default a node tries all features."""
@@ -58,6 +61,7 @@ class RandomForestRegressor(RegressorEnsemble, SampledForest):
     max_features: int | float | str | None = 1.0
 
 
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class ExtraTreesClassifier(ClassifierEnsemble, SampledForest):
     """Trees on all rows, with random features and thresholds (Geurts, Ernst and Wehenkel 2006).
@@ -73,6 +77,7 @@ class ExtraTreesClassifier(ClassifierEnsemble, SampledForest):
     _splitter: ClassVar[str] = "random"
 
 
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class ExtraTreesRegressor(RegressorEnsemble, SampledForest):
     """Extra trees for numbers. By default a node tries all features."""
@@ -84,6 +89,7 @@ class ExtraTreesRegressor(RegressorEnsemble, SampledForest):
     _splitter: ClassVar[str] = "random"
 
 
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class RotationForestClassifier(ClassifierEnsemble, Forest):
     """Trees on all rows, each on its own rotation of the standardized features.
@@ -105,6 +111,7 @@ class RotationForestClassifier(ClassifierEnsemble, Forest):
         return Recipe(self._tree_spec(), (Rotate(self.group_size, self.sample_fraction),))
 
 
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class RandomTreesEmbedding(Forest):
     """Completely random trees, which code each row by the leaves that it reaches.

@@ -13,6 +13,7 @@ from .. import checks
 from ..kernels.compiling import Array
 from ..roster import seed_of
 from ..theta import Theta
+from . import scikit_learn
 from .ensemble import Judged
 from .features import Schema, as_floats
 from .model import Model
@@ -52,7 +53,7 @@ def permutation_importance(
     X: Any,
     y: Any,
     *,
-    scoring: Callable[[Any, Array, Any], float] | None = None,
+    scoring: Callable[..., float] | str | None = None,
     n_repeats: int = 5,
     n_jobs: int | None = None,
     random_state: Any = 0,
@@ -60,13 +61,16 @@ def permutation_importance(
 ) -> Importances:
     """The fall in a fitted estimator's score on held-out data when each feature is shuffled.
 
-    The score is `estimator.score`, or `scoring(estimator, X, y)`; a trial is one of `n_repeats`
-    shuffles. Features that carry the same information hide each other.
+    The score is `estimator.score`, or `scoring(estimator, X, y)`, or a scorer that scikit-learn
+    knows by name. A trial is one of `n_repeats` shuffles. Features that carry the same
+    information hide each other.
     """
     if not isinstance(estimator, Predictor):
         raise TypeError(
             f"estimator must be one of our classifiers or regressors, not {estimator!r}"
         )
+    if isinstance(scoring, str):
+        scoring = scikit_learn.named_scorer(scoring)
     if scoring is not None and not callable(scoring):
         raise TypeError(f"scoring must be a function of (estimator, X, y), not {scoring!r}")
     model, theta = estimator._model, Theta(seed_of(random_state))
@@ -75,10 +79,11 @@ def permutation_importance(
     scorer = copy.copy(estimator)._holding(replace(model, schema=Schema(table.shape[1])))
     if n_jobs is not None:
         vars(scorer)["n_jobs"] = n_jobs
+    measure: Callable[..., float] = scoring if callable(scoring) else type(scorer).score
     options = {} if sample_weight is None else {"sample_weight": sample_weight}
 
     def score() -> float:
-        return (scoring or type(scorer).score)(scorer, table, y, **options)
+        return measure(scorer, table, y, **options)
 
     falls = np.full((table.shape[1], checks.whole("n_repeats", n_repeats, 1)), score())
     for feature, column in enumerate(table.T):

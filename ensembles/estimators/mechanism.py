@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from ..parallel import thread_count
 from ..progress import Progress
 from ..randomizers import Data, Draws
 from ..randomizers.base import NeedsData
+from ..randomizers.drawing import may_read_groups
 from ..roster import Roster
 from ..theta import MemberTheta, Theta
 from . import scikit_learn
@@ -59,6 +61,12 @@ class Estimator(Parameters):
         recipe.check(training)
         roster, kept = self._plan(recipe, training)
         roster.check_sources([randomizer.source for randomizer in recipe.randomizers])
+        if groups is not None and not may_read_groups(recipe.randomizers):
+            warnings.warn(
+                "groups has no effect here: to sample whole groups, use EnsembleClassifier or "
+                "EnsembleRegressor with randomizers=[GroupRows()]",
+                stacklevel=3,
+            )
 
         new = roster.take(slice(sum(map(len, kept)), None))
         progress = Progress(type(self).__name__, len(new), bool(getattr(self, "verbose", 0)))
@@ -68,7 +76,8 @@ class Estimator(Parameters):
             return block
 
         with progress, closing(fit_blocks(recipe, training, new, n_threads)) as blocks:
-            members = recipe.kind.join(chain(kept, map(counted, blocks)), len(roster))
+            fitted = map(counted, blocks if new else [])  # a warm start may add nothing
+            members = recipe.kind.join(chain(kept, fitted), len(roster))
         about_data = training.schema, training.targets, len(training.X), training.digests
         self._fitted = self._finished(Model(recipe, roster, members, *about_data), training)
         return self
@@ -194,6 +203,16 @@ class Estimator(Parameters):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
+
+    @property
+    def _estimator_type(self) -> str:
+        """What libraries read that predate scikit-learn's tags."""
+        return "transformer" if self._task == "embedding" else self._task
+
+    def get_metadata_routing(self) -> Any:
+        """For scikit-learn: asks for `sample_weight`, and for `groups` if they may be used."""
+        reads_groups = may_read_groups(getattr(self, "randomizers", None) or [])
+        return scikit_learn.metadata_request(type(self).__name__, reads_groups)
 
     def __sklearn_tags__(self) -> Any:
         learner = getattr(self, "estimator", None)

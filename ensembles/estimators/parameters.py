@@ -11,8 +11,13 @@ from typing import Any, Self
 import numpy as np
 
 
+def _defaults(estimator: object) -> dict[str, Any]:
+    cls: type = type(estimator)
+    return _class_defaults(cls)
+
+
 @cache
-def _defaults(cls: type) -> dict[str, Any]:
+def _class_defaults(cls: type) -> dict[str, Any]:
     parameters = inspect.signature(cls).parameters.values()
     return {
         p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
@@ -28,7 +33,7 @@ class Parameters:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters by name; with `deep`, a base estimator's too, as `estimator__name`."""
-        params = {name: getattr(self, name) for name in _defaults(type(self))}
+        params = {name: getattr(self, name) for name in _defaults(self)}
         for name, value in list(params.items()):
             if deep and _has_parameters(value):
                 params |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
@@ -40,10 +45,10 @@ class Parameters:
         nested: dict[str, dict[str, Any]] = {}
         for key, value in params.items():
             name, _, rest = key.partition("__")
-            if name not in _defaults(type(self)):
+            if name not in _defaults(self):
                 raise ValueError(
                     f"Invalid parameter {name!r} for {type(self).__name__}: it takes "
-                    + ", ".join(_defaults(type(self)))
+                    + ", ".join(_defaults(self))
                 )
             if rest and not hasattr(own.get(name, getattr(self, name)), "set_params"):
                 raise ValueError(f"cannot set {key}: first set {name} to an estimator")
@@ -61,7 +66,7 @@ class Parameters:
         short.maxlist = short.maxtuple = 3
         changed = (
             f"{name}={short.repr(getattr(self, name))}"
-            for name, default in _defaults(type(self)).items()
+            for name, default in _defaults(self).items()
             if type(getattr(self, name)) is not type(default) or getattr(self, name) != default
         )
         return f"{type(self).__name__}({', '.join(changed)})"
@@ -94,4 +99,6 @@ def described(value: Any) -> Any:
         return type(value), described(value.get_params(deep=False))
     if hasattr(value, "__dict__") and not callable(value):
         return type(value), described(vars(value))
+    if hasattr(value, "__slots__") and type(value).__eq__ is object.__eq__:
+        return type(value), described(value.__getstate__())
     return "nan" if isinstance(value, float) and value != value else value

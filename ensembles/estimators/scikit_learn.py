@@ -5,6 +5,7 @@ No other module names it, and this one imports it only if it is loaded already.
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import sys
 from typing import Any
@@ -23,6 +24,32 @@ def recognised(ours: type[Any]) -> Any:
     if sys.modules.get("sklearn") is None:
         return ours
     return getattr(importlib.import_module("sklearn.exceptions"), ours.__name__)
+
+
+def named_scorer(name: str) -> Any:
+    if sys.modules.get("sklearn") is None:
+        raise ValueError(
+            f"scoring={name!r} is a name of scikit-learn's: import sklearn first, or pass a "
+            "function of (estimator, X, y)"
+        )
+    return importlib.import_module("sklearn.metrics").get_scorer(name)
+
+
+def declared_task(estimator: Any) -> str | None:
+    """The type in an estimator's tags, such as "classifier", if it has tags."""
+    with contextlib.suppress(AttributeError):  # also raised by a mixin without BaseEstimator
+        return estimator.__sklearn_tags__().estimator_type
+    return None
+
+
+def metadata_request(owner: str, reads_groups: bool) -> Any:
+    from sklearn.utils.metadata_routing import MetadataRequest
+
+    request = MetadataRequest(owner=owner)
+    request.fit.add_request(param="sample_weight", alias=True)
+    request.fit.add_request(param="groups", alias=reads_groups)
+    request.score.add_request(param="sample_weight", alias=True)
+    return request
 
 
 def tags(task: str, multi_output: bool, foreign_learner: Any) -> Any:

@@ -14,6 +14,7 @@ from ..theta import MemberTheta
 from ..trees.inspection import NodeArrays, as_text, decision_paths
 from ..trees.spec import TreeSpec
 from .fitting import Recipe
+from .glossary import with_glossary
 from .mechanism import Estimator
 from .model import Model
 from .tasks import Classifier, Regressor
@@ -114,13 +115,8 @@ def describe_test(
 ) -> tuple[str, str]:
     """The conditions for going left and right in a one-tree model, in words."""
     is_rotated = any(model.members.rotations)
-    name = (
-        f"z{feature}"
-        if is_rotated
-        else model.schema.name(feature)
-        if names is None
-        else names[feature]
-    )
+    name = model.schema.name(feature) if names is None else list(names)[feature]
+    name = f"z{feature}" if is_rotated else name
     if threshold == -np.inf:
         return f"{name} is missing", f"{name} is not missing"
     if not is_rotated and (categories := model.schema.categories.get(feature)):
@@ -129,6 +125,7 @@ def describe_test(
     return f"{name} <= {threshold:.12g}", f"{name} > {threshold:.12g}"
 
 
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class DecisionTreeClassifier(Classifier, Tree):
     """A classification tree with exact best splits. Given a whole θ, it uses member 0's."""
@@ -137,6 +134,7 @@ class DecisionTreeClassifier(Classifier, Tree):
     class_weight: Any = None
 
 
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class DecisionTreeRegressor(Regressor, Tree):
     """A regression tree with exact best splits. Given a whole θ, it uses member 0's."""
@@ -144,6 +142,7 @@ class DecisionTreeRegressor(Regressor, Tree):
     criterion: str = "squared_error"
 
 
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class ExtraTreeClassifier(DecisionTreeClassifier):
     """A classification tree that draws one random threshold for each candidate feature."""
@@ -152,6 +151,7 @@ class ExtraTreeClassifier(DecisionTreeClassifier):
     max_features: int | float | str | None = "sqrt"
 
 
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class ExtraTreeRegressor(DecisionTreeRegressor):
     """A regression tree that draws one random threshold for each candidate feature."""
@@ -162,12 +162,11 @@ class ExtraTreeRegressor(DecisionTreeRegressor):
 
 def tree_for(spec: TreeSpec, is_classifier: bool, theta: MemberTheta | None) -> Tree:
     """The unfitted tree that grows by this spec."""
-    params = dict(vars(spec), theta=theta)
+    params: dict[str, Any] = dict(vars(spec), theta=theta)
+    is_random = spec.splitter == "random"
     if not is_classifier:
         del params["class_weight"]
-        return (ExtraTreeRegressor if spec.splitter == "random" else DecisionTreeRegressor)(
-            **params
-        )
+        return (ExtraTreeRegressor if is_random else DecisionTreeRegressor)(**params)
     if isinstance(spec.class_weight, str):
         params["class_weight"] = "balanced"
-    return (ExtraTreeClassifier if spec.splitter == "random" else DecisionTreeClassifier)(**params)
+    return (ExtraTreeClassifier if is_random else DecisionTreeClassifier)(**params)

@@ -97,7 +97,8 @@ def target_table(y: Any, n_rows: int, is_classifier: bool, name: str = "y") -> A
     table = numbers(table, name).astype(np.float64)
     if not (np.abs(table) <= LIMIT).all():
         raise ValueError(
-            f"{name} contains NaN, infinity or a value beyond ±{LIMIT:g}: drop those rows or rescale"
+            f"{name} contains NaN, infinity or a value beyond ±{LIMIT:g}: "
+            "drop those rows or rescale"
         )
     return table
 
@@ -147,4 +148,6 @@ def group_codes(groups: Any, n_rows: int) -> Array | None:
     names = dense(groups, "groups")
     if names.shape != (n_rows,):
         raise ValueError(f"groups must have shape ({n_rows},), not {names.shape}")
+    if names.dtype.kind == "f" and np.isfinite(names).all():  # unlike a class, any number will do
+        return np.unique(names, return_inverse=True)[1]
     return _classes(names, "groups")[1]

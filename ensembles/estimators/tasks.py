@@ -41,10 +41,8 @@ class Predictor(Estimator):
         """Accuracy for a classifier, and R² for a regressor."""
         hard, targets = self._hard, self._model.targets
         predicted = self._ask(lambda model, block: model.decide(model.means(block, hard)), X)
-        truth, weights = (
-            targets.encode(y, len(predicted)),
-            check_weights(sample_weight, len(predicted)),
-        )
+        truth = targets.encode(y, len(predicted))
+        weights = check_weights(sample_weight, len(predicted))
         return scoring.score(targets, truth, predicted, weights)
 
 

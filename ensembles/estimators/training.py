@@ -13,7 +13,7 @@ from ..checks import LARGEST
 from ..kernels.columns import survey
 from ..kernels.compiling import Array, read_only
 from ..randomizers import Data
-from ..theta import MemberTheta
+from ..theta import MemberTheta, Stream
 from ..trees.packed import infinite_value_error
 from .features import Schema
 from .targets import Targets, check_weights, group_codes
@@ -36,8 +36,7 @@ class Training:
         if len(X) >= LARGEST:
             raise ValueError(f"X has {len(X)} rows, and the limit is {LARGEST - 1}: use a sample")
         digest, has_missing = survey_table(X)
-        # An embedding's target differs in every row, so that no node is ever pure.
-        y = np.arange(len(X)) if task == "embedding" else y
+        y = embedding_target(len(X)) if task == "embedding" else y
         targets, y = Targets.learn(y, len(X), task == "classifier")
         weights, groups = check_weights(sample_weight, len(X)), group_codes(groups, len(X))
         others = {"y": y, "sample_weight": weights, "groups": groups}
@@ -49,11 +48,16 @@ class Training:
         return data_for(self.targets, self.X.shape, X=self.X, y=self.y, groups=self.groups)
 
 
+def embedding_target(n_rows: int) -> Array:
+    """Fixed noise: no node is ever pure, and best-first growth cannot learn the rows' order."""
+    return Stream(0).uniform(size=n_rows)
+
+
 def data_for(targets: Targets, shape: tuple[int, ...], **given: Any) -> Data:
     """What randomizers see, of as much of the training set as is `given`."""
     if "y" in given and targets.n_outputs == 1:
         given["y"] = given["y"][:, 0]
-    return Data(shape[0], shape[1], targets.single_classes, **given)
+    return Data(shape[0], shape[1], targets.single_classes, targets.class_counts, **given)
 
 
 def hand_draws(theta: MemberTheta, targets: Targets, n_rows: int) -> dict[str, Array]:

@@ -9,9 +9,13 @@ from typing import Any, ClassVar
 
 from .. import checks
 from ..randomizers import Columns, Randomizer, Rows, SwitchLabels
-from ..randomizers.drawing import check_randomizers
+from ..randomizers.drawing import check_randomizers, check_repeatable
+from ..roster import Roster
+from . import scikit_learn
 from .ensemble import ClassifierEnsemble, Ensemble, RegressorEnsemble
 from .fitting import Recipe
+from .glossary import with_glossary
+from .members import Members
 from .parameters import unfitted_copy
 from .single_trees import DecisionTreeClassifier, DecisionTreeRegressor, Tree
 from .training import Training
@@ -23,7 +27,9 @@ def _learner(estimator: Any, task: str) -> Any:
         estimator = DecisionTreeClassifier() if task == "classifier" else DecisionTreeRegressor()
     if isinstance(estimator, type):
         raise TypeError(f"estimator must be an object, not a class: write {estimator.__name__}()")
-    if getattr(estimator, "_task", task) != task:
+    # Asking one of ours for its tags would import scikit-learn.
+    own_task = getattr(estimator, "_task", None) or scikit_learn.declared_task(estimator)
+    if own_task not in (None, task):
         raise TypeError(f"estimator must be a {task}, not {type(estimator).__name__}")
     # A subclass that fits or predicts in its own way is not our tree any more.
     is_ours = isinstance(estimator, Tree) and type(estimator).__module__ == Tree.__module__
@@ -45,16 +51,15 @@ class Bagging(Ensemble):
             (Rows, len(training.X), "max_samples", "bootstrap"),
             (Columns, training.schema.n_features, "max_features", "bootstrap_features"),
         ):
-            size, replace = (
-                getattr(self, size_name),
-                checks.flag(replace_name, getattr(self, replace_name)),
-            )
+            size = getattr(self, size_name)
+            replace = checks.flag(replace_name, getattr(self, replace_name))
             count = checks.sample_size(size_name, 1.0 if size is None else size, n, replace)
             if replace or count < n:
                 randomizers.append(sampler(count, replace))
         return Recipe(_learner(self.estimator, self._task), tuple(randomizers))
 
 
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class BaggingClassifier(ClassifierEnsemble, Bagging):
     """Copies of `estimator`, by default our tree, each on its own sample of rows and columns.
@@ -65,11 +70,13 @@ class BaggingClassifier(ClassifierEnsemble, Bagging):
     """
 
 
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class BaggingRegressor(RegressorEnsemble, Bagging):
     """Bagging, pasting, random subspaces and random patches for numbers."""
 
 
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class ClassSwitchingClassifier(ClassifierEnsemble):
     """Members that learn from all rows, each with its own random share of labels switched.
@@ -102,7 +109,13 @@ class OwnRecipe(Ensemble):
         check_randomizers(randomizers)
         return Recipe(_learner(self.estimator, self._task), tuple(copy.deepcopy(randomizers)))
 
+    def _plan(self, recipe: Recipe, training: Training) -> tuple[Roster, list[Members]]:
+        roster, kept = super()._plan(recipe, training)
+        check_repeatable(recipe.randomizers, roster[0], training.data)
+        return roster, kept
 
+
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class EnsembleClassifier(ClassifierEnsemble, OwnRecipe):
     """Your own ensemble: a base `estimator`, by default our tree, and a list of `randomizers`.
@@ -111,6 +124,7 @@ class EnsembleClassifier(ClassifierEnsemble, OwnRecipe):
     """
 
 
+@with_glossary
 @dataclass(eq=False, repr=False, kw_only=True)
 class EnsembleRegressor(RegressorEnsemble, OwnRecipe):
     """`EnsembleClassifier` for numbers."""

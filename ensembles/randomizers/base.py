@@ -25,8 +25,17 @@ class Data:
     other is recomputed by `member.draws_on(X, y)`.
     """
 
-    def __init__(self, n_rows: int, n_features: int, classes: Array | None, **given: Any) -> None:
-        self.n_rows, self.n_features, self.classes = n_rows, n_features, classes
+    def __init__(
+        self,
+        n_rows: int,
+        n_features: int,
+        classes: Array | None,
+        class_counts: tuple[int, ...],
+        **given: Any,
+    ) -> None:
+        self.n_rows, self.n_features = n_rows, n_features
+        self.classes = None if classes is None else read_only(classes)
+        self._class_counts = class_counts  # for each output; 0 for regression
         self._given = given
 
     def _get(self, name: str) -> Any:

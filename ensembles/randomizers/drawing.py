@@ -14,10 +14,12 @@ from ..theta import BY_HAND, SOURCES, MemberTheta, Stream
 from ..trees.rotation import LIMIT
 from .base import Data, Draws, Randomizer
 from .labels import SwitchLabels
-from .samples import Columns, Rows
+from .rotation import Rotate
+from .samples import BalancedRows, Columns, GroupRows, Rows, StratifiedRows
 
 # These draw for many members at once when their stream has many keys.
 _IN_BLOCKS = (Rows, Columns, SwitchLabels)
+_OURS = (*_IN_BLOCKS, BalancedRows, GroupRows, Rotate, StratifiedRows)
 
 
 class Views(NamedTuple):
@@ -77,6 +79,23 @@ def draw_member(
     return Draws(**{p: _checked(p, parts[p], theta, data) for p in wanted if p in parts})
 
 
+def check_repeatable(randomizers: Sequence[Randomizer], theta: MemberTheta, data: Data) -> None:
+    """Draws are made again, not kept, so randomness from elsewhere would give wrong bags."""
+    for randomizer in randomizers:
+        if type(randomizer) in _OURS:
+            continue
+        first, second = (vars(draw_member([randomizer], theta, data, {})) for _ in range(2))
+        if not all(np.array_equal(first[part], second[part]) for part in first):
+            raise ValueError(
+                f"{type(randomizer).__name__}.draw gave two different draws for one θ: take all "
+                "random numbers from `stream`, and keep no state between calls"
+            )
+
+
+def may_read_groups(randomizers: Sequence[Randomizer]) -> bool:
+    return any(type(r) is GroupRows or type(r) not in _OURS for r in randomizers)
+
+
 def draws_in_blocks(randomizers: Sequence[Randomizer], roster: Roster) -> bool:
     """Whether `draw_block` serves these members."""
     return all(type(r) in _IN_BLOCKS for r in randomizers) and not roster.sources_by_hand()
@@ -109,17 +128,19 @@ def views_of(draws: Draws, n_rows: int) -> Views:
 
 def _checked(part: str, drawn: Any, theta: MemberTheta, data: Data) -> Array:
     values = np.asarray(drawn)
-    kind = values.dtype.kind
+    kind, counts = values.dtype.kind, data._class_counts
+    like_y = (data.n_rows,) if len(counts) == 1 else (data.n_rows, len(counts))
     if part in ("rows", "columns"):
         limit = data.n_rows if part == "rows" else data.n_features
         wanted = f"one or more whole numbers from 0 to {limit - 1}"
         fits = values.ndim == 1 and kind in "iu" and _within(values, 0, limit - 1)
-    elif part == "labels" and data.classes is not None:
-        wanted = f"{data.n_rows} positions in the classes, from 0 to {len(data.classes) - 1}"
-        fits = values.shape == (data.n_rows,) and kind in "iu"
-        fits = fits and _within(values, 0, len(data.classes) - 1)
+    elif part == "labels" and counts[0]:
+        last = " and ".join(str(count - 1) for count in counts)
+        wanted = f"positions in the classes, from 0 to {last}, of shape {like_y}"
+        fits = values.shape == like_y and kind in "iu"
+        fits = fits and bool(((values >= 0) & (values < np.array(counts))).all())
     else:
-        shape = data.y.shape if part == "labels" else (data.n_features,) * 2
+        shape = like_y if part == "labels" else (data.n_features,) * 2
         wanted = f"numbers within ±{LIMIT:g}, of shape {shape}"
         fits = values.shape == shape and kind in "iuf" and _within(values, -LIMIT, LIMIT)
         values = values.astype(float) if fits else values

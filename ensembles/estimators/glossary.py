@@ -1,0 +1,80 @@
+"""Each parameter's meaning, written once, in the order in which signatures and reprs list them."""
+
+from __future__ import annotations
+
+import inspect
+import textwrap
+from typing import TypeVar
+
+Class = TypeVar("Class", bound=type)
+
+MEANINGS = {
+    "estimator": "The base learner: any object with `fit` and `predict`. None is our full tree.",
+    "randomizers": "A list of randomizers, ours or yours. None is `[Rows()]`, the bootstrap.",
+    "n_estimators": "The number of members.",
+    "relative_switch_rate": "In [0, 1): the share of switched labels, as a part of the highest "
+    "share at which the true label stays the likeliest.",
+    "switching": '"uniform" moves a label to any other class alike; "proportional" keeps the '
+    "classes' shares.",
+    "group_size": "How many features are rotated together.",
+    "sample_fraction": "The size of the bootstrap sample that gives a group its axes, in (0, 1].",
+    "criterion": 'The impurity that splits lower: "gini", or "entropy" (also named "log_loss").',
+    "splitter": '"best" tries every threshold of a candidate feature, "random" draws one.',
+    "max_depth": "The most splits on the way to a leaf, or None for no limit.",
+    "min_samples_split": "The fewest rows in a node that is split: a count, or a fraction of the "
+    "tree's rows. A row counts as often as it was drawn.",
+    "min_samples_leaf": "The fewest rows in a leaf, counted in the same way.",
+    "min_weight_fraction_leaf": "The least share of the tree's weight in a leaf, up to 0.5.",
+    "max_features": 'How many candidate features a node draws: a count, a fraction, "sqrt", '
+    '"log2", or None for all. It draws more only while none of them can split.',
+    "max_leaf_nodes": "The most leaves, grown best split first, or None for no limit.",
+    "min_impurity_decrease": "The least fall in impurity that a split must bring, weighted by its "
+    "node's share of the tree's weight.",
+    "class_weight": 'A dict from class to weight, or a list with one for each output; "balanced" '
+    'to give every class the same total; or "balanced_subsample" to do so within each bag.',
+    "bootstrap": "Whether a member learns from a sample drawn with replacement, or from all rows.",
+    "max_samples": "The size of that sample: a count, a fraction of the rows, or None for as many "
+    "as there are rows.",
+    "bootstrap_features": "Whether the columns are drawn with replacement.",
+    "sparse_output": "Whether `transform` gives a sparse matrix or an array.",
+    "voting": '"soft" averages the members\' class shares, "hard" counts their votes.',
+    "oob_score": "Whether `fit` also judges each row by the members that did not draw it. A "
+    "function of `(y_true, y_predicted)` takes the place of `score`.",
+    "theta": "The randomness: a `Theta`, or a list with a `theta[t]` for each member.",
+    "random_state": "A seed or a NumPy generator. Alone it means `theta=Theta(seed)`; beside "
+    "`theta` it replaces the seed and keeps the edits. With neither, `fit` takes fresh entropy.",
+    "n_jobs": "Threads for fitting and predicting: None is one, -1 all. Results do not change.",
+    "verbose": "If not 0, `fit` shows its progress on standard error.",
+    "warm_start": "Whether `fit` keeps the fitted members and adds more, on the same data.",
+}
+
+# Where a name means something else, by the base class of the estimators concerned.
+OTHER_MEANINGS = {
+    "Regressor": {"criterion": 'The impurity that splits lower: "squared_error".'},
+    "Tree": {"theta": "The randomness: a member's `theta[t]`, or a `Theta` for its member 0."},
+    "Bagging": {
+        "max_features": "How many columns a member draws: a count or a fraction.",
+        "bootstrap": "Whether the rows are drawn with replacement.",
+        "max_samples": "How many rows a member draws: a count, a fraction, or None for as many as "
+        "there are.",
+    },
+}
+
+
+def with_glossary(cls: Class) -> Class:
+    """Order a dataclass's keyword parameters as above, and add their meanings to its docstring."""
+    init = vars(cls)["__init__"]
+    this, *parameters = inspect.signature(init).parameters.values()
+    parameters.sort(key=lambda parameter: (parameter.kind, list(MEANINGS).index(parameter.name)))
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+    init.__signature__ = inspect.Signature([this, *bare])
+
+    meanings = dict(MEANINGS)
+    for base in cls.__mro__:
+        meanings |= OTHER_MEANINGS.get(base.__name__, {})
+    lines = [inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------"]
+    for parameter in parameters:
+        lines.append(f"{parameter.name} : default {parameter.default!r}")
+        lines += ["    " + line for line in textwrap.wrap(meanings[parameter.name], 88)]
+    cls.__doc__ = "\n".join(lines)
+    return cls
