@@ -16,7 +16,7 @@ from ...kernels.compiling import Array
 _LARGEST = Decimal.from_float(sys.float_info.max)
 _MARGIN = Decimal("0.06")  # of the data's range, on each side
 _MOST_TICKS = 5
-_LONGEST_TICK = 7  # characters
+_LONGEST_TICK = 6  # characters
 
 
 def describe_axis(name: str, values: Array, n_cells: int) -> dict[str, Any]:
@@ -24,14 +24,14 @@ def describe_axis(name: str, values: Array, n_cells: int) -> dict[str, Any]:
     with localcontext(Context(prec=40)):
         low, high = _limits(Decimal(values.min()), Decimal(values.max()))
         ticks = _ticks(low, high)
-        title, labels = _tick_labels(name, ticks)
+        scale, labels = _tick_labels(ticks)
 
         def place(value: Decimal) -> float:
             return round(float((value - low) / (high - low)), 4)
 
         return {
             "name": name,
-            "title": title,
+            "scale": scale,
             "cells": _cell_centres(low, high, n_cells),
             "ticks": list(zip(map(place, ticks), labels, strict=True)),
             "rows": [place(Decimal(value)) for value in values.tolist()],
@@ -57,21 +57,20 @@ def _ticks(low: Decimal, high: Decimal) -> list[Decimal]:
     return [step * i for i in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
-def _tick_labels(name: str, ticks: list[Decimal]) -> tuple[str, list[str]]:
-    """The title and the labels. An offset or a power of ten that is too long goes in the title."""
+def _tick_labels(ticks: list[Decimal]) -> tuple[str, list[str]]:
+    """What follows the axis's name (an offset, a power of ten) to keep labels short, and those."""
 
     def fit(values: list[Decimal]) -> bool:
         return all(len(_plain(value)) <= _LONGEST_TICK for value in values)
 
-    step, offset = ticks[1] - ticks[0], ticks[0]
-    is_shifted = not fit(ticks) and abs(offset) > 100 * step
-    if is_shifted:
-        name += f" {'−' if offset > 0 else '+'} {_brief(abs(offset))}"
+    step, offset, scale = ticks[1] - ticks[0], ticks[0], []
+    if not fit(ticks) and abs(offset) > 100 * step:
+        scale.append(f"{'−' if offset > 0 else '+'} {_brief(abs(offset))}")
         ticks = [tick - offset for tick in ticks]
     if not fit(ticks):
-        name += f"{',' * is_shifted} in units of 1e{step.adjusted()}"
+        scale.append(f"in units of 1e{step.adjusted()}")
         ticks = [tick.scaleb(-step.adjusted()) for tick in ticks]
-    return name, [_plain(tick) for tick in ticks]
+    return ", ".join(scale), [_plain(tick) for tick in ticks]
 
 
 def _plain(value: Decimal) -> str:

@@ -82,7 +82,7 @@ function hatch({ pen, unit }, path) {
   const lines = tile.getContext("2d");
   lines.fillStyle = "#fff9";
   lines.fillRect(0, 0, size, size);
-  lines.strokeStyle = "#4d5563";
+  lines.strokeStyle = SLATE;
   lines.lineWidth = unit / 16;
   for (const shift of [-size, 0, size]) {
     lines.moveTo(shift - 1, size + 1);
@@ -98,7 +98,7 @@ function drawBorders(sheet, classes) {
   const { pen, unit } = sheet;
   const { x, y } = cellEdges(sheet);
   const thickness = Math.max(1, Math.round(unit / 14));
-  pen.fillStyle = "#4d5563";
+  pen.fillStyle = SLATE;
   for (let cell = 0; cell < nCells; cell++) {
     const across = cell % side, up = Math.floor(cell / side);
     if (across > 0 && classes[cell] !== classes[cell - 1]) {

@@ -1,17 +1,19 @@
 // How a class looks, and the frame that every picture is drawn in.
 
 const INK = "#1b1f27";
+const SLATE = "#4d5563";
 
 // Okabe and Ito's colours for colour-blind readers, each with a tint for regions and a shape.
+// The tints differ in strength, so that lightness separates those whose hues may look alike.
 const LOOKS = [
-  ["#0072b2", "#b3d4ec", "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0z"],
-  ["#e69f00", "#fbdfa6", "M0-1.3L1.2.9H-1.2z"],
-  ["#009e73", "#86ccb0", "M-.88-.88H.88V.88H-.88z"],
-  ["#cc79a7", "#f4dcea", "M0-1.3L1.1 0L0 1.3L-1.1 0z"],
-  ["#d55e00", "#eda678", "M0 1.3L1.2-.9H-1.2z"],
-  ["#56b4e9", "#e0f3fd", "M-.42-1.2h.84v.78h.78v.84h-.78v.78h-.84v-.78h-.78v-.84h.78z"],
-  ["#f0e442", "#fcf9cf", "M0-1.45L.42-.58L1.38-.45L.68.22L.85 1.17L0 .72L-.85 1.17L-.68.22L-1.38-.45L-.42-.58z"],
-  ["#333333", "#b4b4b4", "M0-.55L.6-1.15L1.15-.6L.55 0L1.15.6L.6 1.15L0 .55L-.6 1.15L-1.15.6L-.55 0L-1.15-.6L-.6-1.15z"],
+  ["#0072b2", "#94c4df", "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0z"],
+  ["#e69f00", "#f4d48d", "M0-1.3L1.2.9H-1.2z"],
+  ["#009e73", "#d9f0ea", "M-.88-.88H.88V.88H-.88z"],
+  ["#cc79a7", "#e8c3d8", "M0-1.3L1.1 0L0 1.3L-1.1 0z"],
+  ["#d55e00", "#e69e66", "M0 1.3L1.2-.9H-1.2z"],
+  ["#56b4e9", "#b2ddf5", "M-.42-1.2h.84v.78h.78v.84h-.78v.78h-.84v-.78h-.78v-.84h.78z"],
+  ["#f0e442", "#fcf9d3", "M0-1.45L.42-.58L1.38-.45L.68.22L.85 1.17L0 .72L-.85 1.17L-.68.22L-1.38-.45L-.42-.58z"],
+  ["#333333", "#acacac", "M0-.55L.6-1.15L1.15-.6L.55 0L1.15.6L.6 1.15L0 .55L-.6 1.15L-1.15.6L-.55 0L-1.15-.6L-.6-1.15z"],
 ].map(([colour, tint, outline]) => ({ colour, tint, outline, path: new Path2D(outline) }));
 
 const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
@@ -39,13 +41,13 @@ function swatch({ outline, colour, tint = "none" }, { scale = 1.15, ring = false
   return svg;
 }
 
-/** A canvas between two labelled axes, each {title, ticks: [[place from 0 to 1, label]]}. */
+/** A canvas between two labelled axes, each {name, scale, ticks: [[place from 0 to 1, label]]}. */
 class Frame {
   constructor(parent, across, up) {
     const frame = parent.appendChild(fromTemplate("frame"));
     this.area = frame.querySelector(".area");
-    for (const [direction, { title, ticks }] of Object.entries({ across, up })) {
-      frame.querySelector(`.title.${direction}`).textContent = title;
+    for (const [direction, { name, scale = "", ticks }] of Object.entries({ across, up })) {
+      frame.querySelector(`.title.${direction}`).append(element("bdi", name), element("span", scale));
       const holder = frame.querySelector(`.ticks.${direction}`);
       holder.style.setProperty("--characters", Math.max(...ticks.map(([, text]) => text.length)));
       for (const [place, text] of ticks) {

@@ -5,7 +5,7 @@ const PLAY_SECONDS = 12;
 
 const valueOf = (id) => byId(id).valueAsNumber;
 const count = (values, test) => values.reduce((sum, value, i) => sum + Boolean(test(value, i)), 0);
-const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+const counted = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 
 const ensembleMap = new PlaneMap(byId("ensemble-map"), "Regions of the vote", choosePoint);
 const memberMap = new PlaneMap(byId("member-map"), "Regions of the member", choosePoint);
@@ -15,7 +15,7 @@ let speaking = null; // the timer of the next announcement
 
 function showEnsemble() {
   tally.resize(valueOf("size"));
-  const share = percent(count(tally.difficult, Boolean) / nCells);
+  const share = `${percent(count(tally.difficult, Boolean) / nCells)}%`;
   const isPowerless = library.difficult(tally.size, 0);
   byId("size-shown").textContent = counted(tally.size, "member");
   byId("band").textContent =
@@ -33,7 +33,7 @@ function showMember() {
 
   const plain = { outline: LOOKS[0].outline, colour: "#8a919c" };
   const keys = [element("li", swatch(plain, { scale: 1 }), leftOut ? "drawn once" : "row, as labelled")];
-  let draws = `It learnt from all ${nRows.toLocaleString("en")} rows`;
+  let draws = `It learnt from all ${nRows} rows`;
   if (leftOut) {
     draws = `It drew ${nRows - leftOut} of the ${counted(nRows, "row")} and left out ${leftOut}`;
     keys.push(element("li", swatch(plain, { scale: 1.6 }), "more often"));
@@ -64,7 +64,7 @@ function showPoint() {
 
   const member = valueOf("pick"), vote = tally.method.votes(member)[cell];
   byId("member-vote").replaceChildren(
-    "At the chosen point it votes for class ",
+    "At the chosen point it votes for class\u00a0",
     className(vote),
     member < tally.size ? "." : ", but it is not yet counted.",
   );

@@ -1,16 +1,16 @@
 // The chosen point: its votes, intervals and p-value, and how its vote settles.
 
-const percent = (share) => `${(100 * share).toFixed(1)}%`;
+const percent = (share) => (100 * share).toFixed(1);
 const level = `${Math.round(100 * content.statistics.confidence)}%`;
 const signed = (number) => String(number).replace(/^-/, "−");
 
 const historyFrame = new Frame(
   byId("history"),
   {
-    title: "members",
+    name: "members",
     ticks: [1, 50, 100, 150, 200].map((size) => [(size - 1) / (content.members - 1), `${size}`]),
   },
-  { title: "share of the votes", ticks: [[0, "0%"], [0.5, "50%"], [1, "100%"]] },
+  { name: "share of votes", ticks: [[0, "0%"], [0.5, "50%"], [1, "100%"]] },
 );
 byId("interval-heading").textContent = `${level} interval`;
 
@@ -28,9 +28,7 @@ function showVotes(tally, cell) {
   const rows = content.classes.map((_, k) => voteRow(k, tally.counts[cell * nClasses + k], tally.size));
   rows[leader].className = "leader";
   byId("votes").replaceChildren(...rows);
-  byId("history-caption").replaceChildren(
-    "Votes for class ", className(leader), ` (line) and their ${level} interval (band)`,
-  );
+  byId("history-caption").replaceChildren("Class ", className(leader), `, inside its ${level} interval`);
   drawHistory(tally, cell, leader);
   return `Class ${content.classes[leader]} has ${first} of ${tally.size} votes. ${verdict}, ${test}.`;
 }
@@ -40,8 +38,8 @@ function voteRow(k, won, size) {
   name.className = "name";
   const heading = element("th", name);
   heading.scope = "row";
-  const ends = [library.low(won, size - won), library.high(won, size - won)];
-  return element("tr", heading, element("td", `${won}`), element("td", ends.map(percent).join(" – ")));
+  const [low, high] = [library.low, library.high].map((end) => percent(end(won, size - won)));
+  return element("tr", heading, element("td", `${won}`), element("td", `${low}–${high}%`));
 }
 
 /** The share of class `k` after each member, up to the present size, inside its interval. */
@@ -65,7 +63,8 @@ function drawHistory({ method, size }, cell, k) {
   trace([...highs, ...lows.reverse()], LOOKS[k].colour, 0.12);
   pen.fillStyle = LOOKS[k].tint;
   pen.fill();
-  trace([[0, height / 2], [width, height / 2]], "#4d5563", 0.06, [0.3 * unit, 0.3 * unit]);
+  // Only between two classes is half of the votes the mark to beat.
+  if (nClasses === 2) trace([[0, height / 2], [width, height / 2]], SLATE, 0.06, [0.3 * unit]);
   trace(shares, INK, 0.13);
   pen.beginPath();
   pen.arc(...shares.at(-1), 0.25 * unit, 0, 2 * Math.PI);
