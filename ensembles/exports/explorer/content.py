@@ -29,22 +29,22 @@ _METHODS = (
     (
         "Random forest",
         RandomForestClassifier,
-        "Each tree learns from a bootstrap sample, and each node splits on a random feature.",
+        "Each tree draws a bootstrap sample, and each node a feature.",
     ),
     (
         "Extra trees",
         ExtraTreesClassifier,
-        "Each tree learns from all rows, and each node draws its feature and its threshold.",
+        "Each tree sees all rows; each node draws a feature and a cut.",
     ),
     (
         "Class switching",
         ClassSwitchingClassifier,
-        "Each tree learns from all rows, with a random share of their labels switched.",
+        "Each tree sees all rows, with some labels switched at random.",
     ),
     (
         "Rotation forest",
         RotationForestClassifier,
-        "Each tree learns from all rows, turned to the principal axes of a random sample.",
+        "Each tree sees all rows, on a random sample's principal axes.",
     ),
 )
 
@@ -71,7 +71,7 @@ class Method:
 
 
 def fit_methods(problem: Problem, seed: int) -> list[Method]:
-    return [Method(*method, problem, seed) for method in _METHODS]
+    return [Method(name, kind, idea, problem, seed) for name, kind, idea in _METHODS]
 
 
 def statistics() -> dict[str, Any]:

@@ -11,9 +11,9 @@ const LOOKS = [
   ["#009e73", "#d9f0ea", "M-.88-.88H.88V.88H-.88z"],
   ["#cc79a7", "#e8c3d8", "M0-1.3L1.1 0L0 1.3L-1.1 0z"],
   ["#d55e00", "#e69e66", "M0 1.3L1.2-.9H-1.2z"],
-  ["#56b4e9", "#b2ddf5", "M-.42-1.2h.84v.78h.78v.84h-.78v.78h-.84v-.78h-.78v-.84h.78z"],
   ["#f0e442", "#fcf9d3", "M0-1.45L.42-.58L1.38-.45L.68.22L.85 1.17L0 .72L-.85 1.17L-.68.22L-1.38-.45L-.42-.58z"],
   ["#333333", "#acacac", "M0-.55L.6-1.15L1.15-.6L.55 0L1.15.6L.6 1.15L0 .55L-.6 1.15L-1.15.6L-.55 0L-1.15-.6L-.6-1.15z"],
+  ["#56b4e9", "#b2ddf5", "M-.42-1.2h.84v.78h.78v.84h-.78v.78h-.84v-.78h-.78v-.84h.78z"],
 ].map(([colour, tint, outline]) => ({ colour, tint, outline, path: new Path2D(outline) }));
 
 const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
