@@ -245,6 +245,12 @@ def test_the_maps_paint_the_votes_and_draws_of_the_library(browser, moons):
             marks[~np.isin(np.arange(len(rows)), draws.rows)] = 255
             assert (at(picture, rows) == marks)[lone].all()
 
+        tied = np.flatnonzero(ensemble[:2].vote_counts(cells)[:, 0] == 1)[0]
+        for slider, value in ("#size", 2), ("#across", tied % 160), ("#up", tied // 160):
+            page.fill(slider, str(value))
+        assert texts(page, "#votes td")[::2] == ["1", "1"]
+        assert_shows_votes(page, ensemble, 2)
+
 
 def test_the_keyboard_alone_works_everything(browser, moons):
     def press(*keys):
