@@ -18,7 +18,7 @@ from .mechanism import MemberDraws
 from .model import Model
 from .single_trees import Tree, describe_test
 from .targets import check_weights
-from .training import Training, digest_of
+from .training import Training, digest_of, embedding_target
 from .weighting import Weighting
 
 __all__ = ["Candidate", "ExplainedNode", "Explanation", "explain"]
@@ -110,7 +110,7 @@ def explain(
 ) -> Explanation:
     """The draws of a fitted tree, and its nodes down to `max_depth`; the root has depth 0.
 
-    Pass what `fit` was given, so None as `y` for a member of an embedding. Other data is refused.
+    Pass what `fit` was given; other data is refused. A member of an embedding ignores `y`.
     """
     if not isinstance(member, Tree):
         raise TypeError(f"only our trees can be explained, such as forest[0]; not {member!r}")
@@ -142,9 +142,8 @@ def explain(
 def _training_again(
     model: Model, X: Any, y: Any, sample_weight: Any, groups: Any
 ) -> tuple[Training, MemberDraws]:
-    row_numbers = np.arange(model.n_rows)  # which an embedding takes as its target
-    if y is None and not model.targets.classes and digest_of(row_numbers) == model.digests["y"]:
-        y = row_numbers
+    if digest_of(noise := embedding_target(model.n_rows)) == model.digests["y"]:
+        y = noise  # an embedding ignores the y that it is given
     if X is None or y is None:
         raise ValueError("X and y must be the training data, which a model does not keep")
     data, weights = model.known_data(X, y, groups), check_weights(sample_weight, model.n_rows)
@@ -284,8 +283,12 @@ def node_answers(model: Model, value: Array) -> list[str]:
     """For each output of a node's `value`: its likeliest class and that share, or its mean."""
     if not model.targets.classes:
         return [f"mean {mean:.4g}" for mean in value[:, 0]]
-    pairs = zip(model.targets.classes, value, strict=True)
-    return [f"{shares.max():.0%} class {classes[shares.argmax()]}" for classes, shares in pairs]
+    answers = []
+    for classes, shares in zip(model.targets.classes, value, strict=True):
+        label, share = classes[shares.argmax()], shares.max()
+        share = share if share == 1 else min(share, 0.99)  # only a pure node may read 100%
+        answers.append(f"{share:.0%} {'class ' * (not isinstance(label, str))}{label}")
+    return answers
 
 
 def _draw_lines(found: Explanation, model: Model, truth: Array) -> Iterator[str]:
@@ -313,7 +316,7 @@ def _draw_lines(found: Explanation, model: Model, truth: Array) -> Iterator[str]
         return
     yield "rotation  of the standardized features"
     for j, axis in enumerate(found.rotation.T[:_SHOWN]):
-        terms = (f"{axis[i]:+.3f} {name(i)}" for i in np.flatnonzero(axis))
+        terms = (f"{axis[i]:+.3f} {name(i)}" for i in np.flatnonzero(axis).tolist())
         yield f"          z{j} = {_some(terms, 5, ' ')}"
     if len(found.rotation) > _SHOWN:
         yield f"          and {len(found.rotation) - _SHOWN} more axes"

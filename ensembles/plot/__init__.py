@@ -1,1 +1,26 @@
-"""Pictures of ensembles and their votes. They need matplotlib, the `plot` extra."""
+"""Pictures of ensembles and their votes. They need matplotlib, the `plot` extra.
+
+Each function takes `ax=`, or makes a figure of its own, and returns what it drew on. The colours
+are safe for the colour-blind, and the names of classes and columns are printed as they are.
+"""
+
+from ._importances import importances
+from ._regions import regions
+from ._trees import tree
+from ._variance import bias_variance, fits, variance_sources
+from ._voting import error_curve, vote_convergence
+from .paper import error_by_margin, error_factorization, factorization
+
+__all__ = [
+    "bias_variance",
+    "error_by_margin",
+    "error_curve",
+    "error_factorization",
+    "factorization",
+    "fits",
+    "importances",
+    "regions",
+    "tree",
+    "variance_sources",
+    "vote_convergence",
+]

@@ -72,3 +72,56 @@ def literal(text: object) -> str:
     # A pair of dollars would start a formula, and a leading underscore hides a legend entry.
     escaped = str(text).replace("$", r"\$")
     return "\N{ZERO WIDTH SPACE}" + escaped if escaped.startswith("_") else escaped
+
+
+def class_name(label: object) -> str:
+    """A class as a legend names it."""
+    return literal(label if isinstance(label, str) else f"class {label}")
+
+
+def names(feature_names: Any, count: int) -> list[str]:
+    """The caller's names for `count` features, as text."""
+    if np.ndim(feature_names) != 1 or len(feature_names) != count:
+        raise ValueError(f"feature_names must be a list of {count} names")
+    return [str(name) for name in feature_names]
+
+
+def tint(index: Any, strength: Any) -> Any:
+    """The RGB of `colour(index)`, mixed with white down to `strength`. Both may be arrays."""
+    palette = np.array([list(bytes.fromhex(code[1:])) for code in COLOURS]) / 255
+    return 1 - (1 - palette[index % len(COLOURS)]) * np.asarray(strength)[..., None]
+
+
+def legend_below(ax: Axes, handles: list[Any], gap: float = 34) -> None:
+    """A legend `gap` points under the axes, where it hides nothing, in as few rows as fit."""
+    from matplotlib.transforms import ScaledTranslation
+
+    below = ax.transAxes + ScaledTranslation(0, -gap / 72, ax.figure.dpi_scale_trans)
+    place: dict[str, Any] = {"bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+    # The layout has not yet widened a subplot, so its share of the figure is the better guess.
+    cell, room = ax.get_subplotspec(), ax.get_window_extent().width
+    if cell is not None and cell.get_topmost_subplotspec() is cell:
+        room = 0.88 * ax.figure.bbox.width * len(cell.colspan) / cell.get_gridspec().ncols
+    for columns in range(min(len(handles), 8), 0, -1):
+        legend = ax.legend(
+            handles=handles,
+            loc="upper center",
+            ncols=columns,
+            frameon=False,
+            columnspacing=1.2,
+            **place,
+        )
+        if legend.get_window_extent().width <= room:
+            break
+
+
+def percent(axis: Any) -> None:
+    """Label an axis of fractions in percent."""
+    axis.set_major_formatter(lambda value, _: f"{round(100 * value, 6) + 0:g}%".replace("-", "−"))
+
+
+def counts_on_log_axis(ax: Axes) -> None:
+    """A logarithmic x axis that reads 1, 10, 100."""
+    ax.set_xscale("log")
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.tick_params(axis="x", which="minor", labelbottom=False)

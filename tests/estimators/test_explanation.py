@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import ensembles
 from ensembles import Theta, datasets
 from ensembles.estimators.explanation import explain
+from ensembles.estimators.training import embedding_target
 from ensembles.randomizers import Columns, GroupRows, Rotate, Rows, SwitchLabels
 
 
@@ -132,15 +133,15 @@ def test_a_small_tree_prints_what_can_be_worked_out_by_hand():
         "rotation none",
         "",
     ]
-    assert lines[7] == "root: 6 rows, 50% class no, gini 0.5"
+    assert lines[7] == "root: 6 rows, 50% no, gini 0.5"
     assert set(lines[8:11]) == {
         "| size <= 3.5 gain 0.5 <- winner",
         "| same cannot split",
         "| town <= 'a' gain 0.05556",  # 1/2 - 4/9
     }
     assert lines[11:] == [
-        "L: 3 rows, 100% class no; a leaf: it is pure",
-        "R: 3 rows, 100% class yes; a leaf: it is pure",
+        "L: 3 rows, 100% no; a leaf: it is pure",
+        "R: 3 rows, 100% yes; a leaf: it is pure",
     ]
 
 
@@ -209,7 +210,8 @@ def test_a_forest_balanced_on_the_whole_set_and_an_embedding():
     found = explain(forest[1], X, y, max_depth=None)
     assert_true_of(forest[1], found, X, y, 1 / np.bincount(y)[y])
     member = ensembles.RandomTreesEmbedding(2, random_state=0).fit(X)[1]
-    assert_true_of(member, explain(member, X, None, max_depth=None), X, np.arange(40), np.ones(40))
+    found = member.explain(X, None, max_depth=None)
+    assert_true_of(member, found, X, embedding_target(40), np.ones(40))
 
 
 def test_a_bag_without_weight():

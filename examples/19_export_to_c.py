@@ -1,0 +1,44 @@
+"""Export a forest to C, compile it, and call it.
+
+The header needs no Python and no library. Here it becomes a small program that reads points and
+prints classes. Without a C compiler the script writes the sources and says so.
+
+Notice that C and Python agree on every point of the plane, also right at the borders.
+"""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+import ensembles
+from ensembles import datasets, plot
+
+X, y = datasets.make_moons(200, noise=0.25)
+forest = ensembles.RandomForestClassifier(25, random_state=0).fit(X, y)
+ensembles.export(forest, "moons.h")
+Path("moons.c").write_text(r"""#include <stdio.h>
+#include "moons.h"
+
+int main(void) {
+    double x[2];
+    while (scanf("%lf %lf", &x[0], &x[1]) == 2)
+        printf("%d\n", moons_predict(x));
+    return 0;
+}
+""")
+
+points = np.random.default_rng(0).uniform(X.min(axis=0), X.max(axis=0), (1500, 2))
+if compiler := shutil.which("cc") or shutil.which("gcc") or shutil.which("clang"):
+    subprocess.run([compiler, "-O2", "moons.c", "-o", "moons"], check=True)
+    lines = "\n".join(f"{a!r} {b!r}" for a, b in points.tolist())
+    output = subprocess.check_output([Path("moons").resolve()], input=lines, text=True)
+    from_c = forest.classes_[np.array(output.split(), int)]
+    print(f"C and Python agree on {np.sum(from_c == forest.predict(points))} of {len(points)}")
+    plot.regions(forest, points, from_c, alpha=None).set_title("Regions by Python, points by C")
+else:
+    print("Wrote moons.h and moons.c, but found no C compiler (cc, gcc or clang) to build them.")
+    plot.regions(forest, X, y, alpha=None).set_title("The forest in moons.h")
+plt.savefig("19_export_to_c.png", dpi=150)
