@@ -162,7 +162,7 @@ class _Votes:
         truth = self.truth[judged]
         scores = {
             "error": self.loss(self._counts[judged].argmax(axis=1), truth),
-            "baseline_error": self.loss(np.bincount(truth).argmax(), truth),
+            "baseline_error": 1 - int(np.bincount(truth).max()) / len(truth),
         }
         if with_difficulty:
             votes: Any = SimpleNamespace(counts=self._counts, classes=range(len(self._classes)))

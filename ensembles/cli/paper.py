@@ -22,7 +22,7 @@ from .task import CLASSIFICATION, classes_of
 
 _BUNDLED = ("breast_cancer", "ionosphere", "sonar")
 # A user's copy of one of the paper's sets is known by its features and the sizes of its classes.
-_PUBLISHED_SHAPES = {
+_PUBLISHED_SHAPES: dict[tuple[int, ...], str] = {
     (9, 239, 444): "breast_cancer",
     (34, 126, 225): "ionosphere",
     (60, 97, 111): "sonar",
@@ -149,7 +149,7 @@ def _draw(paths: list[str], data_sets: list[DataSet], results: list[HalfSplits])
     first, name = results[0], style.literal(console.printable(data_sets[0].title))
     assert first.factorization is not None
     one, two, three = (
-        Figure(size, layout="constrained") for size in [(12, 4.6), (9.4, 5), (7.2, 4.6)]
+        Figure(size, layout="constrained") for size in [(12, 4.6), (9.4, 5.3), (7.2, 4.6)]
     )
     figures.factorization(first.factorization, first.classes, ax=one.subplots(1, 3))
     one.suptitle(f"{name}: two members' votes on each test instance", weight="bold")
@@ -162,4 +162,4 @@ def _draw(paths: list[str], data_sets: list[DataSet], results: list[HalfSplits])
     three.suptitle("Test error by the closeness of the vote", weight="bold")
     for path, figure in zip(paths, (one, two, three), strict=True):
         with atomic_write(path, "wb") as file:
-            figure.savefig(file, format="png", dpi=200)
+            figure.savefig(file, format="png", dpi=200, bbox_inches="tight", pad_inches=0.2)

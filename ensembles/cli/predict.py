@@ -39,6 +39,8 @@ def run(args: Namespace) -> None:
     if hasattr(model, "n_jobs"):
         model.set_params(n_jobs=args.jobs)
     table = _read(args, model._model.schema, about_table or {})
+    if _is_training_data(model, table):
+        console.notice("these are the training rows, so the predictions look better than they are")
 
     writer = _Writer(model, table, args.line_numbers)
     if to_file:
@@ -94,6 +96,16 @@ def _checked(about_table: dict[str, Any], path: str) -> tuple[Any, Any, Any]:
         if words is not None and not is_text:
             raise ValueError(f"{path}: its record of the training table is damaged; fit again")
     return names, target, missing
+
+
+def _is_training_data(model: Any, table: Table) -> bool:
+    if table.n_rows != model._model.n_rows:
+        return False
+    try:
+        model._model.known_data(table.columns)
+    except ValueError:
+        return False
+    return True
 
 
 class _Writer:

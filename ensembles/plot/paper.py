@@ -70,6 +70,8 @@ def error_factorization(
     means = np.array([(split.averaged_factorized, split.averaged_joint) for split in splits])
     _against_diagonal(averaged, means[:, 0], means[:, 1], style.VERMILION)
     averaged.set_title("Averaged over instances: a point for each split")
+    reason = "The gap is the variance\nof the instances' error\nprobabilities."
+    averaged.text(0.97, 0.16, reason, ha="right", color=style.GREY, transform=averaged.transAxes)
     return [each, averaged]
 
 
@@ -92,7 +94,7 @@ def error_by_margin(
     for index, (name, result) in enumerate(named.items()):
         filled = result.n_instances > 0
         share, error = 100 * result.minority_share[filled], 100 * result.error[filled]
-        look = {"color": style.colour(index), "marker": style.marker(index)}
+        look: dict[str, Any] = {"color": style.colour(index), "marker": style.marker(index)}
         ax.plot(share, error, label=_short(name), linewidth=2, clip_on=False, **look)
         highest = error.max(initial=highest)
     ax.axhline(50, color=style.GREY, linestyle="--", linewidth=1, zorder=1)

@@ -114,7 +114,8 @@ class Expected:
 
     def locate(self, names: Sequence[str], has_header: bool) -> tuple[dict[str, int], list[str]]:
         """Each feature's column in a file with these names, and notes on how they were found."""
-        if has_header:
+        # A header of 0, 1, 2 counts from 0, so its "1" is not the model's first column.
+        if has_header and not (self.is_numbered and "0" in names):
             finder = ColumnFinder(names)
             found = {name: finder.by_name(name) for name in self.kinds}
             claims = Counter(found.values())
