@@ -42,11 +42,13 @@ def fresh_theta(estimator: Predictor, seed: int) -> Theta:
     return theta.replace(0, **shared) if shared else theta
 
 
-def seeded(estimator: Any, seed: int) -> Any:
-    """An unfitted, quiet copy, all of whose randomness follows from `seed`."""
+def seeded(estimator: Any, seed: int, keep_own: bool = False) -> Any:
+    """An unfitted, quiet copy whose randomness follows from `seed`, or from a seed of its own."""
     if not isinstance(estimator, Predictor):
         return _seeded_copy(estimator, Theta(seed)[0])
-    copy = unfitted_copy(estimator, theta=fresh_theta(estimator, seed), random_state=None)
+    copy = unfitted_copy(estimator)
+    if not keep_own or (estimator.theta is None and estimator.random_state is None):
+        copy.set_params(theta=fresh_theta(estimator, seed), random_state=None)
     idle = {"verbose": 0, "oob_score": False, "warm_start": False}
     return copy.set_params(**{name: off for name, off in idle.items() if hasattr(copy, name)})
 
