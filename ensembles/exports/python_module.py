@@ -1,0 +1,68 @@
+"""The tables as a Python file that needs only NumPy."""
+
+from __future__ import annotations
+
+import base64
+import math
+import zlib
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from ..kernels.compiling import Array
+from ..trees.rotation import LIMIT
+from .source import WIDTH, filled, lines_of
+from .tables import Tables
+
+_AXES = ("centre", "spread", "axis_start", "term_feature", "term_weight")
+
+
+def python_module(tables: Tables) -> str:
+    schema = tables.model.schema
+    arrays = dict.fromkeys(_AXES, np.empty(0, np.uint8)) | tables.arrays
+    categories = (f"{j}: {_tuple(values)}" for j, values in schema.categories.items())
+    return filled(
+        ["trees.py", "regressor.py" if tables.classes is None else "classifier.py", "tables.py"],
+        method=tables.method,
+        n_features=schema.n_features,
+        n_trees=tables.model.size,
+        feature_names="None" if schema.names is None else _tuple(schema.names),
+        categories="{" + ", ".join(categories) + "}",
+        classes="None" if tables.classes is None else _classes(tables.classes),
+        alpha=repr(tables.alpha),
+        limit=repr(LIMIT),
+        tables="\n".join(f"_{name.upper()} = {_packed(array)}" for name, array in arrays.items()),
+    )
+
+
+def _packed(array: Array) -> str:
+    """As compressed text: Python takes seconds and gigabytes to compile a list of millions."""
+    text = base64.b64encode(zlib.compress(array.tobytes())).decode()
+    lines = "".join(f"{text[at : at + WIDTH]}\n" for at in range(0, len(text), WIDTH))
+    return f'_unpack("{array.dtype.str}", """\n{lines}""")'
+
+
+def _classes(classes: Array) -> str:
+    if classes.dtype.kind in "mM" or classes.dtype == np.longdouble:
+        return _packed(classes)
+    return f"np.array({_tuple(classes.tolist())}, {classes.dtype.str!r})"
+
+
+def _tuple(values: Any) -> str:
+    return f"(\n{lines_of(map(_literal, values))}\n)"
+
+
+def _literal(value: Any) -> str:
+    """Only the `repr` of built-in types is known to be a literal."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, str):
+        return ascii(str.__str__(value))
+    if type(value) is float and not math.isfinite(value):
+        return f'float("{value}")'
+    if type(value) in (bool, int, float, bytes, date):
+        return ascii(value)
+    raise TypeError(
+        f"cannot export the category or class {value!r}, a {type(value).__name__}: "
+        "make it text or a number, and fit again"
+    )

@@ -1,0 +1,92 @@
+"""Compile and run exports, and make the rows on which they could go wrong."""
+
+import pickle
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+STRICT = ["gcc", "-std=c99", "-Wall", "-Wextra", "-Werror"]
+# Outside strict C99, gcc fuses multiplications and additions wherever the processor can.
+FUSING = ["gcc", "-std=gnu99", "-O2", "-march=native", "-ffp-contract=fast"]
+
+needs_gcc = pytest.mark.skipif(shutil.which("gcc") is None, reason="needs gcc")
+
+
+def run_c(folder, source, compiler=STRICT, given=b""):
+    """What the program writes. It is linked with no library but C's own, for its input."""
+    (folder / "main.c").write_text(source)
+    built = subprocess.run([*compiler, "main.c", "-o", "main"], cwd=folder, capture_output=True)
+    assert built.returncode == 0, built.stderr.decode()
+    return subprocess.run(folder / "main", input=given, capture_output=True, check=True).stdout
+
+
+_ONLY_NUMPY = """
+import pickle, runpy, sys, warnings
+
+class OnlyNumPy:
+    def find_spec(self, name, path=None, target=None):
+        if name.partition(".")[0] not in {"numpy", *sys.stdlib_module_names}:
+            raise ModuleNotFoundError(name)
+
+assert not {"ensembles", "stats", "scipy", "numba"} & set(sys.modules)
+sys.meta_path.insert(0, OnlyNumPy())
+import numpy
+warnings.simplefilter("error")
+results = {}
+for name, (path, X) in pickle.load(sys.stdin.buffer).items():
+    module = runpy.run_path(path)
+    offered = {"predict", "predict_proba", "vote_counts", "difficult"} & set(module)
+    results[name] = {function: module[function](X) for function in offered}
+pickle.dump(results, sys.stdout.buffer)
+"""
+
+
+def run_python(jobs):
+    """For each name's (path, X), what every function returns where only NumPy can be imported."""
+    command = [sys.executable, "-I", "-c", _ONLY_NUMPY]
+    done = subprocess.run(command, input=pickle.dumps(jobs), capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return pickle.loads(done.stdout)
+
+
+def coded(estimator, X):
+    return np.array(estimator._model.schema.read(X, "the test"), float)
+
+
+def hard_rows(estimator, X):
+    """The training rows; and for each split, a row that reaches it with the value that it reads
+    at, just below and just above the threshold, and missing."""
+    model, X = estimator._model, coded(estimator, X)
+    trees, rows = model.members.trees, [X, np.full((1, X.shape[1]), np.nan)]
+    rows += [np.full((1, X.shape[1]), sign * sys.float_info.max) for sign in (-1, 1)]
+    for t, (tree, seen) in enumerate(zip(trees, model.members.inputs(X), strict=True)):
+        rotation = model.members.rotations[t] if model.members.rotations else None
+        splits = np.flatnonzero(tree.nodes["step"])
+        visitor = np.zeros(len(tree.nodes), int)
+        visitor[tree.leaves(seen)[0]] = np.arange(len(X))
+        for node in splits[::-1]:
+            visitor[node] = visitor[node + tree.nodes["step"][node]]
+        base, features = X[visitor[splits]], tree.nodes["feature"][splits]
+        edges = np.maximum(tree.nodes["threshold"][splits], -1e308)
+        if rotation is not None and len(splits):
+            features, edges = _rotated_edges(model, rotation, base, features, edges)
+        for value in edges, np.nextafter(edges, -np.inf), np.nextafter(edges, np.inf), np.nan:
+            rows.append(base.copy())
+            rows[-1][np.arange(len(splits)), features] = value
+    return np.concatenate(rows)
+
+
+def _rotated_edges(model, rotation, base, axes, thresholds):
+    """Bisect the feature that moves each axis most for the very float at which the split turns."""
+    matrix, each = rotation.matrix(base.shape[1]), np.arange(len(base))
+    features = np.abs(matrix[:, axes]).argmax(axis=0)
+    left = -1e3 * np.sign(matrix[features, axes])
+    right, rows = -left, base.copy()
+    for _ in range(90):
+        rows[each, features] = middle = (left + right) / 2
+        goes_right = rotation.apply(model.members.scaling.apply(rows))[each, axes] > thresholds
+        left, right = np.where(goes_right, left, middle), np.where(goes_right, middle, right)
+    return features, left
