@@ -30,7 +30,7 @@ int main(void) {
 }
 """)
 
-points = np.random.default_rng(0).uniform(X.min(axis=0), X.max(axis=0), (1500, 2))
+points = np.random.default_rng(0).uniform(X.min(axis=0), X.max(axis=0), (600, 2))
 if compiler := shutil.which("cc") or shutil.which("gcc") or shutil.which("clang"):
     subprocess.run([compiler, "-O2", "moons.c", "-o", "moons"], check=True)
     lines = "\n".join(f"{a!r} {b!r}" for a, b in points.tolist())

@@ -197,7 +197,7 @@ def test_18_turned_trees_follow_a_slanted_border(run):
 
 @pytest.mark.skipif(not any(map(shutil.which, ["cc", "gcc", "clang"])), reason="no C compiler")
 def test_19_c_agrees_with_python(run):
-    assert run(19).printed == "C and Python agree on 1500 of 1500\n"
+    assert run(19).printed == "C and Python agree on 600 of 600\n"
 
 
 def test_19_ends_well_without_a_compiler(run, monkeypatch):

@@ -189,15 +189,15 @@ class _Replay:
             max_depth=spec.max_depth,
             min_samples_split=limits.min_split,
             min_samples_leaf=limits.min_leaf,
-            min_weight_fraction_leaf=limits.min_weight_fraction,
             n_outputs=targets.n_outputs,
         )
+        self.weights = self.plain.weights
 
     def nodes(self, max_depth: int | None) -> Iterator[ExplainedNode]:
-        tree, waiting = self.tree, [(0, "", np.flatnonzero(self.plain.weights))]
+        tree, waiting = self.tree, [(0, "", np.flatnonzero(self.weights))]
         while waiting:
             at, path, rows = waiting.pop()
-            node = self.plain.node(path, rows) if len(rows) else Node(path, rows, np.empty(0))
+            node = self._node(at, path, rows)
             is_leaf = tree.children_left[at] < 0
             won, reason = (None, self._why_leaf(node)) if is_leaf else self._winner(at, node)
             candidates = tuple(self._candidate(split, rows) for split in node.candidates)
@@ -209,29 +209,54 @@ class _Replay:
                 waiting.append((tree.children_right[at], path + "R", rows[~left]))
                 waiting.append((tree.children_left[at], path + "L", rows[left]))
 
-    def _winner(self, at: int, node: Node) -> tuple[int, str]:
-        """Which candidate the fitted tree took, and why. That one gets the fitted threshold."""
-        tree, splits = self.tree, node.candidates
-        threshold, missing_left = tree.threshold[at], bool(tree.missing_go_to_left[at])
-        best = max(split.score for split in splits)
+    def _node(self, at: int, path: str, rows: Array) -> Node:
+        plain, spec = self.plain, self.model.recipe.learner
+        if not len(rows):
+            return Node(path, rows, np.empty(0))
+        # In the node's own unit, the products of very light weights do not underflow.
+        plain.weights = np.ldexp(self.weights, -max(math.frexp(self.weights[rows].max())[1], -900))
+        # A child that weighs just the minimum passes or fails by rounding: go as the tree went.
+        is_leaf, least = self.tree.children_left[at] < 0, spec.min_weight_fraction_leaf
+        for nudge in (0, _ROUNDING, -_ROUNDING)[: 3 - int(is_leaf) if least else 1]:
+            plain.min_weight_fraction_leaf = least * (1 + nudge)
+            node = plain.node(path, rows)
+            best = (node.candidates[k] for k in self._tied(node))
+            if node.split is None if is_leaf else any(self._is_at(at, split) for split in best):
+                break
+        return node
+
+    def _is_at(self, at: int, split: Split) -> bool:
+        fitted = self.tree.feature[at], self.tree.threshold[at]
+        return (self._feature(split), split.threshold) == fitted
+
+    def _tied(self, node: Node) -> list[int]:
+        """The candidates with the best score, up to rounding."""
+        best = max((split.score for split in node.candidates), default=0.0)
         slack = _ROUNDING * abs(best)
         if self.plain.criterion == "entropy":  # its score is a small difference of large sums
             slack += _ROUNDING * self.plain.weights[node.rows].sum()
-        tied = [k for k, split in enumerate(splits) if split.score >= best - slack]
+        return [k for k, split in enumerate(node.candidates) if split.score >= best - slack]
+
+    def _winner(self, at: int, node: Node) -> tuple[int, str]:
+        """Which candidate the fitted tree took, and why. That one gets the fitted threshold."""
+        tree, splits, tied = self.tree, node.candidates, self._tied(node)
         if len(tied) > 1:
             draw = self.plain.theta.stream("ties", node.path).uniform(size=len(self.columns))
             tied.sort(key=lambda k: -draw[splits[k].feature])
+        if all(self._feature(split) != tree.feature[at] for split in splits):
+            splits.append(Split(int(np.argmax(self.columns == tree.feature[at]))))
         # A column that was drawn twice is a candidate twice, maybe with two thresholds.
-        won = min(
-            (
-                k
-                for k in [*tied, *range(len(splits))]
-                if self._feature(splits[k]) == tree.feature[at]
-            ),
-            key=lambda k: splits[k].threshold != threshold,
-        )
-        splits[won] = replace(splits[won], threshold=threshold, missing_left=missing_left)
-        return won, "gain" if tied == [won] else "ties" if tied[0] == won else "rounding"
+        order = [*tied, *range(len(splits))]
+        same_column = [k for k in order if self._feature(splits[k]) == tree.feature[at]]
+        won = min(same_column, key=lambda k: not self._is_at(at, splits[k]))
+        if not self._is_at(at, splits[won]):  # rounding led the two growers to different cuts
+            sides = [tree.children_left[at], tree.children_right[at]]
+            after = np.average(tree.impurity[sides], weights=tree.weighted_n_node_samples[sides])
+            fall = max(tree.impurity[at] - after, 0.0) / self.unit / self.unit
+            gain = fall * self.plain.weights[node.rows].sum()
+            splits[won] = Split(splits[won].feature, tree.threshold[at], score=gain, gain=gain)
+        splits[won].missing_left = bool(tree.missing_go_to_left[at])
+        return won, "gain" if tied == [won] else "ties" if tied[:1] == [won] else "rounding"
 
     def _why_leaf(self, node: Node) -> str:
         if not len(node.rows):

@@ -33,7 +33,8 @@ def tree(
 
     A box holds the node's test, with its threshold rounded to `digits`, its number of rows and its
     answer. Its colour is that of the leading class, paler where the node is mixed; in a regression
-    it deepens with the mean. In a given `ax` the text shrinks until the boxes fit.
+    it deepens with the mean. In a given `ax` the text shrinks until the boxes fit. Where missing
+    values go is not shown: see `member.to_text()`.
     """
     if not isinstance(member, Tree):
         raise TypeError(f"member must be one of our trees, such as forest[0]; not {member!r}")

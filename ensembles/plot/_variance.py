@@ -35,7 +35,7 @@ def bias_variance(result: BiasVariance, x: Any = None, *, ax: Axes | None = None
     if result.noise is None:
         parts["bias2"] = "bias² + noise", style.VERMILION
     if x is None:
-        return _average_parts(result, parts | {"error": ("error, their sum", style.GREY)}, ax)
+        return _average_parts(result, parts | {"error": ("error, their sum", style.SKY)}, ax)
     x, order = _positions(x, len(result.error))
     ax = style.axes(ax)
     layers = [getattr(result, part)[order] for part in parts]

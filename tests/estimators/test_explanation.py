@@ -214,6 +214,22 @@ def test_a_forest_balanced_on_the_whole_set_and_an_embedding():
     assert_true_of(member, found, X, embedding_target(40), np.ones(40))
 
 
+@pytest.mark.parametrize("is_vast", [False, True])
+def test_weights_at_the_limits_of_rounding(is_vast):
+    # Children that weigh exactly the minimum, or weights over 300 orders of magnitude.
+    for seed in range(120):
+        rng = np.random.default_rng(seed)
+        X, y = rng.integers([2, 5, 1000, 3], size=(12, 4)), rng.integers(3, size=12)
+        weights = 10 ** rng.uniform(-300, 0, 12) if is_vast else rng.choice([0.1, 0.3, 0.7], 12)
+        least = 0.0 if is_vast else [0.1, 0.25, 1 / 3, 0.5][seed % 4]
+        tree = ensembles.DecisionTreeClassifier(
+            max_features=1, min_weight_fraction_leaf=least, random_state=seed
+        )
+        found = explain(tree.fit(X, y, weights), X, y, weights, max_depth=None)
+        assert_true_of(tree, found, X, y, weights)
+        assert {node.reason for node in found.nodes} <= {"gain", "pure", "no_split"}
+
+
 def test_a_bag_without_weight():
     X, y, weights = np.arange(4.0)[:, None], [5.0, 6, 7, 8], [0, 0, 0, 1]
     tree = ensembles.DecisionTreeRegressor(theta=Theta(0).replace(0, rows=[0, 1]))
