@@ -5,6 +5,7 @@ Data frames are read through their own methods, so neither pandas nor polars is 
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ import numpy as np
 from ..kernels.compiling import Array
 
 MAX_SPARSE_CELLS = 2**28  # 2 GiB when made dense
+_TIMES = (datetime.date, datetime.time, datetime.timedelta)
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,7 @@ def numbers(values: Array, name: str) -> Array:
         return values
     if kind == "c":
         raise ValueError(f"Complex data not supported: {name} must hold real numbers")
-    if kind in "mM":
+    if kind in "mM" or (kind == "O" and isinstance(values.flat[0] if values.size else 0, _TIMES)):
         raise ValueError(f"{name} holds dates or durations: turn them into numbers, such as days")
     try:
         cells = [np.nan if is_missing(cell) else float(cell) for cell in values.ravel().tolist()]
