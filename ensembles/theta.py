@@ -65,9 +65,12 @@ class Stream:
         return _mix(self._key[..., None] + counters).reshape(self._key.shape + shape)
 
     def uniform(
-        self, low: float = 0.0, high: float = 1.0, size: int | Sequence[int] | None = None
+        self, low: Any = 0.0, high: Any = 1.0, size: int | Sequence[int] | None = None
     ) -> Any:
-        """Floats from `low` up to `high`: one, or an array of shape `size`."""
+        """Floats from `low` up to `high`: one, or an array shaped like `size` and the bounds."""
+        if np.ndim(low) or np.ndim(high):  # or else all the cells would share one number
+            size = np.broadcast_shapes(np.shape(low), np.shape(high), () if size is None else size)
+            low, high = np.asarray(low), np.asarray(high)
         return low + (high - low) * ((self._bits(size) >> np.uint64(11)) * 2.0**-53)
 
     def integers(
@@ -77,6 +80,7 @@ class Stream:
         low, high = (0, low) if high is None else (low, high)
         if not isinstance(low, Integral) or not isinstance(high, Integral):
             raise TypeError(f"integers needs whole bounds, not {low!r} and {high!r}")
+        low, high = int(low), int(high)  # NumPy's small integers would overflow
         if not 0 < high - low <= 2**53:
             raise ValueError(f"integers needs 0 < high - low <= 2**53, not {low} and {high}")
         return low + self.uniform(0, high - low, size).astype(np.int64)

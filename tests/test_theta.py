@@ -74,6 +74,17 @@ def test_a_stream_goes_on_where_it_stopped_and_a_new_one_starts_over():
     assert np.ndim(stream.uniform()) == np.ndim(stream.integers(5)) == 0
 
 
+def test_bounds_may_be_arrays_or_small_integers():
+    member = Theta(1)[2]
+    unit = member.stream("rows").uniform(size=6)
+    assert member.stream("rows").uniform(0, [1, 2]).tolist() == [unit[0], 2 * unit[1]]
+    assert (member.stream("rows").uniform([0, 0], 1, (3, 2)).ravel() == unit).all()
+    for low, high in np.array([-100, 100], np.int8), np.array([1, 5], np.uint64):
+        drawn = member.stream("rows").integers(low, high, 6)
+        assert drawn.dtype == np.int64
+        assert (drawn == member.stream("rows").integers(int(low), int(high), 6)).all()
+
+
 def test_first_draws_are_uniform_and_unrelated_across_members_sources_and_seeds():
     """Four tests at 1e-6 each. The control, a stream against itself, must fail."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import io
 import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -181,4 +182,28 @@ class ForeignMembers(Members):
         for learner, columns, _ in self.fitted:
             yield b"" if columns is None else columns.tobytes()
             is_ours = isinstance(learner, Parameters) and hasattr(learner, "fingerprint")
-            yield learner.fingerprint().encode() if is_ours else pickle.dumps(learner, 5)
+            yield learner.fingerprint().encode() if is_ours else _content_of(learner)
+
+
+class _ByValue(pickle.Pickler):
+    """Writes equal objects alike, whatever their memory layout and whichever parts they share."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            if value.dtype.names:  # the padding between fields holds anything
+                return list, ([value[name] for name in value.dtype.names],)
+            cells = value.tolist() if value.dtype.hasobject else value.tobytes()
+            return list, ([value.dtype.str, value.shape, cells],)
+        if "<" in getattr(value, "__qualname__", ""):  # a local class or a lambda has no import
+            return str, (value.__qualname__,)
+        return NotImplemented
+
+
+def _content_of(learner: Any) -> bytes:
+    pickler = _ByValue(content := io.BytesIO(), 5)
+    pickler.fast = True  # keeps no record of what it has seen, so a cycle stops it
+    try:
+        pickler.dump(learner)
+    except (ValueError, RecursionError):
+        return pickle.dumps(learner, 5)
+    return content.getvalue()

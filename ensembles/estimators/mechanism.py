@@ -221,6 +221,10 @@ class Estimator(Parameters):
         return scikit_learn.tags(self._task, multi_output, foreign)
 
 
+class NotKept(ValueError, AttributeError):
+    """Also an AttributeError, so that tools which list a model's attributes pass it by."""
+
+
 class MemberDraws:
     """One member's draws, each made again from its θ when it is asked for."""
 
@@ -231,7 +235,7 @@ class MemberDraws:
         try:
             return getattr(self._model.draws(self._member, self._data, [part]), part)
         except NeedsData as needed:
-            raise ValueError(
+            raise NotKept(
                 f"this member's {part} depend on the training {needed}, which a model does not "
                 f"keep: call member.draws_on(X, y{', groups' * (str(needed) == 'groups')})"
             ) from None

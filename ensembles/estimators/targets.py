@@ -73,9 +73,8 @@ def codes_in(labels: Array, classes: Array, name: str) -> Array:
     """The position of each label in `classes`, or -1."""
     seen, inverse = _classes(labels, name)
     if isinstance(seen[0], str) != isinstance(classes[0], str):
-        raise ValueError(
-            f"{name} holds labels such as {seen[0]!r}, but the classes are like {classes[0]!r}"
-        )
+        found, known = seen[:3].tolist(), classes[:3].tolist()
+        raise ValueError(f"{name} holds labels such as {found}, but the classes are like {known}")
     code = {label: k for k, label in enumerate(classes.tolist())}
     return np.array([code.get(label, -1) for label in seen.tolist()])[inverse]
 

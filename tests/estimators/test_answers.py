@@ -1,5 +1,7 @@
 """What a fitted ensemble answers, against the same worked out from its members one by one."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -187,6 +189,21 @@ def test_a_foreign_learner_is_seeded_from_theta():
     for learner in ExtraTreeClassifier(random_state=1), make_pipeline(ExtraTreeClassifier()), own:
         fitted = make("bagging", estimator=learner).fit(X, y).estimators_
         assert [(m[-1] if hasattr(m, "steps") else m).random_state for m in fitted] == expected
+
+
+def test_a_foreign_fingerprint_follows_the_contents_alone():
+    class Local(NearestNeighbour):
+        pass
+
+    X, y = data()
+    model = make("bagging", estimator=make_pipeline(ExtraTreeClassifier())).fit(X, y)
+    assert pickle.loads(pickle.dumps(model)).fingerprint() == model.fingerprint()
+    for learner in model.estimator, Local():
+        first, same, other = (
+            make("bagging", estimator=learner, random_state=seed).fit(X, y).fingerprint()
+            for seed in (0, 0, 1)
+        )
+        assert first == same != other
 
 
 def test_a_bag_of_one_class_does_not_stop_a_learner_that_needs_two():

@@ -255,6 +255,8 @@ def test_draws_that_need_the_data_say_so_and_refuse_other_data():
         forest[0].draws_on(X[::-1], y)
     with pytest.raises(ValueError, match="y is not the data"):
         forest[0].draws_on(X, y[::-1])
+    stratified = make("patches", randomizers=[en.randomizers.StratifiedRows()]).fit(X, y)
+    assert not hasattr(stratified, "estimators_samples_")
     with pytest.raises(AttributeError, match=r"forest\[t\]"):
         _ = forest.draws
 
