@@ -7,9 +7,8 @@ import io
 import json
 import math
 import os
+import re
 import stat
-import tokenize
-import warnings
 import zipfile
 import zlib
 from typing import IO, Any
@@ -27,8 +26,20 @@ FORMAT = "theta-ensembles model"
 # A file may unpack to this many times its size, plus the allowance. More is taken for a zip bomb.
 MOST_INFLATION, ALLOWANCE = 64, 2**24
 
-_BROKEN_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, OverflowError)
-_BROKEN_HEADER = (SyntaxError, TypeError, LookupError, MemoryError, Warning, tokenize.TokenError)
+_BROKEN_ARCHIVE = (
+    zlib.error,
+    EOFError,
+    OSError,
+    OverflowError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+# NumPy's own reader would evaluate the header as a Python literal.
+_HEADER = re.compile(
+    rb"\{'descr': '([<>|][biufSUmM]\d+(?:\[\w+\])?)', 'fortran_order': False, "
+    rb"'shape': \(([\d, ]{0,200})\), \} *\n"
+)
 
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
@@ -85,6 +96,8 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Any] | None
             raise _damaged(error) from error
     except ValueError as error:
         raise ValueError(f"cannot load {name}: {error}") from error
+    except MemoryError as error:
+        raise ValueError(f"cannot load {name}: it is too large for the memory here") from error
 
 
 def checksum(arrays: dict[str, Array]) -> Array:
@@ -136,7 +149,7 @@ def _read_archive(file: IO[bytes]) -> dict[str, Array]:
                 arrays[name] = _read_array(archive, entry)
     except zipfile.BadZipFile as error:
         raise _damaged(f"it may be truncated: {error!s:.120}") from error
-    except (*_BROKEN_ARCHIVE, ValueError) as error:
+    except _BROKEN_ARCHIVE as error:
         raise _damaged(f"{error!s:.200}" or "it is truncated") from error
     return arrays
 
@@ -148,19 +161,14 @@ def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:
         raise ValueError(f"{name} is compressed by an unknown method")
     with archive.open(entry) as stream:
         content = stream.read(entry.file_size)
-    header = io.BytesIO(content)
-    try:
-        with warnings.catch_warnings(action="error"):
-            is_known = npy.read_magic(header) == (1, 0)
-            shape, is_fortran, kind = npy.read_array_header_1_0(header)
-    except (*_BROKEN_HEADER, ValueError) as error:
-        raise ValueError(f"{name} has no array header") from error
-    if not is_known or is_fortran or kind.kind not in "biufSUmM":
+    start = 10 + int.from_bytes(content[8:10], "little")
+    header = _HEADER.fullmatch(content[10:start]) if content[:8] == npy.magic(1, 0) else None
+    if header is None:
         raise ValueError(f"{name} is no plain array")
-    size = math.prod(shape) * kind.itemsize
-    if min(shape, default=0) < 0 or size != len(content) - header.tell():
+    kind, shape = np.dtype(header[1].decode()), [int(n) for n in re.findall(rb"\d+", header[2])]
+    if math.prod(shape) * kind.itemsize != len(content) - start:
         raise ValueError(f"{name} does not have the size that it declares")
-    return np.frombuffer(content, kind, offset=header.tell()).reshape(shape)
+    return np.frombuffer(content, kind, offset=start).reshape(shape)
 
 
 def _description(arrays: dict[str, Array]) -> dict[str, Any]:

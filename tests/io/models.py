@@ -87,7 +87,7 @@ def contents(value):
     if isinstance(value, list | tuple):
         return type(value), [contents(item) for item in value]
     if isinstance(value, dict):
-        return {contents(key): contents(item) for key, item in value.items()}
+        return {repr(key): contents(item) for key, item in value.items()}
     if hasattr(value, "get_params") or type(value).__name__ == "Constant":
         return type(value), contents(vars(value))
     if hasattr(value, "__dataclass_fields__"):

@@ -17,6 +17,7 @@ from .values import ValueReader, ValueWriter
 
 VERSION = 1
 
+_PICKLE_KEY = "_ensembles_state"
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError)
 _REFUSALS = {
     "estimator": "base estimator: use our trees",
@@ -54,36 +55,38 @@ def restored(state: State) -> Any:
 
 
 def pickled(estimator: Any) -> dict[str, Any]:
-    """For `__getstate__`: the state, with foreign parts and other attributes as they are."""
+    """For `__getstate__`: the state under one key, beside all other attributes as they are.
+
+    So a subclass can add and drop attributes, as it would in a copy of `__dict__`.
+    """
     foreign: list[Any] = []
     writer = _Writer(foreign)
     description, arrays = writer.state(writer.estimator(estimator))
     described = {*description["parameters"], *["_fitted"] * (description["model"] is not None)}
     default = object.__getstate__(estimator)  # a pair, if a subclass has slots
-    return {
-        "description": description,
-        "arrays": arrays,
-        "foreign": foreign,
-        "attributes": {k: value for k, value in vars(estimator).items() if k not in described},
-        "slots": default[1] if isinstance(default, tuple) else {},
-    }
+    slots = default[1] if isinstance(default, tuple) else {}
+    ours = {"description": description, "arrays": arrays, "foreign": foreign, "slots": slots}
+    others = {name: value for name, value in vars(estimator).items() if name not in described}
+    return others | {_PICKLE_KEY: ours}
 
 
 def unpickle(estimator: Any, state: dict[str, Any]) -> None:
     """For `__setstate__`: check what `pickled` gave, and only then give it to `estimator`."""
+    attributes = dict(state)
+    if _PICKLE_KEY not in attributes:  # a subclass has made its own state
+        vars(estimator).update(attributes)
+        return
+    ours = attributes.pop(_PICKLE_KEY)
     try:
         with _refusing_malformed():
-            description = state["description"]
+            description, slots = ours["description"], dict(ours["slots"])
             check_version(description["version"])
-            reader = _Reader(State(description, state["arrays"]), state["foreign"])
-            attributes = reader.attributes(description, type(estimator)) | state["attributes"]
+            reader = _Reader(State(description, ours["arrays"]), ours["foreign"])
+            attributes = reader.attributes(description, type(estimator)) | attributes
             reader.finish()
-            slots = dict(state["slots"])
     except ValueError as error:
         raise ValueError(f"cannot unpickle this {type(estimator).__name__}: {error}") from error
-    # A subclass may add keys to the state in `__getstate__`, as it could to a plain `__dict__`.
-    own = ("description", "arrays", "foreign", "attributes", "slots")
-    vars(estimator).update(attributes | {k: value for k, value in state.items() if k not in own})
+    vars(estimator).update(attributes)
     for name, value in slots.items():
         setattr(estimator, name, value)
 
@@ -122,6 +125,14 @@ def _is_ours(estimator: Any) -> bool:
     return _classes().get(type(estimator).__name__) is type(estimator)
 
 
+def _is_shallow(value: Any, room: int = 16) -> bool:
+    """False for a container that contains itself, or that is nested as no valid parameter is."""
+    if type(value) not in (list, tuple, dict):
+        return True
+    items = value.values() if type(value) is dict else value
+    return room > 0 and all(_is_shallow(item, room - 1) for item in items)
+
+
 class _Writer(ValueWriter):
     """With a list for `foreign` parts it writes a pickle's state, and with None a file's."""
 
@@ -143,13 +154,7 @@ class _Writer(ValueWriter):
         }
 
     def _parameter(self, name: str, value: Any) -> Any:
-        n_arrays = len(self.shelf.arrays)
-        try:
-            return self.value(value, name)
-        except RecursionError:  # it contains itself
-            while len(self.shelf.arrays) > n_arrays:
-                self.shelf.arrays.popitem()
-            return self._carried(value, name)
+        return self.value(value, name) if _is_shallow(value) else self._carried(value, name)
 
     def other(self, value: Any, role: str) -> Any:
         if self._foreign is None:
@@ -163,8 +168,8 @@ class _Writer(ValueWriter):
         if self._foreign is None:
             what = _REFUSALS.get(role, f"value of {role}: set a plain one")
             raise TypeError(
-                f"a model file holds no code, so it cannot hold {type(value).__name__} as a "
-                f"{what}, or use pickle"
+                f"a model file holds no code, so it cannot hold the {type(value).__name__} that "
+                f"is a {what}, or use pickle"
             )
         self._foreign.append(value)
         return {"foreign": len(self._foreign) - 1}
@@ -185,7 +190,7 @@ class _Reader(ValueReader):
 
     def attributes(self, plain: dict[str, Any], kind: Any) -> dict[str, Any]:
         attributes = self.fields(plain["parameters"])
-        require("_fitted" not in attributes, "it has a parameter that is none")
+        require("_fitted" not in attributes, "_fitted is no parameter")
         if plain["model"] is None:
             return attributes
         model = read_model(plain["model"], self)

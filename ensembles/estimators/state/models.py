@@ -81,7 +81,10 @@ def _read_schema(plain: dict[str, Any], reader: ValueReader) -> Schema:
     if names is not None:
         names = tuple(listed(names, "feature_names"))
         is_text = all(type(name) is str for name in names)
-        require(is_text and len(set(names)) == len(names) == n_features, "the names are unfit")
+        require(
+            is_text and len(set(names)) == len(names) == n_features,
+            "the features and their names differ",
+        )
     categories = {}
     for column, values in listed(plain["categories"], "categories"):
         values = tuple(reader.value(listed(values, "a column's categories")))
@@ -168,19 +171,21 @@ def _read_learner(
 ) -> Fitted:
     parts = reader.fields(plain)
     columns, codes = parts["columns"], parts["codes"]
-    require(columns is None or _are_indices(columns, schema.n_features), "unfit columns")
-    require(_are_indices(codes, sum(map(len, targets.classes))), "unfit class codes")
+    require(columns is None or _are_indices(columns, schema.n_features), "a column is out of range")
+    require(_are_indices(codes, sum(map(len, targets.classes))), "a class is out of range")
     if "constant" not in parts:
-        require(hasattr(parts["estimator"], "predict"), "a member cannot predict")
-        inner = getattr(parts["estimator"], "_fitted", None)
-        is_alike = not isinstance(inner, Model) or inner.targets.n_outputs == targets.n_outputs
-        require(is_alike, "a member has other outputs than its ensemble")
-        return Fitted(parts["estimator"], columns, codes)
+        learner = parts["estimator"]
+        require(hasattr(learner, "predict"), "a member cannot predict")
+        if type(learner).__module__.startswith("ensembles."):
+            is_alike = learner._model.targets.n_outputs == targets.n_outputs
+            require(is_alike, "a member has other outputs than its ensemble")
+        return Fitted(learner, columns, codes)
     value, labels = parts["constant"], parts["labels"]
     size = len(codes) if targets.classes else targets.n_outputs
     is_fit = _is_vector(value) and value.dtype == float and 0 < len(value) == size
-    has_labels = np.array_equal(labels, targets.classes[0][codes]) if targets.classes else False
-    require(is_fit and (has_labels if targets.classes else labels is None), "an unfit constant")
+    own_labels: Any = targets.classes[0][codes] if targets.classes else None
+    is_fit &= np.array_equal(labels, own_labels)
+    require(is_fit, "a member's constant answer does not fit the target")
     return Fitted(Constant(value, labels), columns, codes)
 
 

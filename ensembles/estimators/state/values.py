@@ -55,7 +55,7 @@ class ValueWriter:
     def __init__(self) -> None:
         self.shelf = Shelf()
         self.thetas: list[dict[str, Any]] = []
-        self._theta_numbers: dict[Theta, int] = {}
+        self._theta_numbers: dict[Any, int] = {}
 
     def other(self, value: Any, role: str) -> Any:
         raise NotImplementedError
@@ -118,13 +118,16 @@ class ValueWriter:
         return {tag: self.value(state, role)} if state["bit_generator"] in _BIT_GENERATORS else None
 
     def _theta(self, theta: Theta) -> int:
-        if theta not in self._theta_numbers:
-            self._theta_numbers[theta] = len(self.thetas)
+        # Comparing the draws by hand of a thousand θs with each other would take minutes.
+        by_hand = id(theta._by_hand) if theta._by_hand else None
+        key = theta.seed, frozenset(theta._redrawn.items()), theta._frozen, by_hand
+        if key not in self._theta_numbers:
+            self._theta_numbers[key] = len(self.thetas)
             plain = theta.to_dict()
             for edit in plain["replaced"]:
                 edit[2] = self.shelf.put(f"hand_{edit[1]}", np.array(edit[2]))
             self.thetas.append(plain)
-        return self._theta_numbers[theta]
+        return self._theta_numbers[key]
 
 
 class ValueReader:
