@@ -79,6 +79,12 @@ def scores(model, X, y, options):
     return np.array(means)
 
 
+def line(name, method, our, their):
+    error = np.sqrt((our.var(ddof=1) + their.var(ddof=1)) / len(our))
+    means = f"{our.mean():7.2f}{their.mean():9.2f}{our.mean() - their.mean():+12.2f}"
+    return f"{name[:25]:<26}{method:<18}{means} ± {error:.2f}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("tables", nargs="*", help="tables of classes")
@@ -112,19 +118,15 @@ def main():
     by_method, n_worse = {}, 0
     for name, method, X, y, *models in pairs:
         our, their = (scores(model, X, y, options) for model in models)
-        difference = our.mean() - their.mean()
-        error = np.sqrt((our.var(ddof=1) + their.var(ddof=1)) / options.seeds)
         with warnings.catch_warnings(action="ignore"):  # SciPy warns of scores that never vary
             is_real = ttest_ind(our, their, equal_var=False).pvalue < FALSE_ALARM_RATE / len(pairs)
-        n_worse += is_real and difference < 0
-        by_method.setdefault(method, []).append((difference, error))
-        means = f"{our.mean():7.2f}{their.mean():9.2f}{difference:+12.2f} ± {error:.2f}"
-        print(f"{name[:25]:<26}{method:<18}{means}{' *' * int(is_real)}", flush=True)
+        n_worse += is_real and our.mean() < their.mean()
+        by_method.setdefault(method, []).append((our, their))
+        print(line(name, method, our, their) + " *" * int(is_real), flush=True)
 
     for method, results in by_method.items():
-        differences, errors = np.array(results).T
-        mean, error = differences.mean(), np.linalg.norm(errors) / len(errors)
-        print(f"{f'mean of {len(errors)} sets':<26}{method:<34}{mean:+12.2f} ± {error:.2f}")
+        # Seed by seed, since one seed draws the same columns on all sets of one width.
+        print(line(f"mean of {len(results)} sets", method, *np.mean(results, axis=0)))
     return int(n_worse > 0)
 
 
