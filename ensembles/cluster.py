@@ -206,7 +206,8 @@ def _run(version: str, names: list[str], item: Any) -> bytes:
 @contextmanager
 def _on_every_worker(client: Any, job: _Job) -> Iterator[list[str]]:
     """The names of the job's parcels, while the workers hold them."""
-    content, prefix, names = cloudpickle.dumps(job), f"ensembles-{uuid.uuid4().hex}", []
+    content, prefix = cloudpickle.dumps(job), f"ensembles-{uuid.uuid4().hex}"
+    names: list[str] = []
     try:
         for piece in slices(len(content), _BYTES_A_PARCEL):
             names.append(f"{prefix}-{len(names)}")

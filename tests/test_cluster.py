@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster, Status
-from numpy.testing import assert_array_equal
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose, assert_array_equal
 
 import ensembles
 from ensembles import Theta, cluster, datasets
@@ -123,7 +123,8 @@ def test_a_random_foreign_learner_is_seeded_as_at_home(client):
     remote = cluster.fit(make(), X, numbers, client)
     local = make().fit(X, numbers)
     assert remote.fingerprint() == local.fingerprint()
-    assert_array_equal(cluster.predict(remote, X, client), local.predict(X))
+    # Its matrix product rounds by the size of the block.
+    assert_allclose(cluster.predict(remote, X, client), local.predict(X), rtol=1e-12)
 
 
 def test_weights_groups_warm_start_and_out_of_bag(client, monkeypatch):
@@ -234,13 +235,14 @@ def test_a_worker_that_shuts_down_hands_back_its_task(client, tmp_path):
     def tear_down(dask_worker):
         [parcel] = (p for name, p in dask_worker.plugins.items() if name.startswith("ensembles"))
         parcel.teardown(dask_worker)
-        dask_worker.status = Status.closing_gracefully
+        dask_worker.loop.call_later(0.2, dask_worker.close, nanny=False)
 
     leaving = sorted(client.nthreads())[:1]
     watcher = when_both_wait(tmp_path, lambda _: client.run(tear_down, workers=leaving))
     remote = cluster.fit(gated(tmp_path), X, y, client)
     watcher.join()
-    client.run(lambda dask_worker: setattr(dask_worker, "status", Status.running))
+    until(lambda: leaving[0] not in client.nthreads())
+    client.wait_for_workers(2)
     assert remote.fingerprint() == gated(tmp_path).fit(X, y).fingerprint()
 
 

@@ -100,7 +100,8 @@ def bias_variance(
     n_sets, n_fits = checks.whole("n_sets", n_sets, 2), checks.whole("n_fits", n_fits, 2)
     draw = training if callable(training) else _resampler(training)
     fit_seeds = iter(seeds(seed, "fits", n_sets * n_fits))
-    beam, means, within, labels = [], [], [], []
+    beam: list[Array] = []
+    means, within, labels = [], [], []
     with Progress("bias_variance", n_sets, verbose) as progress:
         for set_seed in seeds(seed, "training sets", n_sets):
             X, y = _pair(draw(np.random.default_rng(set_seed)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -112,7 +113,7 @@ def compare(
         interval=interval(difference, error, n_replicates),
         pvalue=float(pvalue),
         standard_error=error,
-        unpaired_standard_error=float(np.hypot(*map(standard_error, values))),
+        unpaired_standard_error=math.hypot(*map(standard_error, values)),
         first=values[0],
         second=values[1],
         metric=getattr(measure, "__name__", "metric").strip("<>").replace("_", " "),
