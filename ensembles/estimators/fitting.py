@@ -13,8 +13,9 @@ from ..parallel import in_order, slices
 from ..randomizers import Randomizer
 from ..randomizers.drawing import Views, draw_block, draw_member, draws_in_blocks, views_of
 from ..roster import Roster
-from ..trees.grower import NODE_SOURCES, Block, Grower
-from ..trees.ranked import Ranked
+from ..trees.grower import NODE_SOURCES, Grower
+from ..trees.ranked import ranked
+from ..kernels.records import Block, Ranked
 from ..trees.rotation import Rotation
 from ..trees.spec import TreeSpec
 from .foreign import ForeignMembers, check_learner, fit_foreign
@@ -113,10 +114,10 @@ class Fitter:
             table = self._table()
         else:
             rotated = rotation.apply(training.data._standardized)
-            table = Ranked.of(rotated, False, spec.splitter == "best")
+            table = ranked(rotated, False, spec.splitter == "best")
         class_counts = training.targets.class_counts
         settings = spec.settings(
-            class_counts, int(counts[0].sum()), columns.shape[1], table.has_missing
+            class_counts, int(counts[0].sum()), columns.shape[1], training.has_missing
         )
 
         if weights.size and not np.logical_and(counts, weights).any(axis=1).all():
@@ -144,7 +145,7 @@ class Fitter:
             if not self._ranked:
                 training, with_ranks = self.training, self.recipe.learner.splitter == "best"
                 self._ranked.append(
-                    Ranked.of(training.X, training.has_missing, with_ranks, self._n_threads)
+                    ranked(training.X, training.has_missing, with_ranks, self._n_threads)
                 )
         return self._ranked[0]
 

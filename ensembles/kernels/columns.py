@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .compiling import Array, entry
-from .random import GOLDEN, U, mix
+from .compiling import Array, Int, U, entry
+from .random import GOLDEN, mix
 
 INFINITY = U(0x7FF0000000000000)
 NO_SIGN = U(0x7FFFFFFFFFFFFFFF)
@@ -27,14 +27,25 @@ def survey(bits: Array) -> tuple[np.uint64, bool, bool]:
 
 
 @entry
-def rank_columns(columns: Array, orders: Array, ranks: Array) -> None:
-    """Number each column's distinct values from 1, given its `argsort`; -inf (missing) is 0."""
-    for column in range(len(columns)):
-        rank, previous = 0, -np.inf
-        for i in range(columns.shape[1]):
-            row = U(orders[column, i])
-            rank += columns[column, row] > previous
-            ranks[column, row], previous = rank, columns[column, row]
+def rank_columns(
+    columns: Array, orders: Array, ranks: Array, buckets: Array, narrow: Array
+) -> None:
+    """Number each column's distinct values from 1, given its `argsort`; -inf (missing) is 0.
+
+    `buckets` gets the ranks squeezed into a byte. If they fit as they are, the column is `narrow`
+    and gets no `ranks`. `columns` is overwritten.
+    """
+    for j in range(len(columns)):
+        column, rank, previous = columns[j], 0, -np.inf
+        for i in range(len(column)):
+            row = U(orders[j, i])
+            rank += column[row] > previous
+            previous, column[row] = column[row], rank
+        narrow[j], squeeze = rank <= 255, min(1.0, 255 / max(rank, 1))
+        for row in range(len(column)):
+            buckets[j, row] = Int(column[row] * squeeze)
+            if rank > 255:
+                ranks[j, row] = Int(column[row])
 
 
 @entry

@@ -20,28 +20,66 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import serialize
+from numba.core import compiler, serialize, types
 from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = NDArray[Any]
+# numba turns a mixture of uint64 and signed integers into floats, so kernels cast to one or the
+# other. An unsigned index also spares it the check for a negative one.
+U: Any = np.uint64
+Int: Any = np.int64
 
 INTERPRETED = bool(numba.config.DISABLE_JIT)
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
 def inner(function: Function) -> Function:
     """For a function that only kernels call. It is inlined, so small functions cost nothing."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+    class Typing(AbstractTemplate):
+        key = staticmethod(function)
+
+        def generic(self, args: Any, keywords: Any) -> Any:
+            return _intermediate(function, tuple(map(types.unliteral, args))).signature
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        compiled = _intermediate(function, signature.args)
+        context.add_linking_libs([compiled.library])
+        return context.call_internal(builder, compiled.fndesc, signature, values)
+
+    infer_global(function, types.Function(Typing))
+    return function
+
+
+@functools.cache
+def _intermediate(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    """Compile as far as LLVM's intermediate code.
+
+    `register_jitable` would optimize each function and make machine code of it, again at every
+    level of calls, though only the entry point's is ever run. That doubles the wait.
+    """
+    library = cpu_target.target_context.codegen().create_library(function.__name__)
+    library._optimize_final_module = lambda: None
+    library._finalize_final_module = lambda: setattr(library, "_finalized", True)
+    flags = compiler.Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.forceinline, flags.nrt, flags.error_model = True, False, "numpy"
+    contexts = cpu_target.typing_context, cpu_target.target_context
+    return compiler.compile_extra(*contexts, function, args, None, flags, {}, library)
 
 
 def entry(function: Function) -> Function:
     """For a kernel that Python calls. It is compiled at its first call, and kept on disk."""
     if INTERPRETED:
         return np.errstate(all="ignore")(function)
-    kernel = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    kernel = numba.njit(nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)(
+        function
+    )
     # With no writable folder numba raises, and each process compiles for itself.
     with contextlib.suppress(RuntimeError):
         cache = FunctionCache(function)
@@ -53,7 +91,7 @@ def entry(function: Function) -> Function:
 def read_only(array: Array) -> Array:
     """A view that cannot be written. Users' arrays come either way, and each way would compile."""
     view = array.view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 

@@ -1,7 +1,8 @@
 """The tuned grower. `ensembles/trees/plain.py` is the same algorithm without the tuning.
 
 For each node: tally its rows (`tally.py`), choose a split (`splitting.py`, which searches with
-`tile_search.py` or `histogram_search.py` and judges with `scores.py`), and divide the rows.
+`tile_search.py` or `histogram_search.py` and judges with `scores.py`), and divide the rows
+(`dividing.py`).
 """
 
 from __future__ import annotations
@@ -11,10 +12,24 @@ from typing import Any
 import numpy as np
 
 from . import heap
-from .compiling import Array, entry, inner
+from .compiling import Array, Int, U, entry, inner
 from .random import bits_at
-from .records import LEFT, RIGHT, UNSEEN, Member, Queues, Search, Settings, Tally
-from .splitting import choose_split, divide_rows
+from .records import (
+    LEFT,
+    RIGHT,
+    UNSEEN,
+    Block,
+    Grown,
+    Member,
+    Queues,
+    Search,
+    Settings,
+    Ranked,
+    Tally,
+)
+from .splitting import choose_split
+from .dividing import divide_rows
+from .tile_search import SMALL_NODE
 from .tally import impurity, summarize, unsplit_score, write_leaf
 
 
@@ -24,7 +39,7 @@ def gather_rows(member: Member, rows: Array) -> tuple[int, float]:
     n_rows, total = 0, 0.0
     for row in range(len(member.counts)):
         weight = member.counts[row] * (member.weights[row] if len(member.weights) else 1.0)
-        rows[np.uint64(n_rows)] = row
+        rows[U(n_rows)] = row
         n_rows += weight > 0.0
         total += weight
     return n_rows, total
@@ -37,127 +52,154 @@ def open_node(node: Any, start: int, stop: int, depth: int, path: np.uint64) -> 
 
 
 @inner
-def grow_tree(
+def examine(
+    node: Any,
+    may_split: bool,
+    tree_weight: float,
+    data: Ranked,
     member: Member,
     settings: Settings,
     tally: Tally,
     search: Search,
     queues: Queues,
-    nodes: Array,
-    cancelled: Array,
+    n_entries: int,
 ) -> int:
-    """Grow one tree into `nodes`, and return how many it has."""
-    n_rows, tree_weight = gather_rows(member, queues.rows)
-    open_node(nodes[0], 0, n_rows, 0, np.uint64(0))
-    queues.stack[0] = 0
-    n_nodes, n_stacked, n_waiting, n_entries = 1, 1, 0, 0
-    min_weight = settings.min_weight_fraction * tree_weight
+    """Give the node a split and divide its rows, or else make it a leaf.
 
-    while (n_stacked or n_waiting) and not cancelled[0]:
-        is_full = settings.max_leaves > 0 and n_nodes + 1 >= 2 * settings.max_leaves
-        has_split = n_stacked == 0 and not is_full
-        if n_stacked:
-            n_stacked -= 1
-            at = queues.stack[n_stacked]
-        else:
+    Returns how many entries the leaf wrote, so 0 for a split.
+    """
+    rows = queues.rows[node["start"] : node["stop"]]
+    summary = summarize(member, rows, settings, settings.min_weight_fraction * tree_weight, tally)
+    node["count"], node["weight"] = summary.n_drawn, summary.weight / summary.weight_scale
+    node["impurity"] = 0.0
+    if summary.target_scale > 0.0:  # not pure
+        unsplit = unsplit_score(tally, summary)
+        node["impurity"] = impurity(member.y, rows, tally, summary, unsplit)
+        if may_split and node["count"] >= settings.min_split and node["depth"] < settings.max_depth:
+            by_rank = len(rows) > SMALL_NODE and not settings.random_thresholds
+            score = choose_split(
+                data, member, rows, node, by_rank, settings, tally, summary, search
+            )
+            gain = max(score - unsplit, 0.0) / summary.target_scale / summary.target_scale
+            node["decrease"] = gain / summary.weight_scale / summary.n_outputs
+            if score > -np.inf and node["decrease"] / tree_weight >= settings.min_decrease:
+                n_left = divide_rows(data, rows, search.keys, queues.spare_rows, node, by_rank)
+                node["middle"] = Int(node["start"]) + n_left
+                return 0
+    # A leaf has no more use for its slice of the rows, and notes its slice of the entries there.
+    n_written = write_leaf(tally, summary, queues.entries, n_entries)
+    node["start"], node["stop"] = n_entries, n_entries + n_written
+    return n_written
+
+
+@inner
+def grow_tree(
+    data: Ranked,
+    member: Member,
+    settings: Settings,
+    tally: Tally,
+    search: Search,
+    queues: Queues,
+    stop: Array,
+) -> int:
+    """Grow one tree into `queues.nodes`, and return how many it has; give up once `stop[0]`."""
+    nodes, stack = queues.nodes, queues.stack
+    n_rows, tree_weight = gather_rows(member, queues.rows)
+    open_node(nodes[0], 0, n_rows, 0, U(0))
+    stack[0] = 0
+    n_nodes, n_stacked, n_waiting, n_entries = 1, 1, 0, 0
+
+    while (n_stacked or n_waiting) and not stop[0]:
+        has_room = settings.max_leaves == 0 or n_nodes + 1 < 2 * settings.max_leaves
+        has_waited = n_stacked == 0
+        if has_waited:
             at = heap.pop(queues.heap, n_waiting, nodes)
             n_waiting -= 1
+        else:
+            n_stacked -= 1
+            at = stack[n_stacked]
         node = nodes[at]
-        start, stop = np.int64(node["start"]), np.int64(node["stop"])
-        rows = queues.rows[start:stop]
 
-        if not has_split:
-            summary = summarize(member, rows, settings, min_weight, tally)
-            node["count"], node["weight"] = summary.count, summary.weight / summary.weight_scale
-            node["impurity"] = 0.0
-            if summary.target_scale > 0.0:  # not pure
-                unsplit = unsplit_score(tally, summary)
-                node["impurity"] = impurity(member.y, rows, tally, summary, unsplit)
-                may_split = summary.count >= settings.min_split and not is_full
-                if may_split and node["depth"] < settings.max_depth:
-                    score = choose_split(member, rows, node, settings, tally, summary, search)
-                    gain = max(score - unsplit, 0.0) / summary.target_scale / summary.target_scale
-                    node["decrease"] = gain / summary.weight_scale / summary.n_outputs
-                    is_enough = node["decrease"] / tree_weight >= settings.min_decrease
-                    has_split = score > -np.inf and is_enough
-            if not has_split:
-                # A leaf has no more use for its slice of rows, and notes its entries there.
-                node["start"] = n_entries
-                n_entries += write_leaf(tally, summary, queues.entries, n_entries)
-                node["stop"] = n_entries
+        if not (has_waited and has_room):
+            n_written = examine(
+                node,
+                has_room,
+                tree_weight,
+                data,
+                member,
+                settings,
+                tally,
+                search,
+                queues,
+                n_entries,
+            )
+            n_entries += n_written
+            if n_written:
                 continue
-            if settings.max_leaves:
+            if settings.max_leaves:  # best first: its split waits until none is better
                 heap.push(queues.heap, n_waiting, nodes, at)
                 n_waiting += 1
                 continue
 
-        centre_cut = not settings.random_thresholds
-        middle = start + divide_rows(member.X, rows, queues.spare_rows, node, centre_cut)
-        node["step"], depth = n_nodes - at, np.int64(node["depth"]) + 1
-        open_node(nodes[n_nodes], start, middle, depth, bits_at(node["path"], np.int64(LEFT)))
-        open_node(nodes[n_nodes + 1], middle, stop, depth, bits_at(node["path"], np.int64(RIGHT)))
-        queues.stack[n_stacked], queues.stack[n_stacked + 1] = n_nodes + 1, n_nodes
+        start, middle, end = Int(node["start"]), Int(node["middle"]), Int(node["stop"])
+        node["step"], depth = n_nodes - Int(at), Int(node["depth"]) + 1
+        open_node(nodes[n_nodes], start, middle, depth, bits_at(node["path"], LEFT))
+        open_node(nodes[n_nodes + 1], middle, end, depth, bits_at(node["path"], RIGHT))
+        stack[n_stacked], stack[n_stacked + 1] = n_nodes + 1, n_nodes
         n_nodes, n_stacked = n_nodes + 2, n_stacked + 2
     return n_nodes
 
 
 @inner
-def finish_tree(nodes: Array, found: Array, entries: Array, n_entries: int) -> int:
-    """Copy the leaves' entries in node order, and settle the sides that no row decided."""
-    for at in range(len(nodes)):
-        node = nodes[at]
-        node["first_entry"] = n_entries
+def pack_tree(nodes: Array, entries: Array, out: Grown, first: int) -> None:
+    """Copy a tree to `out`, from node `first` on."""
+    n_entries = U(out.first_entry[first])
+    for i in range(len(nodes)):
+        node, at = nodes[i], U(first + i)
         if node["step"] == 0:
             node["feature"], node["threshold"], node["missing_side"] = 0, np.inf, LEFT
             for k in range(node["start"], node["stop"]):
-                entries[n_entries] = found[k]
-                n_entries += 1
-        elif node["missing_side"] == UNSEEN:
-            left = at + np.int64(node["step"])
+                out.slots[n_entries], out.values[n_entries] = (
+                    entries[k]["slot"],
+                    entries[k]["value"],
+                )
+                n_entries += U(1)
+        elif node["missing_side"] == UNSEEN:  # then they follow the heavier child
+            left = i + Int(node["step"])
             node["missing_side"] = nodes[left + 1]["weight"] > nodes[left]["weight"]
-    return n_entries
+        packed = out.nodes[at]
+        packed["feature"], packed["step"] = node["feature"], node["step"]
+        packed["threshold"] = node["threshold"] + 0.0  # -0.0 too, so equal trees have equal bytes
+        out.missing_right[at], out.counts[at] = node["missing_side"], node["count"]
+        out.weights[at], out.impurities[at] = node["weight"], node["impurity"]
+        out.first_entry[at + U(1)] = n_entries
 
 
 @entry
 def grow_block(
-    X: Array,
-    ranks: Array,
-    y: Array,
-    counts: Array,
-    weights: Array,
-    columns: Array,
-    keys: Array,
+    data: Ranked,
+    block: Block,
     settings: Settings,
     tally: Tally,
     search: Search,
     queues: Queues,
-    nodes: Array,
-    entries: Array,
-    tree_ends: Array,
-    cancelled: Array,
-) -> int:
-    """Grow a tree for each row of `keys`, one after another; returns the number of entries.
-
-    `y`, `counts`, `weights` and `columns` have a row for each member, or one row for all.
-    Every member must have drawn a row with weight.
-    """
-    n_nodes, n_entries = 0, 0
-    for t in range(len(keys)):
+    out: Grown,
+    stop: Array,
+) -> None:
+    """Grow the block's trees one after another. Each must have drawn a row with weight."""
+    out.starts[0] = out.first_entry[0] = 0
+    for t in range(len(block.keys)):
         member = Member(
-            X,
-            ranks,
-            y[t % len(y)],
-            counts[t % len(counts)],
-            weights[t % len(weights)],
-            columns[t % len(columns)],
-            keys[t, 0],
-            keys[t, 1],
-            keys[t, 2],
+            block.y[t % len(block.y)],
+            block.counts[t % len(block.counts)],
+            block.weights[t % len(block.weights)],
+            block.columns[t % len(block.columns)],
+            block.keys[t, 0],
+            block.keys[t, 1],
+            block.keys[t, 2],
         )
-        size = grow_tree(member, settings, tally, search, queues, nodes[n_nodes:], cancelled)
-        if cancelled[0]:
+        n_nodes = grow_tree(data, member, settings, tally, search, queues, stop)
+        if stop[0]:
             break
-        n_entries = finish_tree(nodes[n_nodes : n_nodes + size], queues.entries, entries, n_entries)
-        n_nodes += size
-        tree_ends[t] = n_nodes
-    return n_entries
+        pack_tree(queues.nodes[:n_nodes], queues.entries, out, out.starts[t])
+        out.starts[t + 1] = out.starts[t] + n_nodes

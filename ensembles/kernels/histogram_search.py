@@ -1,126 +1,148 @@
 """Search one feature of a large node exactly, without sorting.
 
-Columns were ranked once for the whole ensemble. Each distinct rank in the node gets a bin, the
-rows add their amounts to their bins, and a running sum gives what lies left of every cut.
+Columns were ranked once for the whole ensemble. The rows add their amounts to a histogram with a
+bin for each rank, and a running sum gives what lies left of every cut. A cut is named by the
+highest rank on its left; rank 0 is for missing values.
+
+A column with few distinct values is *narrow*: its ranks fit a byte, and are the bins. Any other
+has its ranks renumbered in each node (`binning.py`), and its byte only says roughly where a rank
+lies, which is enough to set most rows aside (`narrowing.py`).
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from .compiling import Array, inner
-from .lanes import WIDTH, count_ones, full, largest, load, repeat_last, running_sum, store, where
-from .records import LEFT, RIGHT, Member, Search, Summary, Tally
+from .binning import assign_bins
+from .compiling import Array, Int, U, inner
+from .lanes import WIDTH, full, largest, load, repeat_last, running_sum, store, where
+from .narrowing import buckets_that_can_win
+from .records import GINI, LEFT, RIGHT, Ranked, Search, Summary, Tally
 from .scores import best_cuts
 
-U = np.uint64
-
 
 @inner
-def close_gaps(bins: Array, n_bins: int, words: Array, ones_before: Array) -> int:
-    """Renumber the bins in use 0, 1, 2, ..., as `np.unique(bins, return_inverse=True)` would.
+def fetch_buckets(data: Ranked, feature: int, rows: Array, keys: Array) -> tuple[int, int]:
+    """Put the rows' bytes in `keys`; returns the lowest and the highest.
 
-    Each bin in use sets a bit, and its new number is the count of set bits below that one.
+    A loop that only fetches lets the processor wait for many cache misses at once. A few rows
+    have their features closer together in the copy that is stored by row.
     """
-    for i in range(len(bins)):
-        words[U(bins[i]) >> U(6)] |= U(1) << (U(bins[i]) & U(63))
-    n_words, n_used = (n_bins + 63) >> 6, 0
-    for word in range(n_words):
-        ones_before[word] = n_used
-        n_used += count_ones(words[word])
-    for i in range(len(bins)):
-        at, below = U(bins[i]) >> U(6), (U(1) << (U(bins[i]) & U(63))) - U(1)
-        bins[i] = ones_before[at] + count_ones(words[at] & below)
-    for word in range(n_words):
-        words[word] = 0
-    return n_used
+    is_dense = 32 * len(rows) > len(data.X)
+    buckets = data.buckets[feature] if is_dense else data.buckets_by_row[:, feature]
+    low, high = U(255), U(0)
+    for i in range(len(rows)):
+        bucket = keys[i] = U(buckets[rows[i]])
+        low, high = min(low, bucket), max(high, bucket)
+    return Int(low), Int(high)
 
 
 @inner
-def assign_bins(keys: Array, low: int, high: int, bins: Array, search: Search) -> int:
-    """Give the keys bins in the same order, few of them empty. Returns how many there are."""
-    # Where the keys are too sparse even for a bit each, take their leading bits first, and six
-    # more bits in each round. The cost then follows the node's rows, not the column's.
-    shift = 0
-    while (high - low) >> shift > 128 * len(keys):
-        shift += 6
-    for i in range(len(keys)):
-        bins[i] = (np.int64(keys[i]) - low) >> shift
-    n_bins = ((high - low) >> shift) + 1
-    if shift == 0 and n_bins <= 3 * len(keys):
-        return n_bins
-    while True:
-        n_bins = close_gaps(bins, n_bins, search.words, search.ones_before)
-        if shift == 0:
-            return n_bins
-        shift, n_bins = shift - 6, n_bins << 6
+def fill_buckets(keys: Array, shift: int, tally: Tally, n_terms: int, table: Array) -> None:
+    for term in range(n_terms):
+        channels, amounts = tally.channel[term], tally.amount[term]
         for i in range(len(keys)):
-            bins[i] = (np.int64(bins[i]) << 6) | ((np.int64(keys[i]) - low) >> shift) & 63
+            table[channels[i], U(keys[i]) >> U(shift)] += amounts[i]
 
 
 @inner
 def best_bin(
-    bins: Array, n_bins: int, tally: Tally, node: Summary, search: Search
+    first: int, n_bins: int, carry: bool, tally: Tally, node: Summary, search: Search
 ) -> tuple[float, int]:
-    """The best score of a cut between bins, and the last bin on its left."""
-    table, width = search.table, search.numbers.shape[1]
-    n_channels = node.n_present + (node.min_count > 1.0)
-    best, winner, first = -np.inf, 0, 0
+    """The best score of a cut in `table[:, first:first + n_bins]`, and the last bin on its left.
+
+    With `carry`, the running sums start from `search.carried`. They always end there.
+    """
+    table, n_steps = search.table, (n_bins + WIDTH - 1) // WIDTH
+    for k in range(node.n_channels):
+        channel, carried = tally.present[k], load(search.carried, k, 0) if carry else full(0.0)
+        for step in range(n_steps):
+            sums = running_sum(load(table, channel, first + step * WIDTH))
+            store(table, channel, first + step * WIDTH, sums + carried)
+            carried = carried + repeat_last(sums)
+        store(search.carried, k, 0, carried)
+    scores, cuts = best_cuts(table, search.numbers, first, n_steps, tally, node)
+    score = largest(scores)
+    return score, -Int(largest(where(scores == score, 0.0 - cuts, -np.inf)))
+
+
+@inner
+def search_wide(
+    ranks: Array, rows: Array, chosen: Array, side: int, tally: Tally, node: Summary, search: Search
+) -> tuple[float, int, bool]:
+    """(score, cut, any missing) of the best cut after one of `rows[chosen]`."""
+    keys, bins = search.keys[: len(chosen)], search.bins[: len(chosen)]
+    low, high, missing = len(ranks) + 1, 0, (len(ranks) + 1) * (side == RIGHT)
+    for j in range(len(chosen)):
+        rank = Int(ranks[rows[chosen[j]]])
+        key = keys[j] = rank if rank else missing
+        low, high = min(low, key), max(high, key)
+    n_bins = assign_bins(keys, low, high, bins, search.words, search.ones_before)
+
+    best, winner, first, width = -np.inf, 0, 0, search.table.shape[1]
     while first < n_bins:  # one round, unless classes x bins outgrow the table
         for term in range(node.n_terms):
-            for i in range(len(bins)):
-                at = U(np.int64(bins[i]) - first) if bins[i] >= first else U(width)
+            channels, amounts = tally.channel[term], tally.amount[term]
+            for j in range(len(chosen)):
+                at = U(bins[j]) - U(first)  # earlier bins wrap around to huge numbers
                 if at < U(width):
-                    table[tally.channel[term, i], at] += tally.amount[term, i]
-        n_steps = (min(n_bins - first, width) + WIDTH - 1) // WIDTH
-        for k in range(n_channels):
-            channel = np.int64(tally.present[k]) if k < node.n_present else len(table) - 1
-            carried = load(search.carried, k, 0) if first else full(0.0)
-            for step in range(n_steps):
-                sums = running_sum(load(table, channel, step * WIDTH))
-                store(table, channel, step * WIDTH, sums + carried)
-                carried = carried + repeat_last(sums)
-            store(search.carried, k, 0, carried)
-        scores, cuts = best_cuts(table, search.numbers, n_steps, tally, node)
-        score = largest(scores)
+                    search.table[channels[chosen[j]], at] += amounts[chosen[j]]
+        carry = first > 0 or len(chosen) < len(rows)
+        score, last_left = best_bin(0, min(n_bins - first, width), carry, tally, node, search)
         if score > best:
-            best, winner = score, first - int(largest(where(scores == score, 0.0 - cuts, -np.inf)))
+            best, winner = score, first + last_left
         first += width
-    return best, winner
+    j = 0
+    while bins[j] != winner:  # the lowest of equal cuts never follows an empty bin
+        j += 1
+    return best, Int(keys[j]), low == 0
 
 
 @inner
 def search_histogram(
-    member: Member,
+    data: Ranked,
     feature: int,
     rows: Array,
     to_beat: float,
     tally: Tally,
     node: Summary,
     search: Search,
-) -> tuple[float, float, int]:
-    """The feature's best (score, cut, side for missing values), if it scores `to_beat` or more."""
-    keys, bins = search.keys[: len(rows)], search.bins[: len(rows)]
-    lowest = highest = member.ranks[feature, rows[0]]
-    for i in range(len(rows)):
-        key = keys[i] = member.ranks[feature, rows[i]]
-        lowest, highest = min(lowest, key), max(highest, key)
-    low, high = np.int64(lowest), np.int64(highest)
+) -> tuple[float, int, int]:
+    """The feature's best (score, cut, side for missing values), unless it loses to `to_beat`."""
+    keys, table, is_narrow = search.keys[: len(rows)], search.table, data.is_narrow[feature]
+    is_two_class = node.criterion == GINI and node.n_channels == 2
+    shift = 0 if is_narrow else Int(len(rows) < 256) + Int(len(rows) < 96)
+    chosen = search.all_rows[: len(rows)]
+    best, best_cut, best_side = -np.inf, 0, LEFT
 
-    best, best_cut, best_side = -np.inf, np.inf, LEFT
-    for side in range(0 if low == high else 2 if low == 0 else 1):
-        if side == RIGHT:  # missing values rank lowest; now try them as the highest
-            high += 1
-            for i in range(len(keys)):
-                keys[i] = keys[i] if keys[i] else high
-        score, winner = best_bin(
-            bins, assign_bins(keys, low, high, bins, search), tally, node, search
-        )
-        if score > -np.inf and score >= max(best, to_beat):
-            i = 0
-            while bins[i] != winner:  # the lowest of equal cuts never follows an empty bin
-                i += 1
-            cut = member.X[rows[i], feature] if keys[i] else -np.inf
-            if score > best or cut < best_cut:
-                best, best_cut, best_side = score, cut, side
+    for side in range(RIGHT + 1):
+        if is_narrow or (is_two_class and not data.has_missing[feature]):
+            low, high = fetch_buckets(data, feature, rows, keys)
+            fill_buckets(keys, shift, tally, node.n_terms, table)
+            if not is_narrow:
+                low, high = buckets_that_can_win(
+                    low >> shift, high >> shift, to_beat, tally, node, search
+                )
+                n_chosen = 0
+                for i in range(len(rows) if low <= high else 0):
+                    search.chosen[U(n_chosen)] = i
+                    n_chosen += U((Int(keys[i]) >> shift) - low) <= U(high - low)
+                if n_chosen == 0:
+                    break
+                chosen = search.chosen[:n_chosen]
+        if is_narrow:
+            any_missing = low == 0
+            if side == RIGHT:  # missing values rank lowest; now try them as the highest
+                high += 1
+                for k in range(node.n_channels):
+                    sums = table[tally.present[k]]
+                    sums[high], sums[0] = sums[0], 0.0
+            score, cut = best_bin(low, high - low + 1, False, tally, node, search)
+        else:
+            ranks = data.ranks[feature]
+            score, cut, any_missing = search_wide(ranks, rows, chosen, side, tally, node, search)
+        if score > best or (score == best and cut < best_cut):
+            best, best_cut, best_side = score, cut, side
+        if not any_missing:
+            break
     return best, best_cut, best_side

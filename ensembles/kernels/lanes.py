@@ -169,6 +169,10 @@ def store(table: Array, row: int, column: int, lanes: Lanes) -> None:
     table[row, column : column + WIDTH] = lanes
 
 
+def pick(table: Array, row: int, columns: Lanes) -> Lanes:
+    return table[row, columns.astype(np.intp)]
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kind = signature.args[0]
     table = context.make_array(kind)(context, builder, values[0])
@@ -184,7 +188,8 @@ def _is_table(kind: Any) -> bool:
     return isinstance(kind, types.Array) and kind.key[:3] == (types.float64, 2, "C")
 
 
-type_callable(load)(lambda _: lambda table, row, column: _LANES if _is_table(table) else None)
+for _reader in load, pick:
+    type_callable(_reader)(lambda _: lambda table, row, at: _LANES if _is_table(table) else None)
 type_callable(store)(
     lambda _: lambda table, row, at, lanes: types.none if _is_table(table) else None
 )
@@ -200,6 +205,18 @@ def _emit_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     lanes = _operand(context, builder, values[3], signature.args[3])
     builder.store(lanes, _address(context, builder, signature, values), align=8)
     return context.get_dummy_value()
+
+
+@lower_builtin(pick, types.Array, types.Integer, _Vector)
+def _emit_pick(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind, checked = signature.args[0], context.enable_boundscheck
+    table = context.make_array(kind)(context, builder, values[0])
+    row, lanes = context.cast(builder, values[1], signature.args[1], types.intp), _FLOATS(None)
+    for lane in map(_INDEX, range(WIDTH)):
+        at = [row, builder.fptosi(builder.extract_element(values[2], lane), row.type)]
+        cell = cgutils.get_item_pointer(context, builder, kind, table, at, boundscheck=checked)
+        lanes = builder.insert_element(lanes, builder.load(cell), lane)
+    return lanes
 
 
 def count_ones(word: np.uint64) -> int:

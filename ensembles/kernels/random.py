@@ -5,10 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from .. import theta
-from .compiling import Array, entry, inner
+from .compiling import Array, Int, U, entry, inner
 
-# numba turns a mixture of uint64 and signed integers into floats, so all is cast to uint64.
-U = np.uint64
 GOLDEN, FIRST_MIXER, SECOND_MIXER = (U(value) for value in (theta.GOLDEN, *theta.MIXERS))
 
 
@@ -27,7 +25,7 @@ def bits_at(key: np.uint64, position: int) -> np.uint64:
 @inner
 def uniform_at(key: np.uint64, position: int) -> float:
     """`Stream(key).uniform(size=position + 1)[position]`."""
-    return np.int64(bits_at(key, position) >> U(11)) * 2.0**-53
+    return Int(bits_at(key, position) >> U(11)) * 2.0**-53
 
 
 @entry
@@ -36,4 +34,4 @@ def count_bootstraps(keys: Array, size: int, counts: Array) -> None:
     for member in range(len(keys)):
         key = keys[member]
         for i in range(size):
-            counts[member, U(np.int64(uniform_at(key, i) * counts.shape[1]))] += 1
+            counts[member, U(Int(uniform_at(key, i) * counts.shape[1]))] += 1

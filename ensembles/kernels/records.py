@@ -15,8 +15,8 @@ LEFT, RIGHT, UNSEEN = range(3)  # where a split sends missing values
 # `node + step + (x[feature] > threshold)`. A leaf has step 0 and an infinite threshold.
 NODE = np.dtype([("threshold", "f8"), ("feature", "u4"), ("step", "u4")], align=True)
 
-# A node while its tree grows. Its rows are `rows[start:stop]`, and `path` is a hash of the
-# turns from the root, which keys its random draws.
+# A node while its tree grows. Its rows are `rows[start:stop]`, those before `middle` going left,
+# and `path` is a hash of the turns from the root, which keys its random draws.
 GROWING_NODE = np.dtype(
     [
         *NODE.descr,
@@ -28,7 +28,7 @@ GROWING_NODE = np.dtype(
         ("start", "u4"),
         ("stop", "u4"),
         ("depth", "u4"),
-        ("first_entry", "u4"),
+        ("middle", "u4"),
         ("missing_side", "u4"),
     ],
     align=True,
@@ -55,15 +55,34 @@ class Settings(NamedTuple):
     min_decrease: float
 
 
-class Member(NamedTuple):
-    """The training data as one member sees it, and the keys of its nodes' draws."""
+class Ranked(NamedTuple):
+    """X with each column's ranks, which are all that the search needs to know of its order."""
 
     X: Array  # (rows, features)
     ranks: Array  # (features, rows): 0 where missing, then 1, 2, ... by value
-    y: Array  # (outputs, rows): a class's slot, or a regression's target
-    counts: Array  # how often each row was drawn
-    weights: Array  # of each row; empty if all are 1
-    columns: Array  # the features that it may use
+    buckets: Array  # (features, rows): the ranks, squeezed into a byte
+    buckets_by_row: Array  # (rows, features): the same again
+    is_narrow: Array  # by feature: the buckets are the ranks, and `ranks` is not filled
+    has_missing: Array  # by feature
+
+
+class Block(NamedTuple):
+    """A few members. Each array but `keys` has a row a member, or one row for all."""
+
+    keys: Array  # uint64 (members, 3): of the sources features, thresholds and ties
+    y: Array  # float64 (members, outputs, rows): a class's slot, or a regression's target
+    counts: Array  # uint32 (members, rows): how often each row was drawn
+    weights: Array  # float64 (members, rows); (1, 0) if all are 1
+    columns: Array  # uint32 (members, columns): the features that it may use
+
+
+class Member(NamedTuple):
+    """One member of a block."""
+
+    y: Array
+    counts: Array
+    weights: Array
+    columns: Array
     features_key: np.uint64
     thresholds_key: np.uint64
     ties_key: np.uint64
@@ -86,8 +105,9 @@ class Summary(NamedTuple):
     n_outputs: int
     n_terms: int
     n_present: int
+    n_channels: int  # those present, and the counts' if it is in use
     n_weight_channels: int  # the channels below this one add up to the weight
-    count: float
+    n_drawn: float  # rows, each as often as it was drawn
     weight: float
     weight_scale: float  # a true weight times this is in the tally's units
     target_scale: float  # the same for a regression's target; 0 if the node is pure
@@ -100,26 +120,43 @@ class Search(NamedTuple):
 
     table: Array  # (channels, cuts): the sums left of each cut; all zero between searches
     tile: Array  # (1, 8 x rows): the node's values of eight candidates, row after row
-    lanes: Array  # (4, 8): the rows SCORE, CUT, SIDE and DRAW, for eight candidates
+    lanes: Array  # (5, 8): the rows FEATURE, SCORE, CUT, SIDE and DRAW, for eight candidates
     numbers: Array  # (1, cuts): 0, 1, 2, ...
     carried: Array  # (channels, 8): the sums left of the bins that are in the table
     order: Array  # 0, 1, 2, ... between nodes
     swaps: Array  # what was done to `order`, so that it can be undone
-    features: Array  # the eight candidates
-    keys: Array  # the rank of each of the node's rows
+    corners: Array  # (3, buckets): see `narrowing.py`
+    all_rows: Array  # 0, 1, 2, ...
+    chosen: Array  # which of the node's rows need a close look
+    keys: Array  # the rank of each of those
     bins: Array  # its bin
     words: Array  # a set of bins, a bit each; all zero between searches
     ones_before: Array  # by word
 
 
-SCORE, CUT, SIDE, DRAW = range(4)
+FEATURE, SCORE, CUT, SIDE, DRAW = range(5)
 
 
 class Queues(NamedTuple):
     """Room for the tree's growth."""
 
+    nodes: Array  # GROWING_NODE
     rows: Array  # every node owns a slice
     spare_rows: Array
     stack: Array  # nodes that have not been looked at
     heap: Array  # nodes with a split that waits its turn, when growing best first
     entries: Array  # of the leaves, in the order in which they were found
+
+
+class Grown(NamedTuple):
+    """Finished trees, as `trees.packed.Trees` describes them."""
+
+    starts: Array
+    nodes: Array
+    missing_right: Array
+    counts: Array
+    weights: Array
+    impurities: Array
+    first_entry: Array
+    slots: Array
+    values: Array

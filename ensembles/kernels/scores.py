@@ -58,22 +58,22 @@ def score_cuts(table: Array, at: int, tally: Tally, node: Summary) -> Lanes:
         score = (left_sum * right_weight + right_sum * left_weight) / (left_weight * right_weight)
 
     allowed = (left_weight >= node.min_weight) & (right_weight >= node.min_weight)
-    if node.min_count > 1.0:
+    if node.n_channels > node.n_present:
         count = load(table, len(table) - 1, at)
         store(table, len(table) - 1, at, 0.0)
-        allowed = allowed & (count >= node.min_count) & (count <= node.count - node.min_count)
+        allowed = allowed & (count >= node.min_count) & (count <= node.n_drawn - node.min_count)
     return where(allowed, score, -np.inf)
 
 
 @inner
 def best_cuts(
-    table: Array, cuts: Array, n_steps: int, tally: Tally, node: Summary
+    table: Array, cuts: Array, first: int, n_steps: int, tally: Tally, node: Summary
 ) -> tuple[Lanes, Lanes]:
     """For each lane, the best score over `n_steps` steps of eight, and the lowest cut with it."""
     best, best_cut = full(-np.inf), full(np.inf)
     for step in range(n_steps):
-        score = score_cuts(table, step * WIDTH, tally, node)
-        cut = load(cuts, 0, step * WIDTH)
+        score = score_cuts(table, first + step * WIDTH, tally, node)
+        cut = load(cuts, 0, first + step * WIDTH)
         better = (score > best) | ((score == best) & (cut < best_cut))
         best, best_cut = where(better, score, best), where(better, cut, best_cut)
     return best, best_cut

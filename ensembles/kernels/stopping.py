@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .compiling import Array, entry, inner
-from .walking import AT, OFFSET, inspect, walk
+from .walking import AT, LEAF, OFFSET, inspect, walk
 
 
 @inner
@@ -64,7 +64,7 @@ def vote_until_settled(
         for i in range(n_open):
             row, settled = rows[i], False
             for tree in range(n_trees):
-                counts[row, votes[room[AT, i * n_trees + tree]]] += 1
+                counts[row, votes[room[LEAF, i * n_trees + tree]]] += 1
                 remaining = len(roots) - first - tree - 1
                 settled = is_settled(counts[row], remaining, needed, risk, limit)
                 if settled:

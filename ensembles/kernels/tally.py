@@ -5,7 +5,7 @@ two sides:
 
     classification   its weight, to the channel of its class, once for each output
     regression       its weight to channel 0, and weight x target to channel 1 + output
-    both             its count to the last channel, if `min_samples_leaf` needs it
+    both             its count to the last channel, if `min_samples_leaf` and weights need it
 
 Amounts are scaled by powers of two and rounded to a grid, as fine as float64 allows, on which
 all their sums are exact. So no sum depends on the order of the rows, a light child does not
@@ -16,9 +16,7 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
-from .compiling import Array, inner
+from .compiling import Array, Int, U, inner
 from .lanes import full, largest
 from .records import ENTROPY, SQUARED_ERROR, Member, Settings, Summary, Tally
 from .scores import x_log_x
@@ -44,7 +42,7 @@ def tally_weights(member: Member, rows: Array, amount: Array) -> tuple[float, fl
     """
     last, whole_count = len(amount) - 1, 0
     for i in range(len(rows)):
-        drawn = np.int64(member.counts[rows[i]])
+        drawn = Int(member.counts[rows[i]])
         amount[0, i] = amount[last, i] = drawn
         whole_count += drawn
     count = float(whole_count)
@@ -68,13 +66,14 @@ def tally_classes(y: Array, rows: Array, n_slots: int, tally: Tally) -> int:
         tally.total[slot] = 0.0
     for output in range(len(y)):
         for i in range(len(rows)):
-            slot, weight = np.uint32(y[output, rows[i]]), tally.amount[0, i]
-            tally.channel[output, i], tally.amount[output, i] = slot, weight
-            tally.total[slot] += weight
+            channel, weight = U(Int(y[output, rows[i]])), tally.amount[0, i]
+            tally.channel[output, i], tally.amount[output, i] = channel, weight
+            tally.total[channel] += weight
     n_present = 0
     for slot in range(n_slots):
-        tally.present[n_present] = slot
+        tally.present[U(n_present)] = slot
         n_present += tally.total[slot] > 0.0
+    tally.present[U(n_present)] = n_slots  # the channel of the counts
     return n_present
 
 
@@ -116,20 +115,23 @@ def summarize(
         n_present = tally_classes(member.y, rows, settings.n_slots, tally)
         target_scale = 1.0 if n_present > n_outputs else 0.0
         n_terms, n_weight_channels = n_outputs, settings.n_first_classes
-    if settings.min_leaf > 1:
-        n_terms += 1
+    # Without weights, a child's weight is its count.
+    has_weights = len(member.weights) > 0
+    needs_counts = has_weights and settings.min_leaf > 1
+    least_weight = 2.0**-100 if has_weights else settings.min_leaf
     return Summary(
         settings.criterion,
         n_outputs,
-        n_terms,
+        n_terms + needs_counts,
         n_present,
+        n_present + needs_counts,
         n_weight_channels,
         count,
         weight,
         weight_scale,
         target_scale,
         float(settings.min_leaf),
-        max(min_weight * weight_scale, 2.0**-100),
+        max(min_weight * weight_scale, least_weight),
     )
 
 

@@ -9,8 +9,21 @@ from __future__ import annotations
 import numpy as np
 
 from .compiling import Array, inner
-from .lanes import WIDTH, any_of, full, load, store, where
-from .records import CUT, DRAW, LEFT, RIGHT, SCORE, SIDE, Search, Settings, Summary, Tally
+from .lanes import WIDTH, Lanes, any_of, full, load, pick, store, where
+from .records import (
+    CUT,
+    DRAW,
+    FEATURE,
+    LEFT,
+    RIGHT,
+    SCORE,
+    SIDE,
+    UNSEEN,
+    Search,
+    Settings,
+    Summary,
+    Tally,
+)
 from .scores import best_cuts
 
 SMALL_NODE = 24  # rows; above this a histogram is quicker
@@ -31,14 +44,14 @@ def draw_cuts(tile: Array, n_rows: int, lanes: Array) -> None:
 
 
 @inner
-def place_missing(tile: Array, n_rows: int, place: float) -> bool:
-    """Move missing values to one end of the line, -inf or inf. Returns whether there are any."""
-    found = False
+def place_missing(tile: Array, n_rows: int, place: float) -> Lanes:
+    """Move missing values to one end of the line, -inf or inf. Returns 1 where there are any."""
+    found = full(0.0)
     for i in range(n_rows):
         values = load(tile, 0, i * WIDTH)
         values = where(values > -np.inf, values, place)
         store(tile, 0, i * WIDTH, values)
-        found |= any_of(values == place)
+        found = where(values == place, 1.0, found)
     return found
 
 
@@ -57,14 +70,25 @@ def sum_left_of_cuts(
 
 
 @inner
+def halfway(tile: Array, n_rows: int, cut: Lanes) -> Lanes:
+    """The thresholds between these values and the next higher ones."""
+    above = full(np.inf)
+    for i in range(n_rows):
+        values = load(tile, 0, i * WIDTH)
+        above = where((values > cut) & (values < above), values, above)
+    middle = cut * 0.5 + above * 0.5  # their sum could overflow
+    return where((middle >= cut) & (middle < above), middle, cut)
+
+
+@inner
 def search_tile(
     X: Array, rows: Array, settings: Settings, tally: Tally, node: Summary, search: Search
 ) -> None:
-    """Put the best split of each of `search.features` in `search.lanes`."""
+    """Put the best split of each candidate in `search.lanes` beside it."""
     tile, lanes, n_rows = search.tile, search.lanes, len(rows)
+    features = load(lanes, FEATURE, 0)
     for i in range(n_rows):
-        for lane in range(WIDTH):
-            tile[0, i * WIDTH + lane] = X[rows[i], search.features[lane]]
+        store(tile, 0, i * WIDTH, pick(X, rows[i], features))
     cuts, n_cuts = tile, n_rows
     if settings.random_thresholds:
         draw_cuts(tile, n_rows, lanes)
@@ -73,14 +97,16 @@ def search_tile(
     best, best_cut, best_side = full(-np.inf), full(np.inf), full(LEFT)
     for side in range(RIGHT + 1):
         place = -np.inf if side == LEFT else np.inf
-        any_missing = settings.has_missing and place_missing(tile, n_rows, place)
+        missing = place_missing(tile, n_rows, place) if settings.has_missing else full(0.0)
         sum_left_of_cuts(tile, n_rows, cuts, n_cuts, tally, node.n_terms, search.table)
-        score, cut = best_cuts(search.table, cuts, n_cuts, tally, node)
+        score, cut = best_cuts(search.table, cuts, 0, n_cuts, tally, node)
         better = (score > best) | ((score == best) & (cut < best_cut))
         best, best_cut = where(better, score, best), where(better, cut, best_cut)
         best_side = where(better, side, best_side)
-        if not any_missing:
+        if not any_of(missing > 0.0):
             break
     store(lanes, SCORE, 0, best)
-    store(lanes, CUT, 0, best_cut)
-    store(lanes, SIDE, 0, best_side)
+    store(
+        lanes, CUT, 0, best_cut if settings.random_thresholds else halfway(tile, n_rows, best_cut)
+    )
+    store(lanes, SIDE, 0, where(missing > 0.0, best_side, UNSEEN))

@@ -1,10 +1,10 @@
 """Send rows down packed trees.
 
 One walk is a chain of loads that each wait for the last, and its turns cannot be predicted. So
-many (tree, row) pairs, the *walkers*, go side by side, a few steps each in turn and without a
+many (tree, row) pairs, the *walkers*, go side by side, a step each in turn and without a
 branch. A walker that has reached its leaf steps on the spot until it is dropped from the list.
 
-`room` is scratch space, (3, walkers) of uint32. Each entry point returns False, with its output
+`room` is scratch space, (4, walkers) of uint32. Each entry point returns False, with its output
 unfinished, if it meets an infinite value.
 """
 
@@ -12,11 +12,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from .compiling import Array, entry, inner
+from .compiling import Array, U, entry, inner
 
-U = np.uint64
-AT, OFFSET, ACTIVE = range(3)  # a walker's node, its row's place in X, and who still walks
-STEPS = 3
+AT, OFFSET, WALKER, LEAF = range(4)  # a walker's node, its row's place in X, its number, its end
+STEPS = 4  # between two clear-outs of the list
 
 
 @inner
@@ -33,25 +32,26 @@ def inspect(values: Array) -> tuple[bool, bool]:
 def walk(
     nodes: Array, missing_right: Array, values: Array, any_missing: bool, room: Array, n: int
 ) -> None:
-    """Take the first `n` walkers from `room[AT]` to their leaves."""
-    at, offset, active = room[AT], room[OFFSET], room[ACTIVE]
-    for walker in range(n):
-        active[walker] = walker
-    n_active = U(n)
-    while n_active:
-        n_left = U(0)
-        for i in range(n_active):
-            walker = active[i]
-            node, row = U(at[walker]), U(offset[walker])
-            for _ in range(STEPS):
-                value = values[row + U(nodes[node]["feature"])]
-                turn = U(value > nodes[node]["threshold"])
+    """Take the first `n` walkers from `room[AT]` to their leaves, and list those in `room[LEAF]`."""
+    at, offset, walker, leaf = room[AT], room[OFFSET], room[WALKER], room[LEAF]
+    for i in range(n):
+        walker[i] = i
+    n_walking = U(n)
+    while n_walking:
+        for _ in range(STEPS):
+            for i in range(n_walking):
+                node = nodes[at[i]]
+                value = values[U(offset[i]) + U(node["feature"])]
+                turn = U(value > node["threshold"])
                 if any_missing:
-                    turn |= U(value != value) & U(missing_right[node])
-                node += U(nodes[node]["step"]) + turn
-            at[walker], active[n_left] = node, walker
-            n_left += U(nodes[node]["step"] != 0)
-        n_active = n_left
+                    turn |= U(value != value) & U(missing_right[at[i]])
+                at[i] = U(at[i]) + U(node["step"]) + turn
+        n_kept = U(0)
+        for i in range(n_walking):
+            here, who = at[i], walker[i]
+            leaf[who], at[n_kept], walker[n_kept], offset[n_kept] = here, here, who, offset[i]
+            n_kept += U(nodes[here]["step"] != 0)
+        n_walking = n_kept
 
 
 @inner
@@ -64,7 +64,7 @@ def walk_tile(
     any_missing: bool,
     room: Array,
 ) -> None:
-    """Leave in `room[AT, tree * n_rows + row]` the leaf of each tree for each row."""
+    """Leave in `room[LEAF, tree * n_rows + row]` the leaf of each tree for each row."""
     n_features = len(values) // n_rows
     for tree in range(len(roots)):
         for row in range(n_rows):
@@ -86,7 +86,7 @@ def find_leaves(
         walk_tile(nodes, missing_right, some, values, n_rows, any_missing, room)
         for tree in range(len(some)):
             for row in range(n_rows):
-                out[first + tree, row] = room[AT, U(tree * n_rows + row)]
+                out[first + tree, row] = room[LEAF, U(tree * n_rows + row)]
     return not any_infinite
 
 
@@ -109,7 +109,7 @@ def add_votes(
         walk_tile(nodes, missing_right, some, values, n_rows, any_missing, room)
         for tree in range(len(some)):
             for row in range(n_rows):
-                out[row, votes[room[AT, U(tree * n_rows + row)]]] += 1
+                out[row, votes[room[LEAF, U(tree * n_rows + row)]]] += 1
     return not any_infinite
 
 
@@ -136,7 +136,7 @@ def add_entries(
         for tree in range(len(some)):
             for row in range(n_rows):
                 if len(skip) == 0 or not skip[first + tree, row]:
-                    leaf = U(room[AT, U(tree * n_rows + row)])
+                    leaf = U(room[LEAF, U(tree * n_rows + row)])
                     for k in range(U(first_entry[leaf]), U(first_entry[leaf + U(1)])):
                         out[row, slots[k]] += entry_values[k]
     return not any_infinite

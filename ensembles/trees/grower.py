@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..kernels.compiling import Array
 from ..kernels.growing import grow_block
 from ..kernels.lanes import WIDTH
-from ..kernels.records import ENTRY, GROWING_NODE, NODE, Queues, Search, Settings, Tally
+from ..kernels.records import (
+    ENTRY,
+    GROWING_NODE,
+    NODE,
+    Block,
+    Grown,
+    Queues,
+    Ranked,
+    Search,
+    Settings,
+    Tally,
+)
 from ..kernels.tile_search import SMALL_NODE
 from .packed import Trees
-from .ranked import Ranked
 
 NODE_SOURCES = ("features", "thresholds", "ties")
 _TABLE_CELLS = 2**20
-# A node's first bytes are a NODE, and bytes are copied faster than records.
-_HEAD = np.dtype({"names": ["head"], "formats": ["c16"], "itemsize": GROWING_NODE.itemsize})
-
-
-class Block(NamedTuple):
-    """What a few members see. Each array but `keys` has a row a member, or one row for all."""
-
-    keys: Array  # uint64 (members, NODE_SOURCES)
-    y: Array  # float64 (members, outputs, rows): slots or targets
-    counts: Array  # uint32 (members, rows)
-    weights: Array  # float64 (members, rows), or (1, 0) without weights
-    columns: Array  # uint32 (members, columns)
+_BUCKETS = 256 + 2 * WIDTH  # a byte's worth, and room to run over
 
 
 class Grower:
@@ -52,62 +49,75 @@ class Grower:
         )
         n_bins = min(n_rows + 2, max(_TABLE_CELLS, 4 * n_rows) // n_channels)
         # An odd number of cache lines keeps the channels out of each other's cache sets.
-        width = WIDTH * (1 if random_thresholds else max(SMALL_NODE, n_bins // WIDTH + 1) | 1)
+        width = WIDTH * (
+            1 if random_thresholds else max(SMALL_NODE, n_bins // WIDTH + 1, _BUCKETS // WIDTH) | 1
+        )
         self.search = Search(
             table=_aligned_zeros(n_channels, width),
             tile=_aligned_zeros(1, WIDTH * (n_rows if random_thresholds else SMALL_NODE)),
-            lanes=_aligned_zeros(4, WIDTH),
+            lanes=_aligned_zeros(5, WIDTH),
             numbers=np.arange(float(width)).reshape(1, -1),
             carried=_aligned_zeros(n_channels, WIDTH),
             order=np.empty(0, np.uint32),
             swaps=np.empty(0, np.uint32),
-            features=np.empty(WIDTH, np.uint32),
+            corners=_aligned_zeros(3, _BUCKETS),
+            all_rows=np.arange(n_rows, dtype=np.uint32),
+            chosen=np.empty(n_rows + 1, np.uint32),
             keys=np.empty(n_rows, np.uint32),
             bins=np.empty(n_rows, np.uint32),
             words=np.zeros(n_rows // 64 + 3, np.uint64),
             ones_before=np.empty(n_rows // 64 + 3, np.uint32),
         )
-        lists = (np.empty(n_rows + 2, np.uint32) for _ in range(4))
-        self.queues = Queues(*lists, np.empty(n_rows * n_outputs, ENTRY))  # type: ignore[call-arg]
-        self.nodes, self.entries = np.empty(0, GROWING_NODE), np.empty(0, ENTRY)
+        self.queues = Queues(
+            nodes=np.empty(2 * n_rows, GROWING_NODE),
+            rows=np.empty(n_rows + 1, np.uint32),
+            spare_rows=np.empty(n_rows, np.uint32),
+            stack=np.empty(n_rows + 1, np.uint32),
+            heap=np.empty(n_rows, np.uint32),
+            entries=np.empty(n_rows * n_outputs, ENTRY),
+        )
+        self.out = _room_for(0, 0, 0)
 
     def grow(self, data: Ranked, block: Block, settings: Settings, weight_unit: float) -> Trees:
         """A weight of 1 in the block stands for `weight_unit`."""
-        most_leaves = len(block.keys) * len(data.X)
-        if len(self.nodes) < 2 * most_leaves:  # only the part that is written takes up memory
-            self.nodes = np.empty(2 * most_leaves, GROWING_NODE)
-            self.entries = np.empty(most_leaves * len(self.class_counts), ENTRY)
-        order = np.arange(block.columns.shape[1], dtype=np.uint32)
-        starts = np.zeros(len(block.keys) + 1, np.int64)
-        n_entries = grow_block(
-            data.X,
-            data.ranks,
-            *block[1:],
-            block.keys,
-            settings,
-            self.tally,
-            self.search._replace(order=order, swaps=np.empty_like(order)),
-            self.queues,
-            self.nodes,
-            self.entries,
-            starts[1:],
-            self.cancelled,
-        )
+        n_trees = len(block.keys)
+        if len(self.out.starts) <= n_trees:
+            self.out = _room_for(n_trees, len(data.X), len(self.class_counts))
+        order, out = np.arange(block.columns.shape[1], dtype=np.uint32), self.out
+        search = self.search._replace(order=order, swaps=np.empty_like(order))
+        grow_block(data, block, settings, self.tally, search, self.queues, out, self.cancelled)
         if self.cancelled[0]:
             raise InterruptedError("the fit was cancelled")
-        nodes, entries = self.nodes[: starts[-1]], self.entries[:n_entries]
+        n_nodes = out.starts[n_trees]
+        n_entries = out.first_entry[n_nodes]
         return Trees(
             self.class_counts,
-            starts,
-            nodes=nodes.view(_HEAD)["head"].copy().view(NODE),
-            missing_right=nodes["missing_side"].astype(bool),
-            count=nodes["count"].copy(),
-            weight=nodes["weight"] * weight_unit,
-            impurity=nodes["impurity"].copy(),
-            first_entry=np.append(nodes["first_entry"], np.uint32(n_entries)),
-            slots=entries["slot"].copy(),
-            values=entries["value"].copy(),
+            starts=out.starts[: n_trees + 1].copy(),
+            nodes=out.nodes[:n_nodes].view(np.uint64).copy().view(NODE),  # records copy slowly
+            missing_right=out.missing_right[:n_nodes].copy(),
+            count=out.counts[:n_nodes].copy(),
+            weight=out.weights[:n_nodes] * weight_unit,
+            impurity=out.impurities[:n_nodes].copy(),
+            first_entry=out.first_entry[: n_nodes + 1].copy(),
+            slots=out.slots[:n_entries].copy(),
+            values=out.values[:n_entries].copy(),
         )
+
+
+def _room_for(n_trees: int, n_rows: int, n_outputs: int) -> Grown:
+    """For the largest trees that could grow. Only the part that is written takes up memory."""
+    n_nodes, n_entries = 2 * n_trees * n_rows, n_trees * n_rows * n_outputs
+    return Grown(
+        starts=np.empty(n_trees + 1, np.int64),
+        nodes=np.empty(n_nodes, NODE),
+        missing_right=np.empty(n_nodes, bool),
+        counts=np.empty(n_nodes, np.uint32),
+        weights=np.empty(n_nodes),
+        impurities=np.empty(n_nodes),
+        first_entry=np.empty(n_nodes + 1, np.uint32),
+        slots=np.empty(n_entries, np.uint32),
+        values=np.empty(n_entries),
+    )
 
 
 def _aligned_zeros(height: int, width: int) -> Array:

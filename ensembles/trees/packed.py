@@ -15,7 +15,7 @@ from ..kernels.compiling import Array
 BY_NODE = ("nodes", "missing_right", "count", "weight", "impurity", "first_entry")
 BY_ENTRY = ("slots", "values")
 
-_WALKERS = 1024  # enough to hide the waits for memory, few enough for the first cache
+_WALKERS = 512  # enough to hide the waits for memory, few enough for the first cache
 _NO_SKIPS = np.zeros((0, 0), bool)
 
 
@@ -169,8 +169,8 @@ class Trees:
     @staticmethod
     def _walk(X: Array) -> tuple[Array, Array]:
         values = X.reshape(-1)
-        values.setflags(False)
-        return values, np.empty((3, max(len(X), _WALKERS)), np.uint32)
+        values.setflags(write=False)
+        return values, np.empty((4, max(len(X), _WALKERS)), np.uint32)
 
 
 def _copy(source: Array, target: Array) -> None:

@@ -1,37 +1,30 @@
-"""The training table in the form that the grower reads."""
+"""Rank the training table. Sorting happens here, once for all members and all nodes."""
 
 from __future__ import annotations
-
-from dataclasses import dataclass
 
 import numpy as np
 
 from ..kernels.columns import rank_columns
 from ..kernels.compiling import Array, read_only
+from ..kernels.records import Ranked
 from ..parallel import in_order, slices
 
 _CELLS_AT_ONCE = 2**16
 
 
-@dataclass(frozen=True)
-class Ranked:
-    """X with each column's ranks. Sorting happens here, once for all members and all nodes."""
+def ranked(X: Array, any_missing: bool, with_ranks: bool, n_threads: int = 1) -> Ranked:
+    """Random thresholds need no order, and so no ranks."""
+    shape = X.shape[::-1] if with_ranks else (0, 0)
+    ranks, buckets = np.empty(shape, np.uint32), np.empty(shape, np.uint8)
+    is_narrow, has_missing = np.zeros(len(ranks), bool), np.zeros(len(ranks), bool)
 
-    X: Array
-    ranks: Array  # (features, rows); empty for random thresholds, which need no order
-    has_missing: bool
+    def rank(some: slice) -> None:
+        columns = X[:, some].T.copy()
+        if any_missing:
+            missing = np.isnan(columns)
+            columns[missing], has_missing[some] = -np.inf, missing.any(axis=1)
+        rank_columns(columns, np.argsort(columns), ranks[some], buckets[some], is_narrow[some])
 
-    @classmethod
-    def of(cls, X: Array, has_missing: bool, with_ranks: bool, n_threads: int = 1) -> Ranked:
-        ranks = np.empty(X.shape[::-1] if with_ranks else (0, 0), np.uint32)
-
-        def rank(some: slice) -> None:
-            columns = X[:, some].T.copy()
-            if has_missing:
-                columns[np.isnan(columns)] = -np.inf
-            rank_columns(columns, np.argsort(columns), ranks[some])
-
-        groups = slices(len(ranks), max(1, _CELLS_AT_ONCE // len(X)))
-        for _ in in_order(rank, groups, n_threads):
-            pass
-        return cls(read_only(X), ranks, has_missing)
+    for _ in in_order(rank, slices(len(ranks), max(1, _CELLS_AT_ONCE // len(X))), n_threads):
+        pass
+    return Ranked(read_only(X), ranks, buckets, buckets.T.copy(), is_narrow, has_missing)
