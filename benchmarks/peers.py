@@ -115,16 +115,27 @@ class Ranger(Library):
         return not np.isnan(halves(case.data)[0]).any()  # only its newest versions take NaN
 
     def run(self, case: Case, threads: int, seed: int) -> Run:
+        result = self.results(case, threads, seed)
+        return Run(result[0], result[1], case.error(result[3:]))
+
+    def results(self, case: Case, threads: int, seed: int) -> np.ndarray:
+        """Seconds to fit, seconds to predict, megabytes added by the fit, then the predictions."""
         X, y, X_test, _ = halves(case.data)
         with tempfile.TemporaryDirectory() as folder:
             for name, values in ("X", X), ("y", y), ("X_test", X_test):
                 values.astype(float).T.tofile(Path(folder, name))
             flags = case.is_regression, case.method == "extra"
-            numbers = X.shape[1], case.n_trees, case.max_features, threads, seed + 1, *map(int, flags)
+            numbers = (
+                X.shape[1],
+                case.n_trees,
+                case.max_features,
+                threads,
+                seed + 1,
+                *map(int, flags),
+            )
             script = Path(__file__).with_name("ranger.R")
             subprocess.run(["Rscript", script, folder, *map(str, numbers)], check=True)
-            result = np.fromfile(Path(folder, "result"))
-        return Run(result[0], result[1], case.error(result[2:]))
+            return np.fromfile(Path(folder, "result"))
 
 
 LIBRARIES = {

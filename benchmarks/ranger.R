@@ -25,10 +25,21 @@ fit <- function(trees) {
 ask <- function(model) predict(model, X_test, num.threads = setting$threads, verbose = FALSE)$predictions
 
 invisible(ask(fit(1)))  # loads the package
-start <- Sys.time()
-model <- fit(setting$trees)
-fitted <- Sys.time()
-predicted <- ask(model)
-seconds <- as.numeric(c(fitted - start, Sys.time() - fitted), units = "secs")
+invisible(gc())
+on_linux <- file.exists("/proc/self/clear_refs")
+megabytes <- function(name) {
+  if (!on_linux) return(NaN)
+  as.numeric(gsub("\\D", "", grep(name, readLines("/proc/self/status"), value = TRUE))) / 1024
+}
+seconds <- function(work) {
+  start <- Sys.time()
+  force(work)
+  as.numeric(Sys.time() - start, units = "secs")
+}
+if (on_linux) cat("5", file = "/proc/self/clear_refs")  # forgets the peak so far
+before <- megabytes("VmRSS")
+fitting <- seconds(model <- fit(setting$trees))
+memory <- megabytes("VmHWM") - before
+predicting <- seconds(predicted <- ask(model))
 if (!setting$regression) predicted <- as.numeric(as.character(predicted))
-writeBin(c(seconds, predicted), file.path(folder, "result"))
+writeBin(c(fitting, predicting, memory, predicted), file.path(folder, "result"))

@@ -83,6 +83,8 @@ class Shelf:
     def _pop(self, name: Any) -> Array:
         require(name in self.arrays, f"the array {name!r:.40} is absent, or is used twice")
         array = self.arrays.pop(name)
+        if isinstance(array, np.memmap):  # joblib maps arrays to files
+            array = np.array(array)
         require(type(array) is np.ndarray and is_plain(array), f"{name} is no plain array")
         if array.dtype.kind == "U":
             letters = array.ravel().view(array.dtype.byteorder + "u4")

@@ -1,0 +1,129 @@
+"""What a user pays beside throughput: one row's latency, a fit's memory, a script's start."""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from cases import FIVE, Case, halves
+from peers import LIBRARIES, US, Library, Ranger
+from reporting import figure, print_table
+
+SCRIPT = """
+import numpy as np
+from {module} import RandomForestClassifier
+data = np.load({path!r})
+RandomForestClassifier(100, random_state=0).fit(data["X"], data["y"]).predict(data["X_test"])
+"""
+
+
+def _compared(title: str, measured: dict[str, dict[str, float]]) -> None:
+    """A table with the ratio of the lowest peer's figure to ours."""
+    rows = []
+    for case, values in measured.items():
+        peers = [value for name, value in values.items() if name != US]
+        gain = f"{min(peers) / values[US]:.1f}" if peers else "–"
+        rows.append([case, *map(figure, values.values()), gain])
+    print_table(title, ["case", *values, "ratio"], rows)
+
+
+def one_row(libraries: list[Library], repeats: int) -> None:
+    """Through the public `predict`, with another row each time, so that no path is learnt."""
+    measured = {}
+    for name in "sonar", "letter", "synthetic":
+        X, y, X_test, _ = halves(name)
+        X, y = X[:10_000], y[:10_000]
+        asks = [
+            (
+                library.name,
+                library.fit(Case(name, "forest", 100), library.form(X), y, 1, 0),
+                [library.form(X_test[i : i + 1]) for i in range(100)],
+            )
+            for library in libraries
+            if not isinstance(library, Ranger)  # which Python cannot call a row at a time
+        ]
+        best = measured[name] = {}
+        for _ in range(3 * repeats):
+            for library, predict, rows in asks:
+                start = time.perf_counter()
+                for row in rows:
+                    predict(row)
+                each = (time.perf_counter() - start) / len(rows) * 1e6
+                best[library] = min(each, best.get(library, each))
+    _compared("one row through 100 trees: µs", measured)
+
+
+def peak_added(work: Callable[[], Any]) -> float:
+    """Megabytes by which the work raises this process's resident memory at its peak. Linux only."""
+
+    def status(name: str) -> float:
+        return int(re.search(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # or the work would reuse freed memory unseen
+    Path("/proc/self/clear_refs").write_text("5")
+    before = status("VmRSS")
+    work()
+    return status("VmHWM") - before
+
+
+def in_new_process(function: Callable[..., Any], *args: Any) -> Any:
+    with get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, args)
+
+
+def _fit_memory(name: str, case: Case) -> float:
+    library, (X, y, *_) = LIBRARIES[name], halves(case.data)
+    if isinstance(library, Ranger):
+        return library.results(case, 1, 0)[2]
+    library.fit(replace(case, n_trees=2), library.form(X[:200]), y[:200], 1, 0)
+    return peak_added(lambda: library.fit(case, library.form(X), y, 1, 0))
+
+
+def memory(libraries: list[Library], repeats: int) -> None:
+    if sys.platform != "linux":
+        print("memory is measured on Linux only", file=sys.stderr)
+        return
+    measured = {
+        name: {
+            library.name: in_new_process(
+                _fit_memory, library.name, Case(name, "forest", FIVE[name])
+            )
+            for library in libraries
+        }
+        for name in ("letter", "synthetic")
+    }
+    _compared("peak memory added by a fit, from float64 arrays: MB", measured)
+
+
+def start(libraries: list[Library], repeats: int) -> None:
+    X, y, X_test, _ = halves("sonar")
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(path := os.path.join(folder, "sonar.npz"), X=X, y=y, X_test=X_test)
+
+        def seconds(module: str, cache: int) -> float:
+            script = SCRIPT.format(module=module, path=path)
+            environment = os.environ | {"NUMBA_CACHE_DIR": os.path.join(folder, str(cache))}
+            begin = time.perf_counter()
+            subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+            return time.perf_counter() - begin
+
+        scripts = {"ours, empty cache": "ensembles", "ours": "ensembles"}
+        if any(library.name == "scikit-learn" for library in libraries):
+            scripts["scikit-learn"] = "sklearn.ensemble"
+        rounds = [[seconds(module, k) for module in scripts.values()] for k in range(repeats)]
+    best = dict(zip(scripts, map(min, zip(*rounds, strict=True)), strict=True))
+    rows = [[name, figure(value), f"{value / best[US]:.1f}"] for name, value in best.items()]
+    print_table("a whole script on sonar", ["", "seconds", "times our warm run"], rows)

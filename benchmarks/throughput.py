@@ -1,0 +1,89 @@
+"""Fitting and batch predicting: each library's best time, with its mean test error."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from statistics import geometric_mean, mean
+
+from cases import GROUPS, Case, halves
+from peers import US, Library, Ranger, Run
+from reporting import figure, print_table
+
+Results = dict[Case, dict[str, Run]]
+
+
+def measure(cases: list[Case], libraries: list[Library], threads: int, repeats: int) -> Results:
+    results = {}
+    for case in cases:
+        able = [library for library in libraries if library.offers(case)]
+        for library in able:  # imports and compilation stay out of the figures
+            if not isinstance(library, Ranger):  # which warms up by itself
+                X, y, *_ = halves(case.data)
+                X = library.form(X[:200])
+                library.fit(replace(case, n_trees=2), X, y[:200], threads, 0)(X)
+        # The libraries take turns, so that a slow minute of the machine falls on all of them.
+        rounds = [[library.run(case, threads, seed) for library in able] for seed in range(repeats)]
+        results[case] = {
+            library.name: Run(
+                min(run.fit for run in runs),
+                min(run.predict for run in runs),
+                mean(run.error for run in runs),
+            )
+            for library, runs in zip(able, zip(*rounds, strict=True), strict=True)
+        }
+    return results
+
+
+def ratio(runs: dict[str, Run], work: str) -> float | None:
+    """The fastest peer's time over ours."""
+    peers = [getattr(run, work) for name, run in runs.items() if name != US]
+    return min(peers) / getattr(runs[US], work) if peers else None
+
+
+def report(title: str, results: Results) -> None:
+    names = list(dict.fromkeys(name for runs in results.values() for name in runs))
+    rows, ratios = [], {"fit": [], "predict": []}
+    for case, runs in results.items():
+        row = [case.name, str(case.n_trees)]
+        for run in map(runs.get, names):
+            times = run and f"{figure(1e3 * run.fit)} / {figure(1e3 * run.predict)}"
+            row.append(f"{times} ({run.error:.2f})" if run else "–")
+        for work, found in ratios.items():
+            gain = ratio(runs, work)
+            found += [gain] if gain else []
+            row.append(f"{gain:.1f}" if gain else "–")
+        rows.append(row)
+    if ratios["fit"]:
+        means = (f"**{geometric_mean(found):.1f}**" for found in ratios.values())
+        rows.append(["geometric mean", *[""] * (len(names) + 1), *means])
+    header = ["case", "trees", *names, "fit ratio", "predict ratio"]
+    print_table(f"{title}: ms to fit / ms to predict (test error)", header, rows)
+
+
+def threads(libraries: list[Library], repeats: int) -> None:
+    report("forest, two threads", measure(GROUPS["forest"], libraries, 2, repeats))
+    rows = []
+    for case in (case for group in GROUPS.values() for case in group):
+        runs = [[libraries[0].run(case, n, 0) for n in (1, 2)] for _ in range(2 * repeats)]
+        one, two = (min(run.fit for run in some) for some in zip(*runs, strict=True))
+        if one >= 0.1:
+            rows.append([case.name, figure(1e3 * one), figure(1e3 * two), f"{one / two:.2f}"])
+    print_table("our fits of 0.1 s or more: ms", ["case", "one thread", "two", "ratio"], rows)
+
+
+def chart(results: Results, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    picture = Figure(figsize=(8, 2.6), layout="constrained")
+    for ax, work, colour in zip(
+        picture.subplots(1, 2, sharey=True), ("fit", "predict"), ("#0072B2", "#009E73"), strict=True
+    ):
+        gains = [ratio(runs, work) or 0 for runs in results.values()]
+        ax.bar_label(ax.barh([case.name for case in results], gains, color=colour), fmt=" %.1f×")
+        ax.axvline(1, color="black", linestyle="--", linewidth=1, label="fastest peer")
+        ax.set(title=work, xlabel="times as fast as the fastest peer", xlim=(0, 1.2 * max(gains)))
+        ax.spines[["top", "right"]].set_visible(False)
+    ax.invert_yaxis()
+    picture.legend(*ax.get_legend_handles_labels(), loc="outside upper right", frameon=False)
+    picture.savefig(path, dpi=100)

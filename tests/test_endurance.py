@@ -1,0 +1,118 @@
+"""Threads, forks, Ctrl-C, and prediction in blocks."""
+
+import multiprocessing
+import signal
+import subprocess
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import ensembles
+from ensembles.parallel import in_order
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
+rng = np.random.default_rng(0)
+X = rng.normal(size=(3000, 6))
+y = np.digitize(X[:, 0] * X[:, 1] + rng.normal(size=len(X)), [-1, 1])
+
+
+def test_many_threads_predict_with_one_fresh_model():
+    forest, twin = (
+        ensembles.RandomForestClassifier(30, random_state=0, n_jobs=2, min_samples_leaf=3).fit(X, y)
+        for _ in range(2)
+    )
+
+    def answers(model, start):
+        rows = X[start::7]
+        return model.predict_proba(rows).tobytes(), model.votes(rows).codes.tobytes()
+
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(answers, [forest] * 64, range(64)))
+    assert found == [answers(twin, start) for start in range(64)]
+
+
+def fingerprint_on_two_threads():
+    return ensembles.RandomForestClassifier(40, random_state=0, n_jobs=2).fit(X, y).fingerprint()
+
+
+@posix
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_fits_after_its_parent_did():
+    expected = fingerprint_on_two_threads()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(fingerprint_on_two_threads).get(60) == expected
+
+
+def test_grid_search_in_two_processes():
+    selection = pytest.importorskip("sklearn.model_selection")
+    forest, grid = (
+        ensembles.RandomForestClassifier(5, random_state=0, n_jobs=2),
+        {"max_depth": [1, 6]},
+    )
+    serial, parallel = (
+        selection.GridSearchCV(forest, grid, cv=2, n_jobs=n).fit(X, y) for n in (1, 2)
+    )
+    assert parallel.best_estimator_.fingerprint() == serial.best_estimator_.fingerprint()
+    assert (parallel.cv_results_["mean_test_score"] == serial.cv_results_["mean_test_score"]).all()
+
+
+INTERRUPTED = """
+import signal, threading, numpy as np, ensembles
+signal.signal(signal.SIGINT, signal.default_int_handler)
+forest = ensembles.BaggingClassifier(n_estimators=2, bootstrap=False, n_jobs={n_jobs}, random_state=0)
+before = forest.fit([[0], [1]], [0, 1]).fingerprint()
+X = np.arange({n_rows})[:, None] * 1.0
+try:
+    print("fitting", flush=True)
+    forest.set_params(n_estimators=10**6).fit(X, X[:, 0] % 2)
+except KeyboardInterrupt:
+    print(forest.fingerprint() == before, threading.active_count())
+"""
+
+
+@posix
+@pytest.mark.parametrize(("n_rows", "n_jobs"), [(300, None), (600_000, None), (600_000, 2)])
+def test_ctrl_c_ends_a_fit_and_keeps_the_old_model(n_rows, n_jobs):
+    # Alternating classes make a tree as deep as it has rows: one of the large ones takes an hour.
+    script = INTERRUPTED.format(n_rows=n_rows, n_jobs=n_jobs)
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, text=True
+    ) as child:
+        try:
+            assert child.stdout.readline() == "fitting\n"
+            with pytest.raises(subprocess.TimeoutExpired):
+                child.wait(0.7)
+            child.send_signal(signal.SIGINT)
+            assert child.communicate(timeout=60)[0] == "True 1\n"
+        finally:
+            child.kill()
+
+
+def test_a_failing_task_cancels_the_others():
+    stop = threading.Event()
+
+    def task(item):
+        if item == 0:
+            raise ZeroDivisionError
+        stop.wait(60)
+
+    with pytest.raises(ZeroDivisionError):
+        list(in_order(task, range(10), 2, stop.set))
+    assert stop.is_set()
+
+
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_predicting_allocates_little_beside_its_result(n_jobs):
+    forest = ensembles.RandomForestClassifier(20, random_state=0, n_jobs=n_jobs).fit(X, y)
+    rows = np.asfortranarray(np.tile(X, (100, 1)), np.float32)
+    expected = np.tile(forest.predict(X.astype(np.float32)), 100)
+    tracemalloc.start()
+    found = forest.predict(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (found == expected).all()
+    assert peak < found.nbytes + rows.nbytes / 10
