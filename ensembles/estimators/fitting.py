@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from ..kernels.records import Block, Ranked
 from ..parallel import in_order, slices
 from ..randomizers import Randomizer
 from ..randomizers.drawing import Views, draw_block, draw_member, draws_in_blocks, views_of
 from ..roster import Roster
 from ..trees.grower import NODE_SOURCES, Grower
 from ..trees.ranked import ranked
-from ..kernels.records import Block, Ranked
 from ..trees.rotation import Rotation
 from ..trees.spec import TreeSpec
 from .foreign import ForeignMembers, check_learner, fit_foreign
@@ -132,9 +132,10 @@ class Fitter:
                 n_rows, class_counts, settings.random_thresholds, self._cancelled
             )
         keys = np.stack([roster.keys(source) for source in NODE_SOURCES], axis=1)
-        block = Block(
-            keys, y, counts, np.ascontiguousarray(weights), columns.astype(np.uint32, "C")
-        )
+        no_outputs = np.empty((1, 0, n_rows), float if class_counts[0] else np.uint32)
+        classes, targets = (y, no_outputs) if class_counts[0] else (no_outputs, y)
+        weights, columns = np.ascontiguousarray(weights), columns.astype(np.uint32, "C")
+        block = Block(keys, classes, targets, counts, weights, columns)
         trees = self._local.grower.grow(table, block, settings, self._weighting.unit)
         if rotation is None:
             return TreeMembers(trees)
@@ -150,12 +151,12 @@ class Fitter:
         return self._ranked[0]
 
     def _slots(self, labels: Any) -> Any:
-        """(members, rows[, outputs]) of codes or targets, as the kernel's y."""
+        """(members, rows[, outputs]) of codes or targets, as (members, outputs, rows) of slots."""
         targets = self.training.targets
-        y = labels.reshape(len(labels), -1, targets.n_outputs).transpose(0, 2, 1).astype(float, "C")
-        if targets.classes:
-            y += [[output.start] for output in targets.slots]
-        return y
+        y = labels.reshape(len(labels), -1, targets.n_outputs).transpose(0, 2, 1)
+        if not targets.classes:
+            return y.astype(float, "C")
+        return (y + np.array([[output.start] for output in targets.slots])).astype(np.uint32, "C")
 
 
 def _each(roster: Roster) -> list[Roster]:

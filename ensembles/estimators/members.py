@@ -119,7 +119,8 @@ class TreeMembers(Members):
         return cls(Trees.join(trees(), n_members), *joined_rotations(rotations))
 
     def rows_at_once(self, n_features: int) -> int:
-        return max(1, min(512, 2**20 // n_features))
+        widest = max(n_features, self.trees.n_slots, len(self) // 4)
+        return max(1, min(2**13, 2**19 // widest))
 
     def _with_inputs(self, X: Array) -> Iterator[tuple[slice, Trees, Array]]:
         """Runs of trees that see the same X."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from .compiling import Array, Int, U, entry
 from .random import GOLDEN, mix
+from .records import MAX_BUCKET
 
 INFINITY = U(0x7FF0000000000000)
 NO_SIGN = U(0x7FFFFFFFFFFFFFFF)
@@ -28,12 +29,12 @@ def survey(bits: Array) -> tuple[np.uint64, bool, bool]:
 
 @entry
 def rank_columns(
-    columns: Array, orders: Array, ranks: Array, buckets: Array, narrow: Array
+    columns: Array, orders: Array, ranks: Array, buckets: Array, n_ranks: Array
 ) -> None:
     """Number each column's distinct values from 1, given its `argsort`; -inf (missing) is 0.
 
-    `buckets` gets the ranks squeezed into a byte. If they fit as they are, the column is `narrow`
-    and gets no `ranks`. `columns` is overwritten.
+    `buckets` gets the ranks squeezed into a byte. If they fit as they are, the column gets no
+    `ranks`. `columns` is overwritten.
     """
     for j in range(len(columns)):
         column, rank, previous = columns[j], 0, -np.inf
@@ -41,10 +42,10 @@ def rank_columns(
             row = U(orders[j, i])
             rank += column[row] > previous
             previous, column[row] = column[row], rank
-        narrow[j], squeeze = rank <= 255, min(1.0, 255 / max(rank, 1))
+        n_ranks[j], squeeze = rank, min(1.0, MAX_BUCKET / max(rank, 1))
         for row in range(len(column)):
             buckets[j, row] = Int(column[row] * squeeze)
-            if rank > 255:
+            if rank > MAX_BUCKET:
                 ranks[j, row] = Int(column[row])
 
 

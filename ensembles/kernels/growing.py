@@ -13,6 +13,7 @@ import numpy as np
 
 from . import heap
 from .compiling import Array, Int, U, entry, inner
+from .dividing import divide_rows
 from .random import bits_at
 from .records import (
     LEFT,
@@ -22,15 +23,14 @@ from .records import (
     Grown,
     Member,
     Queues,
+    Ranked,
     Search,
     Settings,
-    Ranked,
     Tally,
 )
 from .splitting import choose_split
-from .dividing import divide_rows
-from .tile_search import SMALL_NODE
 from .tally import impurity, summarize, unsplit_score, write_leaf
+from .tile_search import SMALL_NODE
 
 
 @inner
@@ -74,7 +74,7 @@ def examine(
     node["impurity"] = 0.0
     if summary.target_scale > 0.0:  # not pure
         unsplit = unsplit_score(tally, summary)
-        node["impurity"] = impurity(member.y, rows, tally, summary, unsplit)
+        node["impurity"] = impurity(member.targets, rows, tally, summary, unsplit)
         if may_split and node["count"] >= settings.min_split and node["depth"] < settings.max_depth:
             by_rank = len(rows) > SMALL_NODE and not settings.random_thresholds
             score = choose_split(
@@ -190,7 +190,8 @@ def grow_block(
     out.starts[0] = out.first_entry[0] = 0
     for t in range(len(block.keys)):
         member = Member(
-            block.y[t % len(block.y)],
+            block.classes[t % len(block.classes)],
+            block.targets[t % len(block.targets)],
             block.counts[t % len(block.counts)],
             block.weights[t % len(block.weights)],
             block.columns[t % len(block.columns)],

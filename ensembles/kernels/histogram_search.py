@@ -15,55 +15,86 @@ import numpy as np
 
 from .binning import assign_bins
 from .compiling import Array, Int, U, inner
-from .lanes import WIDTH, full, largest, load, repeat_last, running_sum, store, where
+from .lanes import WIDTH, largest, store, where
 from .narrowing import buckets_that_can_win
-from .records import GINI, LEFT, RIGHT, Ranked, Search, Summary, Tally
+from .records import GINI, LEFT, MAX_BUCKET, RIGHT, UNSEEN, Ranked, Search, Summary, Tally
 from .scores import best_cuts
 
+CACHE_BYTES = 2**19  # about what stays in the second cache
+
 
 @inner
-def fetch_buckets(data: Ranked, feature: int, rows: Array, keys: Array) -> tuple[int, int]:
-    """Put the rows' bytes in `keys`; returns the lowest and the highest.
-
-    A loop that only fetches lets the processor wait for many cache misses at once. A few rows
-    have their features closer together in the copy that is stored by row.
-    """
+def fetch_buckets(data: Ranked, feature: int, rows: Array, shift: int, fetched: Array) -> None:
+    """A loop that only fetches lets the processor wait for many cache misses at once."""
+    # A few rows have their features closer together in the copy that is stored by row.
     is_dense = 32 * len(rows) > len(data.X)
     buckets = data.buckets[feature] if is_dense else data.buckets_by_row[:, feature]
-    low, high = U(255), U(0)
     for i in range(len(rows)):
-        bucket = keys[i] = U(buckets[rows[i]])
-        low, high = min(low, bucket), max(high, bucket)
-    return Int(low), Int(high)
+        fetched[i] = U(buckets[rows[i]]) >> U(shift)
 
 
 @inner
-def fill_buckets(keys: Array, shift: int, tally: Tally, n_terms: int, table: Array) -> None:
+def choose_rows(fetched: Array, low: int, high: int, chosen: Array) -> int:
+    """List the places in `fetched` of the buckets from `low` to `high`; returns how many."""
+    n_chosen = U(0)
+    for i in range(len(fetched)):
+        chosen[n_chosen] = i
+        n_chosen += U(U(fetched[i]) - U(low) <= U(high - low))  # lower ones wrap around
+    return Int(n_chosen)
+
+
+@inner
+def rank_rows(ranks: Array, rows: Array, chosen: Array, side: int, keys: Array) -> tuple[int, int]:
+    """Put the ranks of `rows[chosen]` in `keys`, and return the lowest and the highest."""
+    low, high, missing = len(ranks) + 1, 0, (len(ranks) + 1) * (side == RIGHT)
+    for j in range(len(chosen)):
+        rank = Int(ranks[rows[chosen[j]]])
+        key = keys[j] = rank if rank else missing
+        low, high = min(low, key), max(high, key)
+    return low, high
+
+
+@inner
+def fill_bytes(buckets: Array, places: Array, tally: Tally, n_terms: int, table: Array) -> None:
     for term in range(n_terms):
         channels, amounts = tally.channel[term], tally.amount[term]
-        for i in range(len(keys)):
-            table[channels[i], U(keys[i]) >> U(shift)] += amounts[i]
+        for i in range(len(places)):
+            table[channels[i], buckets[places[i]]] += amounts[i]
+
+
+@inner
+def fill_bins(
+    bins: Array, first: int, chosen: Array, tally: Tally, n_terms: int, table: Array
+) -> None:
+    """Fill the table with as many bins as it holds, from `first` on."""
+    for term in range(n_terms):
+        channels, amounts = tally.channel[term], tally.amount[term]
+        for j in range(len(chosen)):
+            at = U(bins[j]) - U(first)  # earlier bins wrap around
+            if at < U(table.shape[1]):
+                table[channels[chosen[j]], at] += amounts[chosen[j]]
+
+
+@inner
+def move_missing(place: int, tally: Tally, node: Summary, table: Array) -> bool:
+    """Move the sums of bin 0, and tell if there are any."""
+    found = False
+    for k in range(node.n_channels):
+        sums = table[tally.present[k]]
+        missing, sums[0] = sums[0], 0.0
+        sums[place], found = missing, found | (missing != 0.0)
+    return found
 
 
 @inner
 def best_bin(
-    first: int, n_bins: int, carry: bool, tally: Tally, node: Summary, search: Search
+    first: int, n_bins: int, tally: Tally, node: Summary, search: Search
 ) -> tuple[float, int]:
-    """The best score of a cut in `table[:, first:first + n_bins]`, and the last bin on its left.
-
-    With `carry`, the running sums start from `search.carried`. They always end there.
-    """
-    table, n_steps = search.table, (n_bins + WIDTH - 1) // WIDTH
-    for k in range(node.n_channels):
-        channel, carried = tally.present[k], load(search.carried, k, 0) if carry else full(0.0)
-        for step in range(n_steps):
-            sums = running_sum(load(table, channel, first + step * WIDTH))
-            store(table, channel, first + step * WIDTH, sums + carried)
-            carried = carried + repeat_last(sums)
-        store(search.carried, k, 0, carried)
-    scores, cuts = best_cuts(table, search.numbers, first, n_steps, tally, node)
+    """The best score of a cut in `table[:, first:first + n_bins]`, and the last bin on its left."""
+    n_steps = (n_bins + WIDTH - 1) >> 3
+    scores, cuts = best_cuts(search.numbers, first, n_steps, True, tally, node, search)
     score = largest(scores)
-    return score, -Int(largest(where(scores == score, 0.0 - cuts, -np.inf)))
+    return score, -Int(largest(where((scores == score) & (cuts < np.inf), 0.0 - cuts, -(2.0**32))))
 
 
 @inner
@@ -72,30 +103,19 @@ def search_wide(
 ) -> tuple[float, int, bool]:
     """(score, cut, any missing) of the best cut after one of `rows[chosen]`."""
     keys, bins = search.keys[: len(chosen)], search.bins[: len(chosen)]
-    low, high, missing = len(ranks) + 1, 0, (len(ranks) + 1) * (side == RIGHT)
-    for j in range(len(chosen)):
-        rank = Int(ranks[rows[chosen[j]]])
-        key = keys[j] = rank if rank else missing
-        low, high = min(low, key), max(high, key)
+    low, high = rank_rows(ranks, rows, chosen, side, keys)
     n_bins = assign_bins(keys, low, high, bins, search.words, search.ones_before)
-
     best, winner, first, width = -np.inf, 0, 0, search.table.shape[1]
     while first < n_bins:  # one round, unless classes x bins outgrow the table
-        for term in range(node.n_terms):
-            channels, amounts = tally.channel[term], tally.amount[term]
-            for j in range(len(chosen)):
-                at = U(bins[j]) - U(first)  # earlier bins wrap around to huge numbers
-                if at < U(width):
-                    search.table[channels[chosen[j]], at] += amounts[chosen[j]]
-        carry = first > 0 or len(chosen) < len(rows)
-        score, last_left = best_bin(0, min(n_bins - first, width), carry, tally, node, search)
+        fill_bins(bins, first, chosen, tally, node.n_terms, search.table)
+        score, last_left = best_bin(0, min(n_bins - first, width), tally, node, search)
         if score > best:
             best, winner = score, first + last_left
         first += width
-    j = 0
+    j = U(0)
     while bins[j] != winner:  # the lowest of equal cuts never follows an empty bin
-        j += 1
-    return best, Int(keys[j]), low == 0
+        j += U(1)
+    return best, Int(keys[j]), low == 0 or high > len(ranks)
 
 
 @inner
@@ -109,40 +129,39 @@ def search_histogram(
     search: Search,
 ) -> tuple[float, int, int]:
     """The feature's best (score, cut, side for missing values), unless it loses to `to_beat`."""
-    keys, table, is_narrow = search.keys[: len(rows)], search.table, data.is_narrow[feature]
-    is_two_class = node.criterion == GINI and node.n_channels == 2
-    shift = 0 if is_narrow else Int(len(rows) < 256) + Int(len(rows) < 96)
-    chosen = search.all_rows[: len(rows)]
-    best, best_cut, best_side = -np.inf, 0, LEFT
+    table, n_ranks, has_missing = (
+        search.table,
+        Int(data.n_ranks[feature]),
+        data.has_missing[feature],
+    )
+    chosen, is_narrow = search.all_rows[: len(rows)], n_ranks <= MAX_BUCKET
+    can_narrow = not (is_narrow or has_missing) and node.criterion == GINI and node.n_channels == 2
+    shift = Int(len(rows) < 256) + Int(len(rows) < 96) if can_narrow else 0  # few rows, few buckets
+    buckets, places = data.buckets[feature], rows
+    if can_narrow or (is_narrow and data.buckets.size > CACHE_BYTES):
+        buckets, places = search.fetched[: len(rows)], chosen
+        fetch_buckets(data, feature, rows, shift, buckets)
 
-    for side in range(RIGHT + 1):
-        if is_narrow or (is_two_class and not data.has_missing[feature]):
-            low, high = fetch_buckets(data, feature, rows, keys)
-            fill_buckets(keys, shift, tally, node.n_terms, table)
-            if not is_narrow:
-                low, high = buckets_that_can_win(
-                    low >> shift, high >> shift, to_beat, tally, node, search
-                )
-                n_chosen = 0
-                for i in range(len(rows) if low <= high else 0):
-                    search.chosen[U(n_chosen)] = i
-                    n_chosen += U((Int(keys[i]) >> shift) - low) <= U(high - low)
-                if n_chosen == 0:
-                    break
-                chosen = search.chosen[:n_chosen]
+    best, best_cut, best_side = -np.inf, 0, UNSEEN
+    for side in range(RIGHT + 1 if n_ranks + has_missing > 1 else 0):
+        for k in range(node.n_channels):
+            store(search.carried, k, 0, 0.0)
+        if is_narrow or can_narrow:
+            fill_bytes(buckets, places, tally, node.n_terms, table)
+        if can_narrow:
+            low, high = buckets_that_can_win(MAX_BUCKET >> shift, to_beat, tally, node, search)
+            if low > high:
+                break
+            chosen = search.chosen[: choose_rows(buckets, low, high, search.chosen)]
         if is_narrow:
-            any_missing = low == 0
-            if side == RIGHT:  # missing values rank lowest; now try them as the highest
-                high += 1
-                for k in range(node.n_channels):
-                    sums = table[tally.present[k]]
-                    sums[high], sums[0] = sums[0], 0.0
-            score, cut = best_bin(low, high - low + 1, False, tally, node, search)
+            any_missing = has_missing and move_missing(side * (n_ranks + 1), tally, node, table)
+            first = 0 if any_missing and side == LEFT else 1
+            score, cut = best_bin(first, n_ranks + any_missing, tally, node, search)
         else:
             ranks = data.ranks[feature]
             score, cut, any_missing = search_wide(ranks, rows, chosen, side, tally, node, search)
         if score > best or (score == best and cut < best_cut):
-            best, best_cut, best_side = score, cut, side
+            best, best_cut, best_side = score, cut, side if any_missing else UNSEEN
         if not any_missing:
             break
     return best, best_cut, best_side

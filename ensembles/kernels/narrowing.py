@@ -33,7 +33,7 @@ def higher(first: Lanes, second: Lanes) -> Lanes:
 
 @inner
 def buckets_that_can_win(
-    low: int, high: int, to_beat: float, tally: Tally, node: Summary, search: Search
+    high: int, to_beat: float, tally: Tally, node: Summary, search: Search
 ) -> tuple[int, int]:
     """The first and the last bucket that may hold the best cut; first > last if none can.
 
@@ -46,10 +46,10 @@ def buckets_that_can_win(
         tally.present[1],
     )
     total_a, total_b = tally.total[class_a], tally.total[class_b]
-    n_steps = (high - low) // WIDTH + 1
+    n_steps = high // WIDTH + 1
     a, b, best_edge, best_bound = full(0.0), full(0.0), full(0.0), full(0.0)
     for step in range(n_steps):
-        at = low + step * WIDTH
+        at = step * WIDTH
         own_a, own_b = load(table, class_a, at), load(table, class_b, at)
         store(table, class_a, at, 0.0)
         store(table, class_b, at, 0.0)
@@ -71,8 +71,8 @@ def buckets_that_can_win(
         return 1, 0
     minus_first, last = full(-np.inf), full(-np.inf)
     for step in range(n_steps):
-        can_win = load(corners, BOUND, low + step * WIDTH) >= bar
-        bucket = load(search.numbers, 0, low + step * WIDTH)
+        can_win = load(corners, BOUND, step * WIDTH) >= bar
+        bucket = load(search.numbers, 0, step * WIDTH)
         minus_first = where(can_win, higher(0.0 - bucket, minus_first), minus_first)
         last = where(can_win, bucket, last)
     # A bucket's fourth corner is the edge of the one before, so it stays whenever that one does.

@@ -10,6 +10,7 @@ from .compiling import Array
 
 GINI, ENTROPY, SQUARED_ERROR = range(3)
 LEFT, RIGHT, UNSEEN = range(3)  # where a split sends missing values
+MAX_BUCKET = 255
 
 # All that a walk down a tree reads. Children are neighbours: the next node is
 # `node + step + (x[feature] > threshold)`. A leaf has step 0 and an infinite threshold.
@@ -62,7 +63,7 @@ class Ranked(NamedTuple):
     ranks: Array  # (features, rows): 0 where missing, then 1, 2, ... by value
     buckets: Array  # (features, rows): the ranks, squeezed into a byte
     buckets_by_row: Array  # (rows, features): the same again
-    is_narrow: Array  # by feature: the buckets are the ranks, and `ranks` is not filled
+    n_ranks: Array  # by feature; up to MAX_BUCKET the buckets are the ranks, and `ranks` is not set
     has_missing: Array  # by feature
 
 
@@ -70,7 +71,8 @@ class Block(NamedTuple):
     """A few members. Each array but `keys` has a row a member, or one row for all."""
 
     keys: Array  # uint64 (members, 3): of the sources features, thresholds and ties
-    y: Array  # float64 (members, outputs, rows): a class's slot, or a regression's target
+    classes: Array  # uint32 (members, outputs, rows): each row's slots; no outputs for regression
+    targets: Array  # float64, likewise; no outputs for classification
     counts: Array  # uint32 (members, rows): how often each row was drawn
     weights: Array  # float64 (members, rows); (1, 0) if all are 1
     columns: Array  # uint32 (members, columns): the features that it may use
@@ -79,7 +81,8 @@ class Block(NamedTuple):
 class Member(NamedTuple):
     """One member of a block."""
 
-    y: Array
+    classes: Array
+    targets: Array
     counts: Array
     weights: Array
     columns: Array
@@ -126,6 +129,7 @@ class Search(NamedTuple):
     order: Array  # 0, 1, 2, ... between nodes
     swaps: Array  # what was done to `order`, so that it can be undone
     corners: Array  # (3, buckets): see `narrowing.py`
+    fetched: Array  # the bucket of each of the node's rows
     all_rows: Array  # 0, 1, 2, ...
     chosen: Array  # which of the node's rows need a close look
     keys: Array  # the rank of each of those

@@ -16,8 +16,19 @@ import math
 import numpy as np
 
 from .compiling import Array, inner
-from .lanes import WIDTH, Lanes, exponent, full, load, mantissa, store, where
-from .records import ENTROPY, SQUARED_ERROR, Summary, Tally
+from .lanes import (
+    WIDTH,
+    Lanes,
+    exponent,
+    full,
+    load,
+    mantissa,
+    repeat_last,
+    running_sum,
+    store,
+    where,
+)
+from .records import ENTROPY, SQUARED_ERROR, Search, Summary, Tally
 
 ROOT_TWO, TWO_BY_LN_TWO = math.sqrt(2.0), 2.8853900817779268
 
@@ -35,45 +46,81 @@ def x_log_x(x: Lanes) -> Lanes:
 
 
 @inner
-def score_cuts(table: Array, at: int, tally: Tally, node: Summary) -> Lanes:
-    """The scores of the cuts `table[:, at:at + 8]`, which are cleared; -inf where not allowed."""
-    left_weight, left_sum, right_sum = full(0.0), full(0.0), full(0.0)
-    for k in range(node.n_present):
-        channel = tally.present[k]
-        left = load(table, channel, at)
-        store(table, channel, at, 0.0)
-        right = tally.total[channel] - left
-        if channel < node.n_weight_channels:
-            left_weight = left_weight + left
-        if node.criterion == ENTROPY:
-            left_sum, right_sum = left_sum + x_log_x(left), right_sum + x_log_x(right)
-        elif node.criterion != SQUARED_ERROR or k > 0:
-            left_sum, right_sum = left_sum + left * left, right_sum + right * right
+def score_sides(left_weight: Lanes, left_sum: Lanes, right_sum: Lanes, node: Summary) -> Lanes:
+    """From each side's sum of squares, or of x · log x; -inf where a side is too light."""
     right_weight = node.weight - left_weight
-
     if node.criterion == ENTROPY:
         sides = x_log_x(left_weight) + x_log_x(right_weight)
         score = (left_sum + right_sum) - sides * node.n_outputs
     else:
         score = (left_sum * right_weight + right_sum * left_weight) / (left_weight * right_weight)
-
     allowed = (left_weight >= node.min_weight) & (right_weight >= node.min_weight)
-    if node.n_channels > node.n_present:
-        count = load(table, len(table) - 1, at)
-        store(table, len(table) - 1, at, 0.0)
-        allowed = allowed & (count >= node.min_count) & (count <= node.n_drawn - node.min_count)
     return where(allowed, score, -np.inf)
 
 
 @inner
+def take(table: Array, channel: int, at: int, before: Lanes, is_histogram: bool) -> Lanes:
+    """A channel's sums left of eight cuts, given those of the eight `before`. Clears the table."""
+    sums = load(table, channel, at)
+    store(table, channel, at, 0.0)
+    return running_sum(sums) + repeat_last(before) if is_histogram else sums
+
+
+@inner
 def best_cuts(
-    table: Array, cuts: Array, first: int, n_steps: int, tally: Tally, node: Summary
+    cuts: Array,
+    first: int,
+    n_steps: int,
+    is_histogram: bool,
+    tally: Tally,
+    node: Summary,
+    search: Search,
 ) -> tuple[Lanes, Lanes]:
-    """For each lane, the best score over `n_steps` steps of eight, and the lowest cut with it."""
+    """For each lane, the best score over `n_steps` steps of eight cuts, and the lowest cut with it.
+
+    From column `first` on, the table holds the sums left of each cut; or, if it `is_histogram`,
+    the sums since the last cut, to be added to `search.carried`.
+    """
+    table, carried, present = search.table, search.carried, tally.present
     best, best_cut = full(-np.inf), full(np.inf)
+    is_regression = node.criterion == SQUARED_ERROR
+    # Two classes, or one target with its weight, fit in the processor's registers.
+    is_pair = node.n_channels == 2 and node.criterion != ENTROPY
+    a, total_a = load(carried, 0, 0), tally.total[present[0]]
+    b, total_b = load(carried, 1, 0), tally.total[present[1]]
+
     for step in range(n_steps):
-        score = score_cuts(table, first + step * WIDTH, tally, node)
-        cut = load(cuts, 0, first + step * WIDTH)
-        better = (score > best) | ((score == best) & (cut < best_cut))
+        at = first + step * WIDTH
+        if is_pair:
+            a, b = (
+                take(table, present[0], at, a, is_histogram),
+                take(table, present[1], at, b, is_histogram),
+            )
+            weight, left_sum, right_sum = a, b * b, (total_b - b) * (total_b - b)
+            if not is_regression:
+                weight, left_sum = a + b, a * a + left_sum
+                right_sum = (total_a - a) * (total_a - a) + right_sum
+        else:
+            weight, left_sum, right_sum = full(0.0), full(0.0), full(0.0)
+            for k in range(node.n_channels):
+                channel = present[k]
+                a = take(table, channel, at, load(carried, k, 0), is_histogram)
+                store(carried, k, 0, a)
+                b = tally.total[channel] - a
+                if channel < node.n_weight_channels:
+                    weight = weight + a
+                if k >= node.n_present:  # the counts: too few rows are as bad as no weight
+                    weight = where((a >= node.min_count) & (b >= node.min_count), weight, 0.0)
+                elif node.criterion == ENTROPY:
+                    left_sum, right_sum = left_sum + x_log_x(a), right_sum + x_log_x(b)
+                elif k > 0 or not is_regression:
+                    left_sum, right_sum = left_sum + a * a, right_sum + b * b
+        score, cut = score_sides(weight, left_sum, right_sum, node), load(cuts, 0, at)
+        better = score > best
+        if not is_histogram:  # whose cuts ascend
+            better = better | ((score == best) & (cut < best_cut))
         best, best_cut = where(better, score, best), where(better, cut, best_cut)
+    if is_pair:
+        store(carried, 0, 0, a)
+        store(carried, 1, 0, b)
     return best, best_cut

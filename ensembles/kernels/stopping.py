@@ -40,36 +40,40 @@ def vote_until_settled(
     nodes: Array,
     missing_right: Array,
     roots: Array,
-    votes: Array,
-    values: Array,
-    needed: Array,
-    risk: Array,
-    limit: float,
+    answers: tuple[Array, Array, Array, float, Array],
+    cells: Array,
+    n_rows: int,
     room: Array,
-    rows: Array,
     counts: Array,
 ) -> bool:
-    """Add to `counts[row, class]` the votes that each of `rows` needs. See `walking.py`."""
-    any_missing, any_infinite = inspect(values)
-    n_features, n_open, first = len(values) // len(counts), len(rows), 0
-    while n_open and not any_infinite:
-        # When few rows are left, several trees walk together, at the risk of a wasted walk.
-        n_trees = min(len(roots) - first, max(1, min(64, room.shape[1]) // n_open))
+    """Add to `counts[row, class]` the votes that each row needs. See `walking.py`."""
+    votes, needed, risk, limit, rows = answers
+    n_features, batch = len(cells) // n_rows, len(rows)
+    for b in range((n_rows + batch - 1) // batch):
+        start, n_open, first = b * batch, min(batch, n_rows - b * batch), 0
+        values = cells[start * n_features : (start + n_open) * n_features]
+        any_missing, any_infinite = inspect(values)
+        if any_infinite:
+            return False
         for i in range(n_open):
-            for tree in range(n_trees):
-                room[AT, i * n_trees + tree] = roots[first + tree]
-                room[OFFSET, i * n_trees + tree] = rows[i] * n_features
-        walk(nodes, missing_right, values, any_missing, room, n_open * n_trees)
-        still_open = 0
-        for i in range(n_open):
-            row, settled = rows[i], False
-            for tree in range(n_trees):
-                counts[row, votes[room[LEAF, i * n_trees + tree]]] += 1
-                remaining = len(roots) - first - tree - 1
-                settled = is_settled(counts[row], remaining, needed, risk, limit)
-                if settled:
-                    break
-            rows[still_open] = row
-            still_open += not settled
-        n_open, first = still_open, first + n_trees
-    return not any_infinite
+            rows[i] = i
+        while n_open:
+            # When few rows are left, several trees walk together, at the risk of a wasted walk.
+            n_trees = min(len(roots) - first, max(1, 64 // n_open))
+            for i in range(n_open):
+                for tree in range(n_trees):
+                    room[AT, i * n_trees + tree] = roots[first + tree]
+                    room[OFFSET, i * n_trees + tree] = rows[i] * n_features
+            walk(nodes, missing_right, values, any_missing, room, n_open * n_trees)
+            still_open = 0
+            for i in range(n_open):
+                own, settled = counts[start + rows[i]], False
+                for tree in range(n_trees):
+                    own[votes[room[LEAF, i * n_trees + tree]]] += 1
+                    settled = is_settled(own, len(roots) - first - tree - 1, needed, risk, limit)
+                    if settled:
+                        break
+                rows[still_open] = rows[i]
+                still_open += not settled
+            n_open, first = still_open, first + n_trees
+    return True

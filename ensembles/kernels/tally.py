@@ -35,46 +35,55 @@ def on_grid(value: float, count: float) -> float:
 
 
 @inner
-def tally_weights(member: Member, rows: Array, amount: Array) -> tuple[float, float, float]:
-    """Put each row's weight in `amount[0]` and its count in `amount[-1]`.
+def tally_weights(member: Member, rows: Array, amount: Array) -> tuple[float, float]:
+    """Put each row's weight in `amount[0]`, and its count in `amount[-1]`.
 
-    Returns the node's count, its weight, and the scale of that weight.
+    Returns the node's count, and the scale of its weights.
     """
-    last, whole_count = len(amount) - 1, 0
+    whole_count, heaviest, has_weights = U(0), 0.0, len(member.weights) > 0
     for i in range(len(rows)):
-        drawn = Int(member.counts[rows[i]])
-        amount[0, i] = amount[last, i] = drawn
-        whole_count += drawn
-    count = float(whole_count)
-    if len(member.weights) == 0:
-        return count, count, 1.0
-    heaviest = 0.0
-    for i in range(len(rows)):
-        heaviest = max(heaviest, member.weights[rows[i]])
-    scale, weight = scale_to_one(heaviest), 0.0
+        amount[0, i] = amount[-1, i] = member.counts[rows[i]]
+        whole_count += U(member.counts[rows[i]])
+        if has_weights:
+            heaviest = max(heaviest, member.weights[rows[i]])
+    count = float(Int(whole_count))
+    if not has_weights:
+        return count, 1.0
+    scale = scale_to_one(heaviest)
     for i in range(len(rows)):
         # However light a row is, it keeps a step of the grid.
         amount[0, i] *= on_grid(max(member.weights[rows[i]] * scale, count * 2.0**-48), count)
-        weight += amount[0, i]
-    return count, weight, scale
+    return count, scale
 
 
 @inner
-def tally_classes(y: Array, rows: Array, n_slots: int, tally: Tally) -> int:
-    """Returns how many classes are present."""
-    for slot in range(n_slots):
-        tally.total[slot] = 0.0
-    for output in range(len(y)):
+def tally_classes(
+    member: Member, rows: Array, settings: Settings, tally: Tally
+) -> tuple[int, float]:
+    """Returns how many classes are present, and their weight."""
+    total, present, has_weights = tally.total, tally.present, len(member.weights) > 0
+    for slot in range(settings.n_slots):
+        total[slot] = 0.0
+    for output in range(len(member.classes)):
+        classes, channels, amounts = (
+            member.classes[output],
+            tally.channel[output],
+            tally.amount[output],
+        )
         for i in range(len(rows)):
-            channel, weight = U(Int(y[output, rows[i]])), tally.amount[0, i]
-            tally.channel[output, i], tally.amount[output, i] = channel, weight
-            tally.total[channel] += weight
-    n_present = 0
-    for slot in range(n_slots):
-        tally.present[U(n_present)] = slot
-        n_present += tally.total[slot] > 0.0
-    tally.present[U(n_present)] = n_slots  # the channel of the counts
-    return n_present
+            amount = tally.amount[0, i] if has_weights else float(member.counts[rows[i]])
+            channel = classes[rows[i]]
+            channels[i], amounts[i] = channel, amount
+            total[channel] += amount
+    n_present, weight = U(0), 0.0
+    for slot in range(settings.n_slots):
+        present[n_present] = slot
+        n_present += U(total[slot] > 0.0)
+    present[n_present] = settings.n_slots  # the channel of the counts
+    for k in range(n_present):
+        if present[k] < settings.n_first_classes:
+            weight += total[present[k]]
+    return Int(n_present), weight
 
 
 @inner
@@ -89,13 +98,13 @@ def tally_targets(y: Array, rows: Array, count: float, tally: Tally) -> float:
         widest = max(widest, high - low)
     scale = scale_to_one(widest) / 2 if widest > 0.0 else 0.0
     for output in range(len(y)):
-        total, centre = 0.0, tally.centre[output]
+        weight, total, centre = 0.0, 0.0, tally.centre[output]
         for i in range(len(rows)):
             drawn, target = tally.amount[-1, i], (y[output, rows[i]] - centre) * scale
             amount = drawn * on_grid(tally.amount[0, i] / drawn * target, count)
             tally.amount[1 + output, i] = amount
-            total += amount
-        tally.total[1 + output] = total
+            weight, total = weight + tally.amount[0, i], total + amount
+        tally.total[0], tally.total[1 + output] = weight, total
     return scale
 
 
@@ -104,19 +113,20 @@ def summarize(
     member: Member, rows: Array, settings: Settings, min_weight: float, tally: Tally
 ) -> Summary:
     """Fill the tally for these rows."""
-    n_outputs = len(member.y)
-    count, weight, weight_scale = tally_weights(member, rows, tally.amount)
+    n_outputs, has_weights = len(member.classes) + len(member.targets), len(member.weights) > 0
+    count, weight_scale = 0.0, 1.0
+    if has_weights or settings.criterion == SQUARED_ERROR:
+        count, weight_scale = tally_weights(member, rows, tally.amount)
     if settings.criterion == SQUARED_ERROR:
-        tally.total[0] = weight
-        target_scale = tally_targets(member.y, rows, count, tally)
+        target_scale = tally_targets(member.targets, rows, count, tally)
         n_terms = n_present = 1 + n_outputs
-        n_weight_channels = 1
+        n_weight_channels, weight = 1, tally.total[0]
     else:
-        n_present = tally_classes(member.y, rows, settings.n_slots, tally)
+        n_present, weight = tally_classes(member, rows, settings, tally)
         target_scale = 1.0 if n_present > n_outputs else 0.0
         n_terms, n_weight_channels = n_outputs, settings.n_first_classes
-    # Without weights, a child's weight is its count.
-    has_weights = len(member.weights) > 0
+    # Without weights, a node's weight is its count.
+    count = tally.total[-1] = count if has_weights else weight
     needs_counts = has_weights and settings.min_leaf > 1
     least_weight = 2.0**-100 if has_weights else settings.min_leaf
     return Summary(

@@ -99,7 +99,7 @@ def search_tile(
         place = -np.inf if side == LEFT else np.inf
         missing = place_missing(tile, n_rows, place) if settings.has_missing else full(0.0)
         sum_left_of_cuts(tile, n_rows, cuts, n_cuts, tally, node.n_terms, search.table)
-        score, cut = best_cuts(search.table, cuts, 0, n_cuts, tally, node)
+        score, cut = best_cuts(cuts, 0, n_cuts, False, tally, node, search)
         better = (score > best) | ((score == best) & (cut < best_cut))
         best, best_cut = where(better, score, best), where(better, cut, best_cut)
         best_side = where(better, side, best_side)

@@ -10,12 +10,16 @@ unfinished, if it meets an infinite value.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from .compiling import Array, U, entry, inner
 
 AT, OFFSET, WALKER, LEAF = range(4)  # a walker's node, its row's place in X, its number, its end
 STEPS = 4  # between two clear-outs of the list
+BATCH_CELLS, GROUP_NODES = 2**14, 2**14  # 128 and 256 KB, which share the second cache
 
 
 @inner
@@ -32,7 +36,7 @@ def inspect(values: Array) -> tuple[bool, bool]:
 def walk(
     nodes: Array, missing_right: Array, values: Array, any_missing: bool, room: Array, n: int
 ) -> None:
-    """Take the first `n` walkers from `room[AT]` to their leaves, and list those in `room[LEAF]`."""
+    """Take the first `n` walkers from `room[AT]` to their leaves, which go in `room[LEAF]`."""
     at, offset, walker, leaf = room[AT], room[OFFSET], room[WALKER], room[LEAF]
     for i in range(n):
         walker[i] = i
@@ -54,89 +58,68 @@ def walk(
         n_walking = n_kept
 
 
-@inner
-def walk_tile(
-    nodes: Array,
-    missing_right: Array,
-    roots: Array,
-    values: Array,
-    n_rows: int,
-    any_missing: bool,
-    room: Array,
-) -> None:
-    """Leave in `room[LEAF, tree * n_rows + row]` the leaf of each tree for each row."""
-    n_features = len(values) // n_rows
-    for tree in range(len(roots)):
-        for row in range(n_rows):
-            room[AT, U(tree * n_rows + row)] = roots[tree]
-            room[OFFSET, U(tree * n_rows + row)] = row * n_features
-    walk(nodes, missing_right, values, any_missing, room, len(roots) * n_rows)
+def _entry_for(collect: Callable[..., None]) -> Callable[..., bool]:
+    """An entry point that hands the leaf of each tree for each row to `collect`.
+
+    A group of trees stays in the cache while all batches pass through it. Every row meets the
+    trees in their order, so no sum depends on the sizes of groups and batches. `cells` is X,
+    flattened, and `answers` goes to `collect`.
+    """
+    inner(collect)
+
+    def walk_all(
+        nodes: Array,
+        missing_right: Array,
+        roots: Array,
+        answers: Any,
+        cells: Array,
+        n_rows: int,
+        room: Array,
+        out: Array,
+    ) -> bool:
+        n_features = len(cells) // n_rows
+        batch = max(1, min(n_rows, room.shape[1], BATCH_CELLS // n_features))
+        at_once = room.shape[1] // batch
+        group = max(at_once, GROUP_NODES * len(roots) // len(nodes))
+        for g in range((len(roots) + group - 1) // group):
+            for b in range((n_rows + batch - 1) // batch):
+                start, size = b * batch, min(batch, n_rows - b * batch)
+                values = cells[start * n_features : (start + size) * n_features]
+                any_missing, any_infinite = inspect(values)  # which also brings them into the cache
+                if any_infinite:
+                    return False
+                first, end = g * group, min(len(roots), (g + 1) * group)
+                while first < end:
+                    n_trees = min(at_once, end - first)
+                    for t in range(n_trees):
+                        for row in range(size):
+                            room[AT, U(t * size + row)] = roots[U(first + t)]
+                            room[OFFSET, U(t * size + row)] = row * n_features
+                    walk(nodes, missing_right, values, any_missing, room, n_trees * size)
+                    for t in range(n_trees):
+                        for row in range(size):
+                            leaf = U(room[LEAF, U(t * size + row)])
+                            collect(leaf, U(first + t), U(start + row), answers, out)
+                    first += n_trees
+        return True
+
+    walk_all.__name__ = collect.__name__
+    return entry(walk_all)
 
 
-@entry
-def find_leaves(
-    nodes: Array, missing_right: Array, roots: Array, values: Array, room: Array, out: Array
-) -> bool:
-    """Set `out[tree, row]` to the leaf's index in `nodes`. `values` is X, flattened."""
-    any_missing, any_infinite = inspect(values)
-    n_rows = out.shape[1]
-    stride = room.shape[1] // n_rows
-    for first in range(0, 0 if any_infinite else len(roots), stride):
-        some = roots[first : first + stride]
-        walk_tile(nodes, missing_right, some, values, n_rows, any_missing, room)
-        for tree in range(len(some)):
-            for row in range(n_rows):
-                out[first + tree, row] = room[LEAF, U(tree * n_rows + row)]
-    return not any_infinite
+@_entry_for
+def find_leaves(leaf: int, tree: int, row: int, _: None, out: Array) -> None:
+    out[tree, row] = leaf
 
 
-@entry
-def add_votes(
-    nodes: Array,
-    missing_right: Array,
-    roots: Array,
-    votes: Array,
-    values: Array,
-    room: Array,
-    out: Array,
-) -> bool:
-    """Add to `out[row, class]` the trees that vote for it; `votes` has each leaf's class."""
-    any_missing, any_infinite = inspect(values)
-    n_rows = len(out)
-    stride = room.shape[1] // n_rows
-    for first in range(0, 0 if any_infinite else len(roots), stride):
-        some = roots[first : first + stride]
-        walk_tile(nodes, missing_right, some, values, n_rows, any_missing, room)
-        for tree in range(len(some)):
-            for row in range(n_rows):
-                out[row, votes[room[LEAF, U(tree * n_rows + row)]]] += 1
-    return not any_infinite
+@_entry_for
+def add_votes(leaf: int, _: int, row: int, votes: Array, out: Array) -> None:
+    out[row, votes[leaf]] += 1
 
 
-@entry
-def add_entries(
-    nodes: Array,
-    missing_right: Array,
-    roots: Array,
-    first_entry: Array,
-    slots: Array,
-    entry_values: Array,
-    skip: Array,
-    values: Array,
-    room: Array,
-    out: Array,
-) -> bool:
-    """Add the leaves' entries to `out[row, slot]`, tree by tree, except where `skip[tree, row]`."""
-    any_missing, any_infinite = inspect(values)
-    n_rows = len(out)
-    stride = room.shape[1] // n_rows
-    for first in range(0, 0 if any_infinite else len(roots), stride):
-        some = roots[first : first + stride]
-        walk_tile(nodes, missing_right, some, values, n_rows, any_missing, room)
-        for tree in range(len(some)):
-            for row in range(n_rows):
-                if len(skip) == 0 or not skip[first + tree, row]:
-                    leaf = U(room[LEAF, U(tree * n_rows + row)])
-                    for k in range(U(first_entry[leaf]), U(first_entry[leaf + U(1)])):
-                        out[row, slots[k]] += entry_values[k]
-    return not any_infinite
+@_entry_for
+def add_entries(leaf: int, tree: int, row: int, answers: tuple[Array, ...], out: Array) -> None:
+    first_entry, slots, values, skip = answers
+    if len(skip) == 0 or not skip[tree, row]:
+        for k in range(U(first_entry[leaf]), U(first_entry[leaf + U(1)])):
+            out[row, slots[k]] += values[k]

@@ -61,6 +61,7 @@ class Grower:
             order=np.empty(0, np.uint32),
             swaps=np.empty(0, np.uint32),
             corners=_aligned_zeros(3, _BUCKETS),
+            fetched=np.empty(n_rows, np.uint8),
             all_rows=np.arange(n_rows, dtype=np.uint32),
             chosen=np.empty(n_rows + 1, np.uint32),
             keys=np.empty(n_rows, np.uint32),

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -127,50 +128,35 @@ class Trees:
 
     def leaves(self, X: Array) -> Array:
         """(trees, rows): indices into `nodes`."""
-        out = np.empty((len(self), len(X)), np.uint32)
-        if not walking.find_leaves(self.nodes, self.missing_right, self.roots, *self._walk(X), out):
-            raise infinite_value_error()
-        return out
+        return self._walk(walking.find_leaves, None, X, np.empty((len(self), len(X)), np.uint32))
 
     def add_votes(self, X: Array, output: int, out: Array) -> None:
         """Add the hard votes to `out`, (rows, classes) of float64."""
-        values, room = self._walk(X)
-        votes = self.votes(output)
-        if not walking.add_votes(
-            self.nodes, self.missing_right, self.roots, votes, values, room, out
-        ):
-            raise infinite_value_error()
+        self._walk(walking.add_votes, self.votes(output), X, out)
 
     def add_values(self, X: Array, out: Array, skip: Array = _NO_SKIPS) -> None:
         """Add the leaves' values to `out`, (rows, slots), except where `skip[tree, row]`."""
         if self.one_class_a_leaf and skip is _NO_SKIPS:
-            return self.add_votes(X, 0, out)
-        trees = (
-            self.nodes,
-            self.missing_right,
-            self.roots,
-            self.first_entry,
-            self.slots,
-            self.values,
-        )
-        if not walking.add_entries(*trees, skip, *self._walk(X), out):
-            raise infinite_value_error()
-        return None
+            self._walk(walking.add_votes, self.votes(0), X, out)
+        else:
+            self._walk(
+                walking.add_entries, (self.first_entry, self.slots, self.values, skip), X, out
+            )
 
     def vote_early(self, X: Array, needed: Array, risk: Array, limit: float) -> Array:
         """The counts, (rows, classes), at which a stopping rule ends each row's vote."""
-        counts, rows = np.zeros((len(X), self.n_slots), np.int64), np.arange(len(X))
-        trees, (values, room) = (self.nodes, self.missing_right, self.roots), self._walk(X)
-        rule = needed, risk, limit
-        if not stopping.vote_until_settled(*trees, self.votes(), values, *rule, room, rows, counts):
-            raise infinite_value_error()
-        return counts
+        answers = self.votes(), needed, risk, limit, np.empty(_WALKERS, np.int64)
+        counts = np.zeros((len(X), self.n_slots), np.int64)
+        return self._walk(stopping.vote_until_settled, answers, X, counts)
 
-    @staticmethod
-    def _walk(X: Array) -> tuple[Array, Array]:
-        values = X.reshape(-1)
-        values.setflags(write=False)
-        return values, np.empty((4, max(len(X), _WALKERS)), np.uint32)
+    def _walk(self, kernel: Callable[..., bool], answers: Any, X: Array, out: Array) -> Array:
+        cells, room = X.ravel(), np.empty((4, _WALKERS), np.uint32)
+        cells.setflags(write=False)
+        if not kernel(
+            self.nodes, self.missing_right, self.roots, answers, cells, len(X), room, out
+        ):
+            raise infinite_value_error()
+        return out
 
 
 def _copy(source: Array, target: Array) -> None:

@@ -16,15 +16,15 @@ def ranked(X: Array, any_missing: bool, with_ranks: bool, n_threads: int = 1) ->
     """Random thresholds need no order, and so no ranks."""
     shape = X.shape[::-1] if with_ranks else (0, 0)
     ranks, buckets = np.empty(shape, np.uint32), np.empty(shape, np.uint8)
-    is_narrow, has_missing = np.zeros(len(ranks), bool), np.zeros(len(ranks), bool)
+    n_ranks, has_missing = np.zeros(len(ranks), np.uint32), np.zeros(len(ranks), bool)
 
     def rank(some: slice) -> None:
         columns = X[:, some].T.copy()
         if any_missing:
             missing = np.isnan(columns)
             columns[missing], has_missing[some] = -np.inf, missing.any(axis=1)
-        rank_columns(columns, np.argsort(columns), ranks[some], buckets[some], is_narrow[some])
+        rank_columns(columns, np.argsort(columns), ranks[some], buckets[some], n_ranks[some])
 
     for _ in in_order(rank, slices(len(ranks), max(1, _CELLS_AT_ONCE // len(X))), n_threads):
         pass
-    return Ranked(read_only(X), ranks, buckets, buckets.T.copy(), is_narrow, has_missing)
+    return Ranked(read_only(X), ranks, buckets, buckets.T.copy(), n_ranks, has_missing)
