@@ -27,7 +27,7 @@ CACHE_BYTES = 2**19  # about what stays in the second cache
 def fetch_buckets(data: Ranked, feature: int, rows: Array, shift: int, fetched: Array) -> None:
     """A loop that only fetches lets the processor wait for many cache misses at once."""
     # A few rows have their features closer together in the copy that is stored by row.
-    is_dense = 32 * len(rows) > len(data.X)
+    is_dense = 8 * len(rows) > len(data.X)
     buckets = data.buckets[feature] if is_dense else data.buckets_by_row[:, feature]
     for i in range(len(rows)):
         fetched[i] = U(buckets[rows[i]]) >> U(shift)
@@ -60,6 +60,14 @@ def fill_bytes(buckets: Array, places: Array, tally: Tally, n_terms: int, table:
         channels, amounts = tally.channel[term], tally.amount[term]
         for i in range(len(places)):
             table[channels[i], buckets[places[i]]] += amounts[i]
+
+
+@inner
+def span(buckets: Array, places: Array) -> tuple[int, int]:
+    low, high = U(MAX_BUCKET), U(0)
+    for i in range(len(places)):
+        low, high = min(low, U(buckets[places[i]])), max(high, U(buckets[places[i]]))
+    return Int(low), Int(high)
 
 
 @inner
@@ -136,7 +144,9 @@ def search_histogram(
     )
     chosen, is_narrow = search.all_rows[: len(rows)], n_ranks <= MAX_BUCKET
     can_narrow = not (is_narrow or has_missing) and node.criterion == GINI and node.n_channels == 2
-    shift = Int(len(rows) < 256) + Int(len(rows) < 96) if can_narrow else 0  # few rows, few buckets
+    shift = (
+        Int(len(rows) < 1024) + Int(len(rows) < 256) + Int(len(rows) < 80) if can_narrow else 0
+    )  # few rows, few buckets
     buckets, places = data.buckets[feature], rows
     if can_narrow or (is_narrow and data.buckets.size > CACHE_BYTES):
         buckets, places = search.fetched[: len(rows)], chosen
@@ -155,8 +165,10 @@ def search_histogram(
             chosen = search.chosen[: choose_rows(buckets, low, high, search.chosen)]
         if is_narrow:
             any_missing = has_missing and move_missing(side * (n_ranks + 1), tally, node, table)
-            first = 0 if any_missing and side == LEFT else 1
-            score, cut = best_bin(first, n_ranks + any_missing, tally, node, search)
+            low, high = 1 - any_missing + side, n_ranks + side
+            if not any_missing and 2 * len(rows) < n_ranks * (node.n_channels - 1):
+                low, high = span(buckets, places)  # cheaper than scoring many empty bins
+            score, cut = best_bin(low, high - low + 1, tally, node, search)
         else:
             ranks = data.ranks[feature]
             score, cut, any_missing = search_wide(ranks, rows, chosen, side, tally, node, search)

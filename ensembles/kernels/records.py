@@ -97,6 +97,7 @@ class Tally(NamedTuple):
     channel: Array  # (terms, rows of the node)
     amount: Array  # (terms, rows of the node)
     total: Array  # by channel
+    parts: Array  # (4, channels): room for adding up; all zero between nodes
     present: Array  # the channels in use, ascending
     centre: Array  # by output, for regression
 

@@ -62,8 +62,8 @@ def tally_classes(
 ) -> tuple[int, float]:
     """Returns how many classes are present, and their weight."""
     total, present, has_weights = tally.total, tally.present, len(member.weights) > 0
-    for slot in range(settings.n_slots):
-        total[slot] = 0.0
+    # An addition must wait for the last one to the same place, so a large node adds in four.
+    parts, last_part = tally.parts, 3 if len(rows) > 4 * settings.n_slots else 0
     for output in range(len(member.classes)):
         classes, channels, amounts = (
             member.classes[output],
@@ -74,10 +74,13 @@ def tally_classes(
             amount = tally.amount[0, i] if has_weights else float(member.counts[rows[i]])
             channel = classes[rows[i]]
             channels[i], amounts[i] = channel, amount
-            total[channel] += amount
+            parts[U(i & last_part), channel] += amount
+    for part in range(1, last_part + 1):
+        for slot in range(settings.n_slots):
+            parts[0, slot], parts[part, slot] = parts[0, slot] + parts[part, slot], 0.0
     n_present, weight = U(0), 0.0
     for slot in range(settings.n_slots):
-        present[n_present] = slot
+        present[n_present], total[slot], parts[0, slot] = slot, parts[0, slot], 0.0
         n_present += U(total[slot] > 0.0)
     present[n_present] = settings.n_slots  # the channel of the counts
     for k in range(n_present):

@@ -26,7 +26,7 @@ from .records import (
 )
 from .scores import best_cuts
 
-SMALL_NODE = 24  # rows; above this a histogram is quicker
+SMALL_NODE = 32  # rows; above this a histogram is quicker
 
 
 @inner

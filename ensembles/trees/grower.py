@@ -44,6 +44,7 @@ class Grower:
             channel,
             amount=np.empty((n_terms, n_rows)),
             total=np.empty(n_channels),
+            parts=np.zeros((4, n_channels)),
             present=np.arange(n_channels, dtype=np.uint32),
             centre=np.empty(n_outputs),
         )
