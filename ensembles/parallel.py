@@ -18,7 +18,7 @@ def thread_count(n_jobs: Any) -> int:
         return 1
     if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a number of threads, -1 for all, or None; not {n_jobs!r}")
-    if n_jobs > 0:
+    if int(n_jobs) > 0:
         return min(int(n_jobs), 1024)
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(1, (usable or 1) + 1 + int(n_jobs))

@@ -16,8 +16,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ensembles
 from ensembles import Theta, cluster, datasets
+from ensembles.estimators import fitting
 from ensembles.randomizers import GroupRows, Rows
-from ensembles.trees.ranked import Ranked
 
 X, y = datasets.load_sonar()
 numbers = X[:, 0] + X[:, 10]
@@ -143,19 +143,19 @@ def test_weights_groups_warm_start_and_out_of_bag(client, monkeypatch):
 
 
 def _count_rankings():
-    original, Ranked.calls = Ranked.of, 0
+    original, fitting.rankings = fitting.ranked, 0
 
     def counted(*arguments):
-        Ranked.calls += 1
+        fitting.rankings += 1
         return original(*arguments)
 
-    Ranked.of = counted
+    fitting.ranked = counted
 
 
 def test_each_worker_ranks_the_data_once(client):
     client.run(_count_rankings)
     cluster.fit(ensembles.RandomForestClassifier(200), X, y, client)
-    assert list(client.run(lambda: Ranked.calls).values()) == [1, 1]
+    assert list(client.run(lambda: fitting.rankings).values()) == [1, 1]
 
 
 def test_predictions_equal_local_ones(client, monkeypatch):

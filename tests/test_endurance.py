@@ -63,7 +63,7 @@ def test_grid_search_in_two_processes():
 INTERRUPTED = """
 import signal, threading, numpy as np, ensembles
 signal.signal(signal.SIGINT, signal.default_int_handler)
-forest = ensembles.BaggingClassifier(n_estimators=2, bootstrap=False, n_jobs={n_jobs}, random_state=0)
+forest = ensembles.BaggingClassifier(None, 2, bootstrap=False, n_jobs={n_jobs}, random_state=0)
 before = forest.fit([[0], [1]], [0, 1]).fingerprint()
 X = np.arange({n_rows})[:, None] * 1.0
 try:
@@ -108,8 +108,8 @@ def test_a_failing_task_cancels_the_others():
 @pytest.mark.parametrize("n_jobs", [None, 2])
 def test_predicting_allocates_little_beside_its_result(n_jobs):
     forest = ensembles.RandomForestClassifier(20, random_state=0, n_jobs=n_jobs).fit(X, y)
-    rows = np.asfortranarray(np.tile(X, (100, 1)), np.float32)
-    expected = np.tile(forest.predict(X.astype(np.float32)), 100)
+    rows = np.asfortranarray(np.tile(X, (300, 1)), np.float32)
+    expected = np.tile(forest.predict(X.astype(np.float32)), 300)
     tracemalloc.start()
     found = forest.predict(rows)
     peak = tracemalloc.get_traced_memory()[1]

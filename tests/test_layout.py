@@ -31,6 +31,7 @@ OUTSIDE = {
     "sklearn": ("ensembles.estimators.scikit_learn",),
     "matplotlib": ("ensembles.plot", "ensembles.cli"),
     "distributed": ("ensembles.cluster",),
+    "cloudpickle": ("ensembles.cluster",),  # comes with Dask
     "stats": (
         "stats",
         *(f"ensembles.{part}" for part in ("exports", "experiments", "plot", "cli")),

@@ -64,7 +64,7 @@ def _two_columns(args: Namespace) -> tuple[np.ndarray, np.ndarray, list[str]]:
     if not complete.all():
         notes.append(f"left out {counted(int((~complete).sum()), 'row')} with a gap in those two")
     console.notice(*notes)
-    return X[complete], y[complete], names
+    return X, y, names
 
 
 def _named(table: Table, columns: list[str], numeric: list[str]) -> list[str]:

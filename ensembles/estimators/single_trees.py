@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from .mechanism import Estimator
 from .model import Model
 from .tasks import Classifier, Regressor
 from .training import Training
+
+if TYPE_CHECKING:
+    from .explanation.records import Explanation
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -102,9 +105,19 @@ class Tree(Estimator, GrowthLimits):
         )
 
     def explain(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, max_depth: int = 3
-    ) -> Any:
-        """How this tree grew from its θ and its training data, node by node down to `max_depth`."""
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        max_depth: int | None = 3,
+    ) -> Explanation:
+        """How this tree grew from its θ, node by node down to `max_depth`. Pass what `fit` had.
+
+        The result prints for a terminal. It has the fields `rows`, `left_out`, `columns`, `labels`,
+        `switched`, `rotation` and `nodes`. A node has its `path`, `rows`, `candidates` and
+        `winner`, and a candidate its `feature`, `threshold` and `gain`.
+        """
         from . import explanation
 
         return explanation.explain(self, X, y, sample_weight, groups, max_depth)

@@ -20,7 +20,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import compiler, serialize, types
+from numba import types
+from numba.core import compiler, serialize
 from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global

@@ -17,7 +17,7 @@ from .binning import assign_bins
 from .compiling import Array, Int, U, inner
 from .lanes import WIDTH, largest, store, where
 from .narrowing import buckets_that_can_win
-from .records import GINI, LEFT, MAX_BUCKET, RIGHT, UNSEEN, Ranked, Search, Summary, Tally
+from .records import GINI, MAX_BUCKET, RIGHT, UNSEEN, Ranked, Search, Summary, Tally
 from .scores import best_cuts
 
 CACHE_BYTES = 2**19  # about what stays in the second cache

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import checks
-from ..estimators.explanation import node_answers, short_test
+from ..estimators.explanation.text import node_answers, short_test
 from ..estimators.single_trees import Tree
 from ..trees.inspection import NodeArrays
 from . import style

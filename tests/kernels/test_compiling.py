@@ -26,7 +26,7 @@ y = X[:, 0] + X[:, 3] + rng.normal(size=300)
 with event.install_recorder("numba:compile") as compiles:
     for model, target, weights in [
         (ensembles.RandomForestClassifier(2), y > 0, None),
-        (ensembles.RandomForestClassifier(1, criterion="entropy", max_leaf_nodes=9), y.round(), y**2),
+        (ensembles.DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=9), y.round(), y**2),
         (ensembles.ExtraTreesRegressor(1, min_samples_leaf=4), y, y**2),
         (ensembles.RandomForestRegressor(1, max_depth=4), y, None),
         (ensembles.ClassSwitchingClassifier(1), y > 0, None),

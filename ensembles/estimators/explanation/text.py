@@ -1,0 +1,117 @@
+"""An explanation in words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...kernels.compiling import Array
+from ..model import Model
+from ..single_trees import describe_test
+from .records import ExplainedNode, Explanation
+
+_SHOWN = 12  # items of a list, or candidates of a node, in the printed form
+_REASONS = {
+    "gain": "winner",
+    "ties": "winner: equal gains, so the ties stream chose",
+    "rounding": "winner: equal gains, so their last bits chose",
+    "pure": "it is pure",
+    "max_depth": "max_depth is reached",
+    "too_few_rows": "too few rows to split",
+    "no_split": "no candidate can split it",
+    "min_impurity_decrease": "the gain is below min_impurity_decrease",
+    "max_leaf_nodes": "max_leaf_nodes is reached",
+    "no_weight": "no drawn row has weight, so it answers for the whole training set",
+}
+
+
+def described(found: Explanation, model: Model, truth: Array, n_nodes: int) -> str:
+    lines = [*_draw_lines(found, model, truth), ""]
+    for node in found.nodes:
+        lines += _node_lines(node, model.recipe.learner.criterion)
+    if deeper := n_nodes - len(found.nodes):
+        lines.append(f"... and {deeper} deeper nodes: raise max_depth to see them")
+    return "\n".join(map(_printable, lines))
+
+
+def short_test(
+    model: Model, feature: int, threshold: float, digits: int, names: Sequence[str] | None = None
+) -> str:
+    """The condition for going left, with a numeric threshold rounded to so many digits."""
+    if model.members.rotations or feature not in model.schema.categories:
+        threshold = float(f"{threshold:.{digits}g}")
+    return describe_test(model, feature, threshold, names)[0]
+
+
+def node_answers(model: Model, value: Array) -> list[str]:
+    """For each output of a node's `value`: its likeliest class and that share, or its mean."""
+    if not model.targets.classes:
+        return [f"mean {mean:.4g}" for mean in value[:, 0]]
+    answers = []
+    for classes, shares in zip(model.targets.classes, value, strict=True):
+        label, share = classes[shares.argmax()], shares.max()
+        share = share if share == 1 else min(share, 0.99)  # only a pure node may read 100%
+        answers.append(f"{share:.0%} {'class ' * (not isinstance(label, str))}{label}")
+    return answers
+
+
+def _draw_lines(found: Explanation, model: Model, truth: Array) -> Iterator[str]:
+    drawn, counts = np.unique(found.rows, return_counts=True)
+    is_rotated, name = found.rotation is not None, model.schema.name
+    yield f"theta     {found.theta!r}"
+    if len(found.left_out) or counts.max() > 1:
+        rows = (f"{row}" + f" ({n}x)" * int(n > 1) for row, n in zip(drawn, counts, strict=True))
+        yield f"rows      {len(found.rows)} drawn, {len(drawn)} distinct: {_some(rows)}"
+        yield f"left out  {len(found.left_out)} of {model.n_rows}: {_some(found.left_out)}"
+    else:
+        yield f"rows      all {model.n_rows}, once each"
+    if np.array_equal(found.columns, np.arange(model.schema.n_features)):
+        yield f"columns   all {len(found.columns)}"
+    else:
+        names = (f"z{j}" if is_rotated else name(j) for j in found.columns)
+        yield f"columns   {len(found.columns)} of {model.schema.n_features}: {_some(names)}"
+    if found.labels is None:
+        yield "labels    as given"
+    else:
+        changes = (f"row {row} {truth[row]} -> {found.labels[row]}" for row in found.switched)
+        yield f"labels    {len(found.switched)} switched: {_some(changes, 3)}"
+    if found.rotation is None:
+        yield "rotation  none"
+        return
+    yield "rotation  of the standardized features"
+    for j, axis in enumerate(found.rotation.T[:_SHOWN]):
+        terms = (f"{axis[i]:+.3f} {name(i)}" for i in np.flatnonzero(axis).tolist())
+        yield f"          z{j} = {_some(terms, 5, ' ')}"
+    if len(found.rotation) > _SHOWN:
+        yield f"          and {len(found.rotation) - _SHOWN} more axes"
+
+
+def _node_lines(node: ExplainedNode, criterion: str) -> Iterator[str]:
+    # Indents and paths are cut short, or a deep tree's text would be quadratic.
+    depth, size = len(node.path), len(node.rows)
+    indent = "  " * min(depth, 12)
+    place = f"...{node.path[-8:]} (depth {depth})" if depth > 12 else node.path or "root"
+    impurity = f", {criterion} {node.impurity:.4g}" * (node.reason != "pure")
+    leaf = f"; a leaf: {_REASONS[node.reason]}" * (node.winner is None)
+    yield f"{indent}{place}: {size} row{'s' * (size != 1)}, {node.answer}{impurity}{leaf}"
+    shown = [one for k, one in enumerate(node.candidates) if k < _SHOWN or one is node.winner]
+    width = max((len(one.test) for one in shown), default=0)
+    for one in shown:
+        gain = "cannot split" if math.isnan(one.gain) else f"gain {one.gain:<9.4g}"
+        verdict = f" <- {_REASONS[node.reason]}" * (one is node.winner)
+        yield f"{indent}  | {one.test:<{width}}  {gain}{verdict}".rstrip()
+    if len(shown) < len(node.candidates):
+        yield f"{indent}  | and {len(node.candidates) - len(shown)} more candidates"
+
+
+def _some(items: Iterable[Any], most: int = _SHOWN - 2, separator: str = ", ") -> str:
+    texts = list(map(str, items))
+    return separator.join(texts[:most] + ["..."] * (len(texts) > most)) or "none"
+
+
+def _printable(line: str) -> str:
+    """A name may hold line breaks, or codes that a terminal would obey."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
