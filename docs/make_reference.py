@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import ensembles
+from ensembles.estimators.glossary import MEANINGS, OTHER_MEANINGS
 
-MODULES = ["ensembles", "stats", *(f"ensembles.{name}" for name in ensembles._SUBPACKAGES)]
+INNER = sorted([*ensembles._SUBPACKAGES, "experiments.paper", "exports.explorer", "io.tables"])
+MODULES = ["ensembles", "stats", *(f"ensembles.{name}" for name in INNER)]
 
 
 class Shown(str):
@@ -55,6 +57,15 @@ def entry(name: str, member: Any) -> str:
     return f"- `{title}`: {' '.join(prose(member).split())}"
 
 
+def shared_parameters() -> list[str]:
+    parts = ["## Parameters of estimators"]
+    for base, meanings in {"": MEANINGS, **OTHER_MEANINGS}.items():
+        titles = {"Regressor": "regressors", "Tree": "lone trees", "Bagging": "bagging"}
+        parts += [f"In {titles[base]}:"] if base else []
+        parts.append("\n".join(f"- `{name}`: {text}" for name, text in meanings.items()))
+    return parts
+
+
 def shared_members(estimators: list[type]) -> list[str]:
     """Each method or attribute once, under the estimators that have it."""
     owners: dict[tuple[str, Any], list[str]] = {}
@@ -97,7 +108,8 @@ def reference() -> str:
             )
             if is_class and thing not in estimators:
                 parts.append("\n".join(entry(*pair) for pair in members(thing).items()))
-        parts += shared_members(estimators) if estimators else []
+        if estimators:
+            parts += [*shared_parameters(), *shared_members(estimators)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -1,7 +1,7 @@
 """Small public data sets, and toy problems in two dimensions. Each function returns ``(X, y)``."""
 
-from ensembles.datasets.bundled import load_breast_cancer, load_digits, load_ionosphere, load_sonar
-from ensembles.datasets.toys import make_circles, make_moons, make_spirals
+from .bundled import load_breast_cancer, load_digits, load_ionosphere, load_sonar
+from .toys import make_circles, make_moons, make_spirals
 
 __all__ = [
     "load_breast_cancer",

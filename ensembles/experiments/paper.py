@@ -22,7 +22,7 @@ from ..progress import Progress
 from ..theta import Theta
 from ..votes import Votes
 
-__all__ = ["PUBLISHED", "HalfSplits", "Spread", "half_splits"]
+__all__ = ["HalfSplits", "half_splits"]
 
 MEASURES = ("share_difficult", "error_difficult", "error_rest", "error_total")
 

@@ -6,8 +6,8 @@
 `read_table` reads a table to learn from, `read_features` one for a fitted model to predict.
 """
 
-from ensembles.io.tables.options import TableOptions
-from ensembles.io.tables.reader import read_features, read_table
-from ensembles.io.tables.table import Table
+from .options import TableOptions
+from .reader import read_features, read_table
+from .table import Table
 
 __all__ = ["Table", "TableOptions", "read_features", "read_table"]

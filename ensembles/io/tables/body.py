@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ensembles.io.tables import limits
-from ensembles.io.tables.bulk import read_in_bulk
-from ensembles.io.tables.cells import NumberFormat
-from ensembles.io.tables.layout import Layout
-from ensembles.io.tables.rows import QuoteError, Row, split_rows
-from ensembles.io.tables.source import Text
-from ensembles.io.tables.wording import counted, on_lines
+from . import limits
+from .bulk import read_in_bulk
+from .cells import NumberFormat
+from .layout import Layout
+from .rows import QuoteError, Row, split_rows
+from .source import Text
+from .wording import counted, on_lines
 
 _BLOCK_SIZE = 1 << 18
 _BLOCK_SIZE_PER_COLUMN = 1000

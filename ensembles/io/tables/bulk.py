@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ensembles.io.tables.cells import NumberFormat, swap_marks
-from ensembles.io.tables.options import SPACES
-from ensembles.io.tables.rows import separator
+from .cells import NumberFormat, swap_marks
+from .options import SPACES
+from .rows import separator
 
 # loadtxt knows no missing values but reads these as NaN. One stands in for each way of writing
 # a gap, so that text columns can have their own spelling back.

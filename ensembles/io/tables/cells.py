@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from ensembles.io.tables.wording import quoted
+from .wording import quoted
 
 MISSING_ANYWHERE = frozenset(
     {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "\\N"}

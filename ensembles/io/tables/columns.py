@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ensembles.io.tables.cells import NumberFormat, is_number
-from ensembles.io.tables.remarks import spelling_remarks, wordy_number_remarks
-from ensembles.io.tables.wording import counted, listed, on_lines, quoted
+from .cells import NumberFormat, is_number
+from .remarks import spelling_remarks, wordy_number_remarks
+from .wording import counted, listed, on_lines, quoted
 
 AS_TEXT = "; or read the column as categories with --text, or leave it out with --drop"
 

@@ -2,10 +2,10 @@
 
 from itertools import pairwise
 
-from ensembles.io.tables.cells import MissingWords, is_number
-from ensembles.io.tables.names import Expected
-from ensembles.io.tables.rows import Row
-from ensembles.io.tables.wording import quoted
+from .cells import MissingWords, is_number
+from .names import Expected
+from .rows import Row
+from .wording import quoted
 
 _ENOUGH_ROWS = 10
 

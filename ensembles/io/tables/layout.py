@@ -7,14 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from ensembles.io.tables import limits
-from ensembles.io.tables.cells import MissingWords, is_number
-from ensembles.io.tables.header import HeaderJudge
-from ensembles.io.tables.names import ROW_NAMES, Expected, header_names
-from ensembles.io.tables.options import DELIMITER_NAMES, SPACES, TableOptions
-from ensembles.io.tables.rows import QuoteError, Row, split_rows
-from ensembles.io.tables.source import Text
-from ensembles.io.tables.wording import counted, on_lines, quoted
+from . import limits
+from .cells import MissingWords, is_number
+from .header import HeaderJudge
+from .names import ROW_NAMES, Expected, header_names
+from .options import DELIMITER_NAMES, SPACES, TableOptions
+from .rows import QuoteError, Row, split_rows
+from .source import Text
+from .wording import counted, on_lines, quoted
 
 _SAMPLE_SIZE = 1 << 17
 _SAMPLE_ROWS = 500

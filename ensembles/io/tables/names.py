@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ensembles.io.tables.cells import normalized
-from ensembles.io.tables.rows import Row
-from ensembles.io.tables.wording import counted, listed, quoted
+from .cells import normalized
+from .rows import Row
+from .wording import counted, listed, quoted
 
 ROW_NAMES = "(row names)"
 

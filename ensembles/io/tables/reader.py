@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ensembles.io.tables.body import read_body
-from ensembles.io.tables.cells import MissingWords, NumberFormat, find_decimal
-from ensembles.io.tables.columns import AS_TEXT, Cells
-from ensembles.io.tables.layout import Layout, find_layout
-from ensembles.io.tables.names import ColumnFinder, Expected
-from ensembles.io.tables.options import DELIMITER_NAMES, TableOptions
-from ensembles.io.tables.remarks import looks_like_id, total_remarks
-from ensembles.io.tables.source import Source, Text, open_text, source_name
-from ensembles.io.tables.table import Table, count_missing
-from ensembles.io.tables.wording import counted, listed, on_lines, quoted
+from .body import read_body
+from .cells import MissingWords, NumberFormat, find_decimal
+from .columns import AS_TEXT, Cells
+from .layout import Layout, find_layout
+from .names import ColumnFinder, Expected
+from .options import DELIMITER_NAMES, TableOptions
+from .remarks import looks_like_id, total_remarks
+from .source import Source, Text, open_text, source_name
+from .table import Table, count_missing
+from .wording import counted, listed, on_lines, quoted
 
 
 def read_table(source: Source, options: TableOptions | None = None) -> Table:

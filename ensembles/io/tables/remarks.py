@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ensembles.io.tables.names import loosely
-from ensembles.io.tables.wording import listed, quoted
+from .names import loosely
+from .wording import listed, quoted
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|index|key|row|no|nr)\.?$|^id[\W_])|[a-z]I[Dd]$")
 _DRESSED_NUMBER = re.compile(r"[-+(<>~$€£¥ ]{0,4}\d[-\d.,:/ T]{0,30}[^\d]{0,6}")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import compress, count, repeat
 from typing import NamedTuple
 
-from ensembles.io.tables.options import SPACES
+from .options import SPACES
 
 _RULE = re.compile(r"\s*(?:(?:[-=_:+]{3,}|```\w*)\s*)?")
 

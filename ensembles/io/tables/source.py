@@ -14,8 +14,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from ensembles.io.tables import limits
-from ensembles.io.tables.cells import normalized
+from . import limits
+from .cells import normalized
 
 Source = str | os.PathLike[str] | IO[bytes]
 
