@@ -46,7 +46,7 @@ def until(condition, seconds=120):
 @pytest.fixture
 def client(running):
     """Every test must leave the cluster empty."""
-    running.wait_for_workers(2)
+    running.wait_for_workers(2, timeout=60)
     yield running
     scheduler = running.cluster.scheduler
     assert not [name for name in scheduler.worker_plugins if name.startswith("ensembles")]
@@ -225,7 +225,7 @@ def test_killing_workers_in_the_middle_of_a_fit_changes_nothing(client, tmp_path
     assert len(killed) == n_killed
     assert sum(path.stat().st_size for path in tmp_path.glob("draws-*")) > 40  # work was redone
     assert remote.fingerprint() == gated(tmp_path).fit(X, y).fingerprint()
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=60)
     assert not set(killed) & set(client.run(os.getpid).values())
 
 
@@ -242,7 +242,7 @@ def test_a_worker_that_shuts_down_hands_back_its_task(client, tmp_path):
     remote = cluster.fit(gated(tmp_path), X, y, client)
     watcher.join()
     until(lambda: leaving[0] not in client.nthreads())
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=60)
     assert remote.fingerprint() == gated(tmp_path).fit(X, y).fingerprint()
 
 

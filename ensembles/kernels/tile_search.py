@@ -66,7 +66,8 @@ def sum_left_of_cuts(
             for j in range(n_cuts):
                 left = load(table, channel, j * WIDTH)
                 goes_left = values <= load(cuts, 0, j * WIDTH)
-                store(table, channel, j * WIDTH, where(goes_left, left + amount, left))
+                # Adding 0 is quicker than the masked store that a choice of sums would become.
+                store(table, channel, j * WIDTH, left + where(goes_left, amount, 0.0))
 
 
 @inner
