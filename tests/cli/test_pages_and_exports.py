@@ -41,15 +41,16 @@ def test_a_built_in_problem(run, pages):
 
 
 @pytest.mark.parametrize(("flags", "names"), [("", ["b", "d"]), ("--columns D 2", ["d", "b"])])
-def test_two_columns_of_a_table_without_their_gaps(run, write, pages, flags, names):
+def test_two_columns_of_a_table_with_a_gap(run, write, pages, flags, names):
     columns = dict(zip("abcd", np.random.RandomState(0).normal(size=(4, 200)), strict=True))
     y = np.where(columns["b"] + columns["d"] > 0, "up", "down")
     columns["b"][0] = np.nan
     write("t.csv", **columns, y=y)
     assert "left out 1 row" in run(f"explore t.csv --out p.html {flags}").err
     ((_, X, labels, shown, _, _),) = pages
-    assert shown == names and labels.tolist() == y[1:].tolist()
-    assert np.array_equal(X.T, [columns[name][1:] for name in names])
+    # The page gets that row too, so that it can tell its own readers what it leaves out.
+    assert shown == names and labels.tolist() == y.tolist()
+    assert np.array_equal(X.T, [columns[name] for name in names], equal_nan=True)
 
 
 def test_a_real_page(run, data):
