@@ -46,10 +46,12 @@ def x_log_x(x: Lanes) -> Lanes:
 
 
 @inner
-def score_sides(left_weight: Lanes, left_sum: Lanes, right_sum: Lanes, node: Summary) -> Lanes:
+def score_sides(
+    left_weight: Lanes, left_sum: Lanes, right_sum: Lanes, is_entropy: bool, node: Summary
+) -> Lanes:
     """From each side's sum of squares, or of x · log x; -inf where a side is too light."""
     right_weight = node.weight - left_weight
-    if node.criterion == ENTROPY:
+    if is_entropy:
         sides = x_log_x(left_weight) + x_log_x(right_weight)
         score = (left_sum + right_sum) - sides * node.n_outputs
     else:
@@ -81,21 +83,38 @@ def best_cuts(
     From column `first` on, the table holds the sums left of each cut; or, if it `is_histogram`,
     the sums since the last cut, to be added to `search.carried`.
     """
+    # With its last arguments constant, each call becomes a short loop that keeps to the registers.
+    if node.criterion == ENTROPY:
+        return scan(cuts, first, n_steps, is_histogram, tally, node, search, True, False)
+    if node.n_channels == 2:  # two classes, or one target with its weight
+        return scan(cuts, first, n_steps, is_histogram, tally, node, search, False, True)
+    return scan(cuts, first, n_steps, is_histogram, tally, node, search, False, False)
+
+
+@inner
+def scan(
+    cuts: Array,
+    first: int,
+    n_steps: int,
+    is_histogram: bool,
+    tally: Tally,
+    node: Summary,
+    search: Search,
+    is_entropy: bool,
+    is_pair: bool,
+) -> tuple[Lanes, Lanes]:
     table, carried, present = search.table, search.carried, tally.present
     best, best_cut = full(-np.inf), full(np.inf)
     is_regression = node.criterion == SQUARED_ERROR
-    # Two classes, or one target with its weight, fit in the processor's registers.
-    is_pair = node.n_channels == 2 and node.criterion != ENTROPY
-    a, total_a = load(carried, 0, 0), tally.total[present[0]]
-    b, total_b = load(carried, 1, 0), tally.total[present[1]]
+    channel_a, channel_b = present[0], present[1]
+    a, total_a = load(carried, 0, 0), tally.total[channel_a]
+    b, total_b = load(carried, 1, 0), tally.total[channel_b]
 
     for step in range(n_steps):
         at = first + step * WIDTH
         if is_pair:
-            a, b = (
-                take(table, present[0], at, a, is_histogram),
-                take(table, present[1], at, b, is_histogram),
-            )
+            a = take(table, channel_a, at, a, is_histogram)
+            b = take(table, channel_b, at, b, is_histogram)
             weight, left_sum, right_sum = a, b * b, (total_b - b) * (total_b - b)
             if not is_regression:
                 weight, left_sum = a + b, a * a + left_sum
@@ -111,11 +130,11 @@ def best_cuts(
                     weight = weight + a
                 if k >= node.n_present:  # the counts: too few rows are as bad as no weight
                     weight = where((a >= node.min_count) & (b >= node.min_count), weight, 0.0)
-                elif node.criterion == ENTROPY:
+                elif is_entropy:
                     left_sum, right_sum = left_sum + x_log_x(a), right_sum + x_log_x(b)
                 elif k > 0 or not is_regression:
                     left_sum, right_sum = left_sum + a * a, right_sum + b * b
-        score, cut = score_sides(weight, left_sum, right_sum, node), load(cuts, 0, at)
+        score, cut = score_sides(weight, left_sum, right_sum, is_entropy, node), load(cuts, 0, at)
         better = score > best
         if not is_histogram:  # whose cuts ascend
             better = better | ((score == best) & (cut < best_cut))
