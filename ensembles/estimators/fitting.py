@@ -98,11 +98,8 @@ class Fitter:
         return fit_foreign(self.recipe.learner, theta, draws, training)
 
     def _grow(self, roster: Roster, views: Views) -> TreeMembers:
-        training, spec, (n_rows, n_features) = (
-            self.training,
-            self.recipe.learner,
-            self.training.X.shape,
-        )
+        training, spec = self.training, self.recipe.learner
+        n_rows, n_features = training.X.shape
         all_rows = np.ones((1, n_rows), np.uint32)
         counts = all_rows if views.counts is None else views.counts
         columns = np.arange(n_features)[None] if views.columns is None else views.columns

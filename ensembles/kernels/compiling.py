@@ -78,9 +78,8 @@ def entry(function: Function) -> Function:
     """For a kernel that Python calls. It is compiled at its first call, and kept on disk."""
     if INTERPRETED:
         return np.errstate(all="ignore")(function)
-    kernel = numba.njit(nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)(
-        function
-    )
+    options = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    kernel = numba.njit(function, **options)
     # With no writable folder numba raises, and each process compiles for itself.
     with contextlib.suppress(RuntimeError):
         cache = FunctionCache(function)
@@ -111,7 +110,7 @@ def _build() -> str:
 @functools.cache
 def _announce_compiling() -> None:
     if sys.stderr is not None and sys.stderr.isatty():
-        print("ensembles: compiling for this machine, once (a few seconds)", file=sys.stderr)
+        print("ensembles: compiling for this machine, once (some seconds)", file=sys.stderr)
 
 
 class _CheckedFiles:

@@ -159,10 +159,8 @@ def pack_tree(nodes: Array, entries: Array, out: Grown, first: int) -> None:
         if node["step"] == 0:
             node["feature"], node["threshold"], node["missing_side"] = 0, np.inf, LEFT
             for k in range(node["start"], node["stop"]):
-                out.slots[n_entries], out.values[n_entries] = (
-                    entries[k]["slot"],
-                    entries[k]["value"],
-                )
+                out.slots[n_entries] = entries[k]["slot"]
+                out.values[n_entries] = entries[k]["value"]
                 n_entries += U(1)
         elif node["missing_side"] == UNSEEN:  # then they follow the heavier child
             left = i + Int(node["step"])

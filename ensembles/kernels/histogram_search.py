@@ -137,16 +137,13 @@ def search_histogram(
     search: Search,
 ) -> tuple[float, int, int]:
     """The feature's best (score, cut, side for missing values), unless it loses to `to_beat`."""
-    table, n_ranks, has_missing = (
-        search.table,
-        Int(data.n_ranks[feature]),
-        data.has_missing[feature],
-    )
+    table, n_ranks = search.table, Int(data.n_ranks[feature])
+    has_missing = data.has_missing[feature]
     chosen, is_narrow = search.all_rows[: len(rows)], n_ranks <= MAX_BUCKET
     can_narrow = not (is_narrow or has_missing) and node.criterion == GINI and node.n_channels == 2
-    shift = (
-        Int(len(rows) < 1024) + Int(len(rows) < 256) + Int(len(rows) < 80) if can_narrow else 0
-    )  # few rows, few buckets
+    shift = 0
+    if can_narrow:  # the fewer rows, the fewer buckets
+        shift = Int(len(rows) < 1024) + Int(len(rows) < 256) + Int(len(rows) < 80)
     buckets, places = data.buckets[feature], rows
     if can_narrow or (is_narrow and data.buckets.size > CACHE_BYTES):
         buckets, places = search.fetched[: len(rows)], chosen

@@ -39,12 +39,8 @@ def buckets_that_can_win(
 
     It clears the table, and leaves the sums before the first bucket in `search.carried`.
     """
-    table, corners, class_a, class_b = (
-        search.table,
-        search.corners,
-        tally.present[0],
-        tally.present[1],
-    )
+    table, corners = search.table, search.corners
+    class_a, class_b = tally.present[0], tally.present[1]
     total_a, total_b = tally.total[class_a], tally.total[class_b]
     n_steps = high // WIDTH + 1
     a, b, best_edge, best_bound = full(0.0), full(0.0), full(0.0), full(0.0)

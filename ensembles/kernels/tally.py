@@ -65,11 +65,8 @@ def tally_classes(
     # An addition must wait for the last one to the same place, so a large node adds in four.
     parts, last_part = tally.parts, 3 if len(rows) > 4 * settings.n_slots else 0
     for output in range(len(member.classes)):
-        classes, channels, amounts = (
-            member.classes[output],
-            tally.channel[output],
-            tally.amount[output],
-        )
+        classes = member.classes[output]
+        channels, amounts = tally.channel[output], tally.amount[output]
         for i in range(len(rows)):
             amount = tally.amount[0, i] if has_weights else float(member.counts[rows[i]])
             channel = classes[rows[i]]

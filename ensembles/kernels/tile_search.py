@@ -106,8 +106,8 @@ def search_tile(
         best_side = where(better, side, best_side)
         if not any_of(missing > 0.0):
             break
+    if not settings.random_thresholds:
+        best_cut = halfway(tile, n_rows, best_cut)
     store(lanes, SCORE, 0, best)
-    store(
-        lanes, CUT, 0, best_cut if settings.random_thresholds else halfway(tile, n_rows, best_cut)
-    )
+    store(lanes, CUT, 0, best_cut)
     store(lanes, SIDE, 0, where(missing > 0.0, best_side, UNSEEN))
