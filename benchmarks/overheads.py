@@ -87,7 +87,8 @@ def in_new_process(function: Callable[..., Any], *args: Any) -> Any:
 def _fit_memory(name: str, case: Case) -> float:
     library, (X, y, *_) = LIBRARIES[name], halves(case.data)
     if isinstance(library, Ranger):
-        return library.results(case, 1, 0)[2]
+        # R cannot call `malloc_trim`, so its allocator is told to keep no large freed blocks.
+        return library.results(case, 1, 0, MALLOC_MMAP_THRESHOLD_="131072")[2]
     library.fit(replace(case, n_trees=2), library.form(X[:200]), y[:200], 1, 0)
     return peak_added(lambda: library.fit(case, library.form(X), y, 1, 0))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.metadata
+import os
 import shutil
 import subprocess
 import sys
@@ -118,23 +119,18 @@ class Ranger(Library):
         result = self.results(case, threads, seed)
         return Run(result[0], result[1], case.error(result[3:]))
 
-    def results(self, case: Case, threads: int, seed: int) -> np.ndarray:
+    def results(self, case: Case, threads: int, seed: int, **variables: str) -> np.ndarray:
         """Seconds to fit, seconds to predict, megabytes added by the fit, then the predictions."""
         X, y, X_test, _ = halves(case.data)
         with tempfile.TemporaryDirectory() as folder:
             for name, values in ("X", X), ("y", y), ("X_test", X_test):
                 values.astype(float).T.tofile(Path(folder, name))
             flags = case.is_regression, case.method == "extra"
-            numbers = (
-                X.shape[1],
-                case.n_trees,
-                case.max_features,
-                threads,
-                seed + 1,
-                *map(int, flags),
-            )
+            sizes = X.shape[1], case.n_trees, case.max_features
+            numbers = *sizes, threads, seed + 1, *map(int, flags)
             script = Path(__file__).with_name("ranger.R")
-            subprocess.run(["Rscript", script, folder, *map(str, numbers)], check=True)
+            command = ["Rscript", script, folder, *map(str, numbers)]
+            subprocess.run(command, env=os.environ | variables, check=True)
             return np.fromfile(Path(folder, "result"))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .compiling import Array, Int, U, entry
 from .random import GOLDEN, mix
-from .records import MAX_BUCKET
+from .records import MAX_BUCKET, Ranked
 
 INFINITY = U(0x7FF0000000000000)
 NO_SIGN = U(0x7FFFFFFFFFFFFFFF)
@@ -28,25 +28,33 @@ def survey(bits: Array) -> tuple[np.uint64, bool, bool]:
 
 
 @entry
-def rank_columns(
-    columns: Array, orders: Array, ranks: Array, buckets: Array, n_ranks: Array
-) -> None:
+def rank_columns(columns: Array, orders: Array, out: Ranked, first: int) -> None:
     """Number each column's distinct values from 1, given its `argsort`; -inf (missing) is 0.
 
-    `buckets` gets the ranks squeezed into a byte. If they fit as they are, the column gets no
-    `ranks`. `columns` is overwritten.
+    They are the features from `first` on. `columns` is overwritten.
     """
     for j in range(len(columns)):
-        column, rank, previous = columns[j], 0, -np.inf
+        column, feature = columns[j], first + j
+        rank, previous, run, longest, commonest = 0, -np.inf, 0, 0, 0
         for i in range(len(column)):
             row = U(orders[j, i])
-            rank += column[row] > previous
+            is_new = column[row] > previous
+            rank, run = rank + is_new, 1 if is_new else run + 1
             previous, column[row] = column[row], rank
-        n_ranks[j], squeeze = rank, min(1.0, MAX_BUCKET / max(rank, 1))
+            if run > longest:
+                longest, commonest = run, rank
+        out.n_ranks[feature] = rank
+        if rank <= MAX_BUCKET:
+            for row in range(len(column)):
+                out.buckets[feature, row] = Int(column[row])
+            continue
+        # Gaps give the commonest value a bucket of its own, even where eight buckets are merged.
+        squeeze = (MAX_BUCKET - 16) / rank
+        out.lone_bucket[feature] = Int(commonest * squeeze) + 8
         for row in range(len(column)):
-            buckets[j, row] = Int(column[row] * squeeze)
-            if rank > MAX_BUCKET:
-                ranks[j, row] = Int(column[row])
+            rank = out.ranks[feature, row] = Int(column[row])
+            gaps = Int(rank >= commonest) + Int(rank > commonest)
+            out.buckets[feature, row] = Int(rank * squeeze) + 8 * gaps
 
 
 @entry

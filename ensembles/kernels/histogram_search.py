@@ -156,7 +156,10 @@ def search_histogram(
         if is_narrow or can_narrow:
             fill_bytes(buckets, places, tally, node.n_terms, table)
         if can_narrow:
-            low, high = buckets_that_can_win(MAX_BUCKET >> shift, to_beat, tally, node, search)
+            lone = Int(data.lone_bucket[feature]) >> shift
+            low, high = buckets_that_can_win(
+                MAX_BUCKET >> shift, lone, to_beat, tally, node, search
+            )
             if low > high:
                 break
             chosen = search.chosen[: choose_rows(buckets, low, high, search.chosen)]

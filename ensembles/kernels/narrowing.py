@@ -33,10 +33,11 @@ def higher(first: Lanes, second: Lanes) -> Lanes:
 
 @inner
 def buckets_that_can_win(
-    high: int, to_beat: float, tally: Tally, node: Summary, search: Search
+    high: int, lone: int, to_beat: float, tally: Tally, node: Summary, search: Search
 ) -> tuple[int, int]:
     """The first and the last bucket that may hold the best cut; first > last if none can.
 
+    Bucket `lone` has one value, and so no cut inside it.
     It clears the table, and leaves the sums before the first bucket in `search.carried`.
     """
     table, corners = search.table, search.corners
@@ -54,6 +55,7 @@ def buckets_that_can_win(
         off_edge = higher(
             gain(a - own_a, b, total_a, total_b), gain(a, b - own_b, total_a, total_b)
         )
+        off_edge = where(load(search.numbers, 0, at) == lone, 0.0, off_edge)
         allowed = (a + b >= node.min_weight) & (node.weight - (a + b) >= node.min_weight)
         best_edge = higher(where(allowed, edge, 0.0), best_edge)
         best_bound = higher(higher(edge, off_edge), best_bound)

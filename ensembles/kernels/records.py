@@ -64,6 +64,7 @@ class Ranked(NamedTuple):
     buckets: Array  # (features, rows): the ranks, squeezed into a byte
     buckets_by_row: Array  # (rows, features): the same again
     n_ranks: Array  # by feature; up to MAX_BUCKET the buckets are the ranks, and `ranks` is not set
+    lone_bucket: Array  # by feature, where `ranks` is set: holds the commonest value and no other
     has_missing: Array  # by feature
 
 

@@ -116,10 +116,8 @@ def decision_paths(trees: Trees, leaves: Array) -> Any:
 def impurity_decreases(trees: Trees, n_features: int) -> Array:
     """(trees, features): the fall in impurity at each feature's splits, weighted by their rows."""
     splits = np.flatnonzero(trees.nodes["step"])
-    left, tree = (
-        splits + trees.nodes["step"][splits],
-        np.searchsorted(trees.starts, splits, "right") - 1,
-    )
+    left = splits + trees.nodes["step"][splits]
+    tree = np.searchsorted(trees.starts, splits, "right") - 1
     whole = trees.weight[trees.starts[tree]]
     before, first, second = (
         trees.weight[nodes] / whole * trees.impurity[nodes] for nodes in (splits, left, left + 1)

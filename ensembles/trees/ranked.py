@@ -15,16 +15,24 @@ _CELLS_AT_ONCE = 2**16
 def ranked(X: Array, any_missing: bool, with_ranks: bool, n_threads: int = 1) -> Ranked:
     """Random thresholds need no order, and so no ranks."""
     shape = X.shape[::-1] if with_ranks else (0, 0)
-    ranks, buckets = np.empty(shape, np.uint32), np.empty(shape, np.uint8)
-    n_ranks, has_missing = np.zeros(len(ranks), np.uint32), np.zeros(len(ranks), bool)
+    out = Ranked(
+        read_only(X),
+        ranks=np.empty(shape, np.uint32),
+        buckets=np.empty(shape, np.uint8),
+        buckets_by_row=np.empty(shape[::-1], np.uint8),
+        n_ranks=np.zeros(shape[0], np.uint32),
+        lone_bucket=np.zeros(shape[0], np.uint8),
+        has_missing=np.zeros(shape[0], bool),
+    )
 
     def rank(some: slice) -> None:
         columns = X[:, some].T.copy()
         if any_missing:
             missing = np.isnan(columns)
-            columns[missing], has_missing[some] = -np.inf, missing.any(axis=1)
-        rank_columns(columns, np.argsort(columns), ranks[some], buckets[some], n_ranks[some])
+            columns[missing], out.has_missing[some] = -np.inf, missing.any(axis=1)
+        rank_columns(columns, np.argsort(columns), out, some.start)
 
-    for _ in in_order(rank, slices(len(ranks), max(1, _CELLS_AT_ONCE // len(X))), n_threads):
+    for _ in in_order(rank, slices(shape[0], max(1, _CELLS_AT_ONCE // len(X))), n_threads):
         pass
-    return Ranked(read_only(X), ranks, buckets, buckets.T.copy(), n_ranks, has_missing)
+    out.buckets_by_row[:] = out.buckets.T
+    return out

@@ -171,6 +171,20 @@ def test_a_large_forest_member_equals_the_plain_tree_on_its_resample(n_classes, 
     assert_same_tree(member, PlainGrower(X[rows], one_hot(y)[rows], member.theta, **limits).grow())
 
 
+@pytest.mark.parametrize("min_leaf", [1, 20])
+@pytest.mark.parametrize("seed", range(4))
+def test_columns_with_one_very_common_value_among_many(seed, min_leaf):
+    # That value is the lowest, one in the middle, or the highest, with good cuts close by.
+    rng = np.random.default_rng(seed)
+    Z = rng.normal(size=(3000, 3))
+    X = np.column_stack([Z[:, 0].clip(0.5), Z[:, 1] * (abs(Z[:, 1]) > 1), Z[:, 2].clip(None, 0)])
+    signal = (X[:, 0] > 0.52) * 1.0 + (X[:, 1] < 0) - (X[:, 1] > 1.02) + (X[:, 2] > -0.02)
+    y = signal + 0.5 * rng.normal(size=len(X)) > 0.8
+    limits = {"max_features": 2, "min_samples_leaf": min_leaf, "max_depth": 9}
+    tree = ensembles.DecisionTreeClassifier(theta=Theta(seed), **limits).fit(X, y)
+    assert_same_tree(tree, PlainGrower(X, one_hot(y), Theta(seed)[0], **limits).grow())
+
+
 def test_a_table_too_small_for_all_bins_changes_nothing(monkeypatch):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(1500, 3)), rng.integers(40, size=1500)

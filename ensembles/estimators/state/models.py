@@ -28,12 +28,8 @@ _DIGESTS = ("X", "y", "sample_weight", "groups")
 
 
 def write_model(model: Model, writer: ValueWriter) -> dict[str, Any]:
-    schema, members, numbers, shelf = (
-        model.schema,
-        model.members,
-        model.roster.numbers,
-        writer.shelf,
-    )
+    schema, members = model.schema, model.members
+    numbers, shelf = model.roster.numbers, writer.shelf
     plain = {
         "n_rows": model.n_rows,
         "digests": dict(model.digests),
