@@ -22,7 +22,7 @@ from .members import Members
 from .targets import Targets, group_codes
 from .training import data_for, digest_of, hand_draws, survey_table
 
-_WALKS_A_TASK = 2**18  # about a millisecond, which is worth handing to a thread
+_WALKS_A_TASK = 2**17  # about a millisecond, which is worth handing to a thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +65,9 @@ class Model:
         """
         if len(X) <= self.rows_at_once and n_jobs is None:
             return answer(as_floats(X))
-        n_threads, step = thread_count(n_jobs), self.rows_at_once
         rows_a_task = max(1, _WALKS_A_TASK // self.size)
-        step = min(step, max(rows_a_task, -(-len(X) // n_threads)))
+        n_threads = max(1, min(thread_count(n_jobs), len(X) // rows_a_task))
+        step = min(self.rows_at_once, -(-len(X) // n_threads))
         first = answer(as_floats(X[: step if n_threads == 1 or len(X) <= step else 1]))
         done = first.shape[axis]
         if done == len(X):
