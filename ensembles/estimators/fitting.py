@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,11 +20,13 @@ from ..trees.rotation import Rotation
 from ..trees.spec import TreeSpec
 from .foreign import ForeignMembers, check_learner, fit_foreign
 from .members import Members, TreeMembers
+from .scoring import unit_of
 from .training import Training, hand_draws
 from .weighting import Weighting
 
 _CELLS_A_BLOCK = 2**16  # members x rows: bounds a block's scratch space
 _WORK_A_BLOCK = 2**20  # members x rows x candidates: a few hundredths of a second
+_TINY_TARGET = 1e-75
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,12 @@ class Fitter:
             counts, y, settings = all_rows, self._y, settings._replace(max_depth=0)
             weights = self._weighting.of(y, counts)
 
+        # The gains of tiny targets would underflow, and best-first growth could not rank them.
+        unit = 1.0 if class_counts[0] else float(unit_of(y))
+        if is_tiny := unit < _TINY_TARGET:
+            y = y / unit
+            settings = settings._replace(min_decrease=settings.min_decrease / unit / unit)
+
         if not hasattr(self._local, "grower"):
             self._local.grower = Grower(
                 n_rows, class_counts, settings.random_thresholds, self._cancelled
@@ -134,6 +142,10 @@ class Fitter:
         weights, columns = np.ascontiguousarray(weights), columns.astype(np.uint32, "C")
         block = Block(keys, classes, targets, counts, weights, columns)
         trees = self._local.grower.grow(table, block, settings, self._weighting.unit)
+        if is_tiny:
+            trees = replace(
+                trees, values=trees.values * unit, impurity=trees.impurity * unit * unit
+            )
         if rotation is None:
             return TreeMembers(trees)
         return TreeMembers(trees, (rotation,), training.data._scaling)

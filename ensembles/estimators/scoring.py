@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from ..kernels.compiling import Array
 from .targets import Targets
 
 
+def unit_of(values: Array, axis: int | None = None) -> Any:
+    """A power of two near the largest size. Divided by it, values can be squared and summed."""
+    return np.ldexp(1.0, np.frexp(np.abs(values).max(axis=axis))[1] - 1)
+
+
+@np.errstate(over="ignore")
 def score(targets: Targets, truth: Array, predicted: Array, weights: Array | None = None) -> float:
     """Both tables are (rows, outputs). A row of classes counts if all its outputs are right."""
+    weights = None if weights is None else weights / unit_of(weights)
     if targets.classes:
         return float(np.average((truth == predicted).all(axis=1), weights=weights))
-    size = np.abs(truth).max(axis=0)
     varies = np.ptp(truth if weights is None else truth[weights > 0], axis=0) > 0
-    unit = np.exp2(np.frexp(size)[1])  # so that tiny targets do not vanish when squared
+    unit = np.where(truth.any(axis=0), unit_of(truth, 0), unit_of(predicted, 0))
     errors, deviations = (truth - predicted) / unit, (truth - np.average(truth, 0, weights)) / unit
     error, spread = (np.average(part**2, axis=0, weights=weights) for part in (errors, deviations))
     # A constant target has no R²: like scikit-learn, say 1 if it is met and 0 if not.

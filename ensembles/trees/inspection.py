@@ -11,6 +11,8 @@ import numpy as np
 from ..kernels.compiling import Array, read_only
 from .packed import Trees
 
+_TINY_VARIANCE = 1e-250
+
 
 class NodeArrays:
     """One tree as read-only arrays by node, under scikit-learn's names; from `tree.tree_`.
@@ -114,7 +116,10 @@ def decision_paths(trees: Trees, leaves: Array) -> Any:
 
 
 def impurity_decreases(trees: Trees, n_features: int) -> Array:
-    """(trees, features): the fall in impurity at each feature's splits, weighted by their rows."""
+    """(trees, features): the fall in impurity at each feature's splits, weighted by their rows.
+
+    A tree whose impurities are too small for float64 gets a unit of its own.
+    """
     splits = np.flatnonzero(trees.nodes["step"])
     left = splits + trees.nodes["step"][splits]
     tree = np.searchsorted(trees.starts, splits, "right") - 1
@@ -124,5 +129,18 @@ def impurity_decreases(trees: Trees, n_features: int) -> Array:
     )
     fall = before - (first + second)
     fall[fall < 1e-14 * before] = 0.0  # rounding is no importance
+    if not trees.class_counts[0]:
+        for t in np.unique(tree[trees.impurity[trees.starts[tree]] < _TINY_VARIANCE]):
+            own = slice(*np.searchsorted(tree, [t, t + 1]))
+            fall[own] = _falls_from_means(NodeArrays(trees.take(slice(t, t + 1))))
     cells = tree * n_features + trees.nodes["feature"][splits]
     return np.bincount(cells, fall, len(trees) * n_features).reshape(len(trees), -1).astype(float)
+
+
+def _falls_from_means(tree: NodeArrays) -> Array:
+    """The variance between the children of each split, weighted by its rows, up to one factor."""
+    left = tree.children_left[tree.children_left >= 0]
+    means, shares = tree.value[..., 0], tree.weighted_n_node_samples
+    gaps, shares = means[left] - means[left + 1], shares / shares[0]
+    gaps /= np.abs(gaps).max() or 1.0
+    return shares[left] / (shares[left] + shares[left + 1]) * shares[left + 1] * (gaps**2).sum(1)

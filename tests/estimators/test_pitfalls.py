@@ -232,3 +232,38 @@ def test_a_rotated_row_alone_has_the_bits_that_it_has_in_a_batch():
     X, y = data(n=100, d=40)
     rotated = make("rotation", 1, group_size=40).fit(X, y)._model.members.inputs
     assert_array_equal(np.vstack([next(rotated(row[None])) for row in X]), next(rotated(X)))
+
+
+@each(TREE_REGRESSORS)
+@pytest.mark.parametrize("scale", [2.0**-300, 2.0**-530, 2.0**-700, 2.0**490])
+def test_the_scale_of_the_targets_changes_neither_best_first_growth_nor_importances(kind, scale):
+    X, y = data(kind)
+    y, weights, limit = np.c_[y, X[:, 2]], np.linspace(1, 3, len(X)), {"max_leaf_nodes": 6}
+    if hasattr(make(kind), "estimator"):
+        limit = {"estimator": make("tree regressor", **limit)}
+    plain, scaled = (make(kind, **limit).fit(X, y * s, weights) for s in (1, scale))
+    assert_array_equal(scaled.predict(X), plain.predict(X) * scale)
+    assert_allclose(scaled.feature_importances_, plain.feature_importances_, atol=1e-12)
+
+
+def test_the_least_decrease_is_in_the_units_of_tiny_targets():
+    (X, y), scale = data("tree regressor"), 2.0**-300
+    plain, scaled = (
+        make("tree regressor", min_impurity_decrease=0.02 * s * s).fit(X, y * s) for s in (1, scale)
+    )
+    assert 2 < scaled.get_n_leaves() < 30
+    assert_array_equal(scaled.tree_.impurity, plain.tree_.impurity * scale * scale)
+
+
+@each(["forest", "forest regressor"])
+@pytest.mark.parametrize("weight", [1e308, 1e-322])
+def test_the_scale_of_the_weights_does_not_change_a_score(kind, weight):
+    X, y = data(kind)
+    model = make(kind).fit(X[::2], y[::2])
+    assert model.score(X, y, np.full(len(X), weight)) == pytest.approx(model.score(X, y))
+
+
+def test_tiny_predictions_do_not_meet_a_target_of_zero():
+    X, y = data("tree regressor")
+    assert make("tree regressor").fit(X, y * 1e-20).score(X, 0 * y) == 0
+    assert make("tree regressor").fit(X, 0 * y).score(X, 0 * y) == 1
