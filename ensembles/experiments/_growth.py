@@ -18,6 +18,7 @@ from ..estimators.features import as_floats
 from ..estimators.model import Model
 from ..estimators.out_of_bag import bags, no_row_out_error
 from ..estimators.parameters import unfitted_copy
+from ..estimators.scoring import unit_of
 from ..estimators.training import Training
 from ..kernels.compiling import Array
 from ..parallel import slices
@@ -155,6 +156,7 @@ class _Tally:
         # Vote counts; or a regressor's sums and squares, about the mean so that nothing cancels.
         self.sums, self.squares = np.zeros((2, len(self.X), training.targets.slots[-1].stop))
         self.centre = np.average(training.y, axis=0, weights=training.weights)
+        self.unit = unit_of(training.y - self.centre, axis=0)
 
     def add(self, model: Model) -> None:
         if not self.out_of_bag:
@@ -175,7 +177,7 @@ class _Tally:
                     cells = np.arange(len(counts)) * counts.shape[1] + answers
                     counts += np.bincount(cells[cast], minlength=counts.size).reshape(counts.shape)
                 else:
-                    offsets = (answers - self.centre[output]) * cast
+                    offsets = (answers - self.centre[output]) / self.unit[output] * cast
                     self.sums[rows, output] += offsets.sum(axis=0)
                     self.squares[rows, output] += (offsets**2).sum(axis=0)
 
@@ -189,8 +191,9 @@ class _Tally:
             slots = training.targets.slots
             return len(sums), lambda rows: max(_size(sums[rows, k], confidence) for k in slots)
         variances = (self.squares[heard] - sums**2 / voters) / (voters - 1)
-        scale = np.average((training.y - self.centre) ** 2, axis=0, weights=training.weights)
-        relative = variances / np.where(np.ptp(training.y, axis=0) * scale > 0, scale, np.inf)
+        deviations = (training.y - self.centre) / self.unit
+        scale = np.average(deviations**2, axis=0, weights=training.weights)
+        relative = variances / np.where(np.ptp(deviations, axis=0) * scale > 0, scale, np.inf)
 
         def needed(rows: Array) -> float:
             size = float(relative[rows].mean(axis=0).max()) / tolerance / tolerance

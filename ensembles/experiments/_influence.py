@@ -15,6 +15,7 @@ from ..estimators.fitting import Fitter
 from ..estimators.foreign import fit_foreign
 from ..estimators.members import Members, TreeMembers
 from ..estimators.model import Model
+from ..estimators.scoring import unit_of
 from ..estimators.training import Training
 from ..kernels.compiling import Array
 from ..parallel import in_order, thread_count
@@ -122,19 +123,19 @@ def row_influence(
     refitted = [t for t, bag in enumerate(bags) if left_out[bag].any() or not weights[bag].any()]
     members = [model.members.take(slice(t, t + 1)) for t in range(model.size)]
     before = values(model.members)
-    squares = np.zeros_like(before)
+    squares, unit = np.zeros_like(before), 1.0 if model.targets.classes else unit_of(training.y, 0)
     without = replace(training, weights=np.where(left_out, 0.0, weights))
     refits = _refits(model, training, without, refitted, thread_count(estimator._n_jobs))
     with Progress("row_influence", len(refitted), verbose) as progress, closing(refits):
         for t, member in zip(refitted, refits, strict=True):
-            squares += (values(members[t]) - values(member)) ** 2
+            squares += ((values(members[t]) - values(member)) / unit) ** 2
             members[t] = member
             progress.advance()
 
     # Predicting afresh adds in the order of a full refit, so rounding cannot flip a tied class.
     after, n = values(model.recipe.kind.join(members, model.size)), model.size
-    variance = np.maximum(squares / n - (before - after) ** 2, 0)
-    error = np.sqrt(variance / (n - 1)) if n > 1 else np.full_like(before, np.inf)
+    variance = np.maximum(squares / n - ((before - after) / unit) ** 2, 0)
+    error = np.sqrt(variance / (n - 1)) * unit if n > 1 else np.full_like(before, np.inf)
     classes = model.targets.single_classes
     flipped = None if classes is None else before.argmax(axis=1) != after.argmax(axis=1)
     if classes is None:

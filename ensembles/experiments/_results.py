@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from ..estimators.scoring import unit_of
 from ..kernels.compiling import Array
 
 Interval = tuple[float, float]
@@ -15,7 +16,8 @@ Interval = tuple[float, float]
 
 def standard_error(replicates: Array) -> float:
     """Of the mean of independent replicates."""
-    return float(np.std(replicates, ddof=1) / np.sqrt(len(replicates)))
+    unit = unit_of(replicates)
+    return float(np.std(replicates / unit, ddof=1) * unit / np.sqrt(len(replicates)))
 
 
 def interval(estimate: float, error: float, n_replicates: int) -> Interval:

@@ -13,6 +13,7 @@ import numpy as np
 from .. import checks
 from ..estimators.features import as_floats
 from ..estimators.fitting import Fitter, Recipe
+from ..estimators.scoring import unit_of
 from ..estimators.training import Training
 from ..kernels.compiling import Array
 from ..parallel import in_order, slices, thread_count
@@ -59,7 +60,7 @@ class VarianceSources:
             ([name, *(column[name] for column in columns)] for name in self.used),
             "unused, so 0: " + ", ".join(name for name in self.total if name not in self.used),
             "nan: the members never differed, so there is no variance to share out"
-            * (self.variance == 0 and bool(self.used)),
+            * any(np.isnan(self.total[name]) for name in self.used),
         )
 
 
@@ -98,7 +99,8 @@ def variance_sources(
     names = list(dict.fromkeys([*SOURCES, *(r.source for r in recipe.randomizers)]))
     replicates = Roster(theta, range(n_replicates))
     replicates.check_sources(names)
-    used = tuple(name for name in names if name in _read_by(recipe) - theta._frozen)
+    varying = _read_by(recipe, training.schema.n_features) - theta._frozen
+    used = tuple(name for name in names if name in varying)
     test = as_floats(training.schema.read(X_test, type(estimator).__name__))
 
     # Each variant names the sources that it takes from a second, independent θ.
@@ -106,7 +108,8 @@ def variance_sources(
     variants = {everything, *(frozenset([name]) for name in used)}
     variants |= {everything - {name} for name in used}
     fitter = Fitter(recipe, training, n_threads)
-    distance = _distances(fitter, test)
+    unit = 1.0 if training.targets.classes else float(unit_of(training.y))
+    distance = _distances(fitter, test, unit)
 
     def measure(some: slice) -> dict[frozenset[str], Array]:
         numbers = replicates.numbers[some]
@@ -124,18 +127,21 @@ def variance_sources(
             blocks.append(block)
             progress.advance(len(block[everything]))
     apart = {v: np.concatenate([block[v] for block in blocks]) for v in variants}
-    return _indices(apart, names, used)
+    return _indices(apart, names, used, unit)
 
 
-def _read_by(recipe: Recipe) -> set[str]:
+def _read_by(recipe: Recipe, n_features: int) -> set[str]:
     sources = {randomizer.source for randomizer in recipe.randomizers}
     if not isinstance(recipe.learner, TreeSpec):
         return sources | {"learner"}
-    return sources | {"features", "ties", *["thresholds"] * (recipe.learner.splitter == "random")}
+    # A node that tries all of its columns tries them in any order to the same end.
+    n_columns = checks.LARGEST if sources - {"rows", "labels", "rotation"} else n_features
+    sources |= {"features"} if recipe.learner.n_candidates(n_columns) < n_columns else set()
+    return sources | {"ties", *["thresholds"] * (recipe.learner.splitter == "random")}
 
 
-def _distances(fitter: Fitter, test: Array) -> Callable[[Roster, dict], dict]:
-    """How far each member is from its counterpart in other rosters, scaled as a variance."""
+def _distances(fitter: Fitter, test: Array, unit: float) -> Callable[[Roster, dict], dict]:
+    """How far each member is from its counterpart in other rosters, as a variance in `unit`²."""
     targets = fitter.training.targets
 
     def answers(roster: Roster) -> Array:
@@ -147,7 +153,10 @@ def _distances(fitter: Fitter, test: Array) -> Callable[[Roster, dict], dict]:
     def distance(roster: Roster, others: dict) -> dict:
         own = answers(roster)
         gaps = ((key, answers(other) - own) for key, other in others.items())
-        return {k: (gap != 0 if targets.classes else gap**2 / 2).mean(axis=1) for k, gap in gaps}
+        return {
+            key: (gap != 0 if targets.classes else (gap / unit) ** 2 / 2).mean(axis=1)
+            for key, gap in gaps
+        }
 
     return distance
 
@@ -164,7 +173,7 @@ def _require_repeatable(distance: Callable, roster: Roster) -> None:
 
 
 def _indices(
-    apart: dict[frozenset[str], Array], names: list[str], used: tuple[str, ...]
+    apart: dict[frozenset[str], Array], names: list[str], used: tuple[str, ...], unit: float
 ) -> VarianceSources:
     whole = apart[frozenset(used)]
     variance, n = float(whole.mean()), len(whole)
@@ -183,5 +192,6 @@ def _indices(
     for name in used:
         first[name], first_interval[name] = share(whole - apart[frozenset(used) - {name}])
         total[name], total_interval[name] = share(apart[frozenset([name])])
-    spread = interval(variance, standard_error(whole), n)
-    return VarianceSources(first, total, first_interval, total_interval, variance, spread, used, n)
+    size = variance * unit * unit
+    spread = interval(size, standard_error(whole) * unit * unit, n)
+    return VarianceSources(first, total, first_interval, total_interval, size, spread, used, n)

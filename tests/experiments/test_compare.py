@@ -56,3 +56,13 @@ def test_bad_input():
         compare(tree, tree, *LABELS, metric=lambda *_: np.nan)
     with pytest.raises(ValueError, match="y_test must have a value"):
         compare(tree, tree, X, y, X, y[1:])
+
+
+@pytest.mark.parametrize("scale", [2.0**-400, 2.0**400])
+def test_the_scale_of_the_targets_does_not_change_the_p_value(scale):
+    pair = ensembles.RandomForestRegressor(3), ensembles.RandomForestRegressor(4)
+    X, y, X_test, y_test = NUMBERS
+    plain, scaled = (
+        compare(*pair, X, y * s, X_test, y_test * s, n_replicates=3) for s in (1, scale)
+    )
+    assert 0 < scaled.pvalue == plain.pvalue < 1

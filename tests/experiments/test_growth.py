@@ -89,3 +89,11 @@ def test_a_constant_target_is_stable_at_once():
 def test_bad_input(estimator, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         grow_until_stable(estimator, X, y, **options)
+
+
+@pytest.mark.parametrize("scale", [2.0**-700, 2.0**490])
+def test_the_scale_of_the_targets_does_not_change_the_size(scale):
+    forest = ensembles.RandomForestRegressor(max_features=1)
+    plain, scaled = (grow_until_stable(forest, X[:, 1:], X[:, 0] * s) for s in (1, scale))
+    assert scaled.needed == plain.needed
+    assert scaled.n_members > 101

@@ -107,3 +107,10 @@ def test_bad_input():
         row_influence(forest, X + 1, y, X_test, 0)
     with pytest.raises(ValueError, match="another sample_weight"):
         row_influence(forest, X, y, X_test, 0, sample_weight=GROUPS)
+
+
+def test_the_standard_error_follows_the_scale_of_tiny_targets():
+    forest, scale = ensembles.RandomForestRegressor(10), 2.0**-700
+    plain, scaled = (row_influence(forest, X, X[:, 0] * s, X_test, 3) for s in (1, scale))
+    assert scaled.standard_error.any()
+    assert_array_equal(scaled.standard_error, plain.standard_error * scale)

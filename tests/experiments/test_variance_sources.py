@@ -109,7 +109,7 @@ def test_unused_sources_give_exactly_zero(estimator, matter, monkeypatch):
     assert not hasattr(estimator, "classes_")
 
     # The sources that it skips give the same 0 when they are really redrawn.
-    monkeypatch.setattr(_variance_sources, "_read_by", lambda _: set(SOURCES))
+    monkeypatch.setattr(_variance_sources, "_read_by", lambda *_: set(SOURCES))
     measured = variance_sources(estimator, X, y, X_test, n_replicates=6)
     assert (measured.total, measured.first_order) == (result.total, result.first_order)
 
@@ -130,7 +130,7 @@ def test_the_seed_alone_decides(capsys):
 
     assert run(1).total == run(1, n_jobs=2, random_state=5).total != run(2).total
     assert "variance_sources: 9/9" in capsys.readouterr().err
-    assert "thresholds" in repr(run(1)).splitlines()[3]
+    assert "thresholds" in repr(run(1)).splitlines()[2]
 
 
 def test_members_that_never_differ_are_explained():
@@ -162,3 +162,20 @@ def test_bad_input():
         variance_sources(forest, X, y, X_test[:, :1])
     with pytest.raises(ValueError, match="did you mean 'rows'"):
         variance_sources(forest.set_params(theta=Theta(0).freeze("row")), X, y, X_test)
+
+
+def test_features_are_unused_where_a_node_tries_them_all():
+    assert variance_sources(ensembles.BaggingClassifier(), X, y, X_test).used == ("rows", "ties")
+    with pytest.warns(UserWarning, match="never differed"):
+        result = variance_sources(ensembles.DecisionTreeClassifier(max_depth=1), X, y, X_test)
+    assert result.total["features"] == result.first_order["features"] == 0
+
+
+@pytest.mark.parametrize("scale", [2.0**-700, 2.0**490])
+def test_the_scale_of_the_targets_changes_no_index(scale):
+    forest = ensembles.RandomForestRegressor(max_features=1)
+    plain, scaled = (
+        variance_sources(forest, X, X[:, 0] * s, X_test, n_replicates=6) for s in (1, scale)
+    )
+    assert (scaled.total, scaled.total_interval) == (plain.total, plain.total_interval)
+    assert scaled.variance_interval == tuple(end * scale * scale for end in plain.variance_interval)
