@@ -95,6 +95,11 @@ class Ensemble(Estimator):
             if not model.roster.numbers[members]:
                 raise ValueError(f"this slice holds none of the {model.size} members")
             return self._part(model.take(members))
+        if not hasattr(type(members), "__index__") or np.ndim(members):
+            raise TypeError(
+                f"an ensemble takes a member's number or a slice, not {members!r}: for other "
+                "members, fit with a list of their θ, such as theta=[forest[t].theta for t in ...]"
+            )
         if not -model.size <= (t := operator.index(members)) < model.size:
             raise IndexError(f"there is no member {t}: the ensemble has {model.size}")
         model = model.take(slice(t, t + 1 or None))
@@ -105,6 +110,8 @@ class Ensemble(Estimator):
     def _part(self, model: Model) -> Self:
         params = self.get_params(deep=False)
         params |= {"n_estimators": model.size, "theta": model.roster.theta, "random_state": None}
+        if "estimator" in params:  # or the part's `set_params` would reach into the whole
+            params["estimator"] = unfitted_copy(params["estimator"])
         return type(self)(**params)._holding(model)
 
     @property
@@ -213,7 +220,10 @@ class Judged(Ensemble, Predictor):
     @property
     def _oob_values(self) -> Array:
         if self._model.oob_values is None:
-            raise AttributeError("there are no out-of-bag results: fit with oob_score=True")
+            raise AttributeError(
+                "there are no out-of-bag results: fit with oob_score=True. A slice does not take "
+                "them along, so fit it too"
+            )
         return self._model.oob_values
 
     @property

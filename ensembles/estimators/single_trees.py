@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
@@ -36,6 +37,7 @@ class GrowthLimits:
     def _tree_spec(self, **fixed: Any) -> TreeSpec:
         """From whichever of TreeSpec's parameters this estimator has."""
         own = {f.name: getattr(self, f.name) for f in fields(TreeSpec) if hasattr(self, f.name)}
+        own["class_weight"] = copy.deepcopy(own.get("class_weight"))  # its owner may edit it later
         return TreeSpec(**own | fixed)
 
 
@@ -176,6 +178,7 @@ class ExtraTreeRegressor(DecisionTreeRegressor):
 def tree_for(spec: TreeSpec, is_classifier: bool, theta: MemberTheta | None) -> Tree:
     """The unfitted tree that grows by this spec."""
     params: dict[str, Any] = dict(vars(spec), theta=theta)
+    params["class_weight"] = copy.deepcopy(spec.class_weight)
     is_random = spec.splitter == "random"
     if not is_classifier:
         del params["class_weight"]

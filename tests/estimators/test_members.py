@@ -290,3 +290,22 @@ def test_a_warm_start_refuses_another_fit(params, arguments, words):
     forest = make("forest", warm_start=True).fit(X, y).set_params(**params)
     with pytest.raises(ValueError, match=words):
         forest.fit(**{"X": X, "y": y} | arguments)
+
+
+def test_a_model_shares_no_parameter_that_can_be_edited():
+    (X, y), weights = data(), {0: 2}
+    forest = make("forest", class_weight=weights, warm_start=True).fit(X, y)
+    forest[0].class_weight[0] = weights[0] = 50
+    assert forest[0].class_weight == {0: 2}
+    with pytest.raises(ValueError, match="the parameters changed"):
+        forest.set_params(n_estimators=9).fit(X, y)
+
+    bagging = make("bagging", estimator=make("tree")).fit(X, y)
+    bagging[:2].set_params(estimator__max_depth=1)
+    assert bagging.estimator.max_depth is None
+
+
+@pytest.mark.parametrize("index", ["a", 1.0, [1, 2], np.array([1, 2])])
+def test_members_are_chosen_by_a_number_or_a_slice(index):
+    with pytest.raises(TypeError, match="a member's number or a slice"):
+        make("forest").fit(*data())[index]
