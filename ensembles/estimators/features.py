@@ -119,7 +119,10 @@ def _frame(X: Any) -> list[_Column] | None:
         for name, series in named
     ]
     if not frame or any(c.values.shape != (frame[0].values.size,) for c in frame):
-        raise ValueError("X must have one column or more, each a vector of the same length")
+        raise ValueError(
+            "X must have one column or more, each a vector of the same length; "
+            "write one row as {'a': [1], 'b': [2]}"
+        )
     return frame
 
 
@@ -187,6 +190,13 @@ def dense(values: Any, name: str) -> Array:
 
 def _matrix(X: Any, keep_text: bool = False) -> Array:
     table = dense(X, "X")
+    if table.ndim == 0 and table.dtype.kind in "OU":
+        raise ValueError(
+            "X must be a table: an array, a list of rows, a data frame or a dict of columns, "
+            f"not a {type(X).__name__}"
+        )
+    if table.ndim == 1 and table.size and isinstance(table[0], Mapping):
+        raise ValueError("X is a list of dicts: make it a data frame, or one dict of columns")
     if table.ndim != 2:
         raise ValueError(
             f"X must be a table of rows by features, but has shape {table.shape}. Reshape your "
@@ -203,13 +213,14 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 
 
 def _names(frame: list[_Column]) -> tuple[str, ...] | None:
-    names = [column.name for column in frame]
-    if not all(isinstance(name, str) for name in names):
+    """None if no column is named by text. Beside text, a number counts as its digits."""
+    if not any(isinstance(column.name, str) for column in frame):
         return None
+    names = [str(column.name) for column in frame]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise ValueError(f"X has two columns named {twice!r}: rename one")
-    return tuple(map(str, names))
+    return tuple(names)
 
 
 def _has_text(values: Array) -> bool:

@@ -48,6 +48,7 @@ class Constant:
 def check_learner(learner: Any, training: Training) -> None:
     if isinstance(learner, type) or not (hasattr(learner, "fit") and hasattr(learner, "predict")):
         hint = f": write n_estimators={learner}" * is_whole(learner)
+        hint += ": a list of randomizers goes in randomizers=" * isinstance(learner, list)
         raise TypeError(f"estimator must be an object with fit and predict, not {learner!r}{hint}")
     if len(training.targets.classes) > 1:
         raise ValueError(

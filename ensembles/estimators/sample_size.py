@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,6 +54,8 @@ def choose_sample_size(
     params = estimator.get_params(deep=False)
     if ratios is None:
         ratios = [ratio for ratio in RATIOS if params["bootstrap"] or ratio < 1]
+    if not isinstance(ratios, Iterable):
+        raise TypeError(f"ratios must be a list, such as [0.2, 0.5], not {ratios!r}")
     tried = np.unique([checks.number("each of ratios", ratio, 0) for ratio in ratios])
     if len(tried) == 0 or tried[0] == 0 or (tried[-1] >= 1 and not params["bootstrap"]):
         raise ValueError("ratios must list numbers above 0, and without replacement below 1")

@@ -147,6 +147,15 @@ def group_codes(groups: Any, n_rows: int) -> Array | None:
     names = dense(groups, "groups")
     if names.shape != (n_rows,):
         raise ValueError(f"groups must have shape ({n_rows},), not {names.shape}")
-    if names.dtype.kind == "f" and np.isfinite(names).all():  # unlike a class, any number will do
+    # Unlike a class, a group may be named by any value that sorts: a fraction, a date, a UUID.
+    is_plain = names.dtype.kind not in "OT"
+    cells = [] if is_plain else names.tolist()
+    if any(map(is_missing, cells)) or (is_plain and (names != names).any()):
+        raise ValueError("groups has a missing value (NaN or None): give every row a group")
+    if is_plain:
         return np.unique(names, return_inverse=True)[1]
-    return _classes(names, "groups")[1]
+    try:
+        code = {name: k for k, name in enumerate(sorted(set(cells)))}
+    except TypeError as error:
+        raise ValueError(f"groups must hold values of one kind, which sort ({error})") from None
+    return np.array([code[cell] for cell in cells])

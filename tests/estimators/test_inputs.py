@@ -1,6 +1,7 @@
 """What X and y may be, and what is refused."""
 
 import sys
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from scipy import sparse
 
 import ensembles as en
 from ensembles.kernels.compiling import INTERPRETED
+from ensembles.randomizers import GroupRows
 from tests.estimators.kinds import CLASSIFIERS, KINDS, PREDICTORS, answers, data, each, make
 
 
@@ -295,3 +297,43 @@ def test_a_model_shares_no_memory_with_its_input(kind):
     before = answers(model, X)
     table[:], y[:] = 0, 0
     assert_array_equal(answers(model, X), before)
+
+
+def test_names_that_mix_text_and_numbers_are_kept_and_checked():
+    X, y = data()
+    frame = pd.DataFrame(X, columns=["a", "b", 0, 1])
+    model = make("forest").fit(frame, y)
+    assert model.feature_names_in_.tolist() == ["a", "b", "0", "1"]
+    with pytest.raises(ValueError, match="another order"):
+        model.predict(frame[[0, 1, "a", "b"]])
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        (None, "not a NoneType"),
+        ("table.csv", "not a str"),
+        (pl.LazyFrame({"a": [1]}), "not a LazyFrame"),
+        ([{"a": 1}], "a list of dicts"),
+        ({"a": 1}, "write one row as"),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_what_is_no_table_is_named(X, message):
+    with pytest.raises(ValueError, match=message):
+        make("tree").fit(X, [0])
+
+
+def test_groups_are_any_values_that_sort():
+    (X, y), numbers = data(), np.arange(60) // 4
+    model = en.EnsembleClassifier(None, [GroupRows()], 3, random_state=0)
+    expected = model.fit(X, y, groups=numbers).fingerprint()
+    days = pd.Series(pd.to_datetime(numbers, unit="D"))
+    ids = [uuid.UUID(int=int(number)) for number in numbers]
+    for groups in days, days.dt.date, days.dt.tz_localize("UTC"), ids, (numbers / 3).astype(object):
+        assert model.fit(X, y, groups=groups).fingerprint() == expected
+    for gap in days.where(numbers > 0), np.where(numbers, numbers, np.nan), [None, *ids[1:]]:
+        with pytest.raises(ValueError, match="groups has a missing value"):
+            model.fit(X, y, groups=gap)
+    with pytest.raises(ValueError, match="values of one kind"):
+        model.fit(X, y, groups=["a", *numbers[1:]])
