@@ -87,8 +87,8 @@ def ensemble_size(
 
     Each instance's vote shares stand in for its class probabilities, so no labels are needed. Trust
     the answer to about a factor of 2. A few votes overstate the margins and give too small a size,
-    so a `FewVotesWarning` says when the answer exceeds the votes that it rests on. With over two
-    classes the agreement is a lower bound, which errs toward more members.
+    so a `FewVotesWarning` says when the answer exceeds the votes that it rests on, or rests on one.
+    With over two classes the agreement is a lower bound, which errs toward more members.
 
     This is the size at which predictions settle. It says nothing of how accurate they are.
 
@@ -115,10 +115,11 @@ def ensemble_size(
     size = _least_odd(lambda size: disagreement(size, True) <= allowed, size, largest)
     reached = disagreement(size, True) <= allowed
     extrapolated = size > n_votes or (not reached and size == n_votes)
-    if extrapolated:
+    if extrapolated or n_votes == 1:  # a lone vote always looks unanimous
         warnings.warn(
             f"the estimate of {'' if reached else 'over '}{size} members rests on only "
-            f"{n_votes} votes an instance; grow the ensemble and estimate again",
+            f"{n_votes} vote{'s' * (n_votes > 1)} an instance; "
+            "grow the ensemble and estimate again",
             FewVotesWarning,
             stacklevel=2,
         )

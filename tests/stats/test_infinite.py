@@ -107,3 +107,8 @@ def test_an_answer_beyond_the_votes_is_marked(recwarn):
     assert not recwarn
     with pytest.warns(FewVotesWarning, match="133 members rests on only 10 votes"):
         assert ensemble_size(counts=[(6, 4)]).extrapolated
+
+
+def test_one_vote_an_instance_is_too_few_to_estimate_a_size():
+    with pytest.warns(FewVotesWarning, match="only 1 vote an instance"):
+        ensemble_size(counts=[[1, 0], [0, 1]])
