@@ -16,7 +16,16 @@ _TABLE = "a CSV or similar file, maybe packed with gzip, or - for standard input
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if message.endswith("required: TABLE"):  # --drop and its like may have swallowed it
+            message += "; name it before the flags"
         raise ValueError(f"{message} (see {self.prog} --help)")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Each command refuses what it does not know itself, and so points to its own help."""
+        parsed, unknown = super().parse_known_args(args, namespace)
+        if unknown:
+            self.error(f"unrecognized arguments: {' '.join(unknown)}")
+        return parsed, unknown
 
 
 def parser() -> ArgumentParser:

@@ -29,14 +29,14 @@ def run(args: Namespace) -> None:
         refuse_table_flags(args)
         if args.columns:
             raise ValueError("--columns needs a TABLE; name one, or choose a --problem")
-        check_output(args.out)
+        check_output(args.out, holds="a web page")
         problem = args.problem or PROBLEMS[0]
         X, y = getattr(datasets, f"make_{problem}")(seed=args.seed)
         names, title = ["x", "y"], problem.title()
     else:
         if args.problem:
             raise ValueError("give a TABLE or a --problem, not both")
-        check_output(args.out, args.table)
+        check_output(args.out, args.table, holds="a web page")
         X, y, names = _two_columns(args)
         title = os.path.basename(source_name(args.table))
     write_page(args.out, X, y, names, title, seed=args.seed)

@@ -11,6 +11,19 @@ from dataclasses import fields
 from ..io.atomic import check_writable
 from ..io.tables import TableOptions
 
+# What a name's ending promises. Any other ending may hold anything.
+_ENDINGS = {
+    "a model": ".npz",
+    "a text table": ".csv .tsv",
+    "a web page": ".html .htm",
+    "source code": ".h .c .py",
+    "a workbook": ".xlsx .xls .ods",
+    "a gzip file": ".gz",
+    "a Parquet file": ".parquet",
+    "JSON": ".json",
+    "a picture": ".png .svg .pdf",
+}
+
 
 def table_options(args: Namespace) -> TableOptions:
     given = {field.name: getattr(args, field.name, None) for field in fields(TableOptions)}
@@ -25,8 +38,11 @@ def refuse_table_flags(args: Namespace) -> None:
             raise ValueError(f"{flag} needs a TABLE; name the table before the flags")
 
 
-def check_output(path: str, *inputs: str) -> None:
-    """Refuse, before any long work, a file that cannot be written or that is one of the inputs."""
+def check_output(path: str, *inputs: str, holds: str | None = None) -> None:
+    """Refuse, before any long work, a file that cannot be written or that is one of the inputs.
+
+    Also refuse a name that promises something else than what the file `holds`.
+    """
     if path == "-":
         raise ValueError("this output cannot go to standard output; give a file name")
     check_writable(path)
@@ -35,3 +51,8 @@ def check_output(path: str, *inputs: str) -> None:
             read = os.fstat(0) if source == "-" else os.stat(source)
             if stat.S_ISREG(read.st_mode) and os.path.samestat(read, os.stat(path)):
                 raise ValueError(f"writing {path} would overwrite the input; choose another name")
+    ending = os.path.splitext(path)[1].lower()
+    for kind, endings in _ENDINGS.items():
+        if holds not in (None, kind) and ending in endings.split():
+            usual = _ENDINGS[str(holds)].split()[0]
+            raise ValueError(f"{path} would hold {holds}, not {kind}; end its name in {usual}")

@@ -25,7 +25,7 @@ def run(args: Namespace) -> None:
     if method.is_lone_tree and args.trees not in (None, 1):
         raise ValueError(f"--method {method.name} is one tree; leave out --trees")
     args.trees = 1 if method.is_lone_tree else args.trees or FIT_TREES
-    check_output(args.out, args.table)
+    check_output(args.out, args.table, holds="a model")
     table = read_table(args.table, table_options(args))
     if table.n_rows < 2:
         raise ValueError(f"{args.table}: has one row with a target, and learning needs more")
@@ -40,7 +40,12 @@ def run(args: Namespace) -> None:
     found = assess(
         _set(model, verbose=0), table.columns, target.y, method.samples_rows, args.seed, args.jobs
     )
-    about_table = {"names": list(table.names), "target": table.target, "missing": args.missing}
+    about_table = {
+        "names": list(table.names),
+        "target": table.target,
+        "missing": args.missing,
+        "decimal": table.decimal,
+    }
     write_model(_set(model, n_jobs=None), args.out, about_table)
     console.notice(f"wrote {args.out}")
 

@@ -29,7 +29,7 @@ _CELLS_A_BLOCK = 2**20
 def run(args: Namespace) -> None:
     to_file = args.out not in (None, "-")
     if to_file:
-        check_output(args.out, args.model, args.table)
+        check_output(args.out, args.model, args.table, holds="a text table")
     model, about_table = read_model(args.model)
     if not hasattr(model, "predict"):
         raise ValueError(
@@ -77,7 +77,12 @@ def _read(args: Namespace, schema: Schema, about_table: dict[str, Any]) -> Table
         options = replace(options, missing=missing)
     kinds = {name: "text" if name in categories else "number" for name in names}
     table = read_features(
-        args.table, kinds, options, fitted_names=fitted_names, fitted_target=target
+        args.table,
+        kinds,
+        options,
+        fitted_names=fitted_names,
+        fitted_target=target,
+        fitted_decimal=about_table.get("decimal"),
     )
     console.notice(*table.notes)
     for name, known in categories.items():

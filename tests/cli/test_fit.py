@@ -182,7 +182,7 @@ def test_table_flags_and_standard_input(run, monkeypatch):
 
 
 def test_targets_that_cannot_be_meant(run, write, data):
-    assert "line 2" in run(f"{FIT} --task regression").refusal
+    assert "holds words" in run(f"{FIT} --task regression").refusal
     write("t.csv", x=np.linspace(0, 1, 30), name=[f"n{k}x" for k in range(30)])
     assert "--target" in run("fit t.csv --out m.npz").refusal
     write("t.csv", x=[1.5], y=["a"])

@@ -69,6 +69,16 @@ def test_the_missing_words_of_the_fit_still_hold(run, write):
     assert column(run("predict m.npz new.csv").rows, "prediction") == ["b", "a"]
 
 
+def test_after_a_fit_with_decimal_commas_a_point_may_set_off_thousands(run):
+    Path("t.tsv").write_text("x\tz\ty\n" + "15\t0,5\tlow\n12.000\t0,5\thigh\n" * 10)
+    run("fit t.tsv --out m.npz --trees 9 --method extra-trees")
+    Path("new.tsv").write_text("x\tz\n12.000\t1\n")
+    assert "--decimal" in run("predict m.npz new.tsv").refusal
+    assert column(run("predict m.npz new.tsv --decimal comma").rows, "prediction") == ["high"]
+    Path("new.csv").write_text("x,z\n12.000,1\n")
+    assert column(run("predict m.npz new.csv").rows, "prediction") == ["low"]
+
+
 def test_a_table_without_a_header_may_keep_its_target_and_dropped_columns(run, write, data):
     X, y, _ = data
     write("t.csv", header=False, y=y, id=np.arange(80), a=X["noise"], b=X["signal"])
@@ -96,6 +106,13 @@ def test_a_model_from_python_with_names_and_a_category_called_na(run, write):
     ensembles.save(ensembles.DecisionTreeClassifier().fit(X, list("abcc") * 5), "m.npz")
     write("new.csv", size=[1.5] * 3, region=["NA", "EU", "?"])
     assert column(run("predict m.npz new.csv").rows, "prediction") == ["a", "b", "c"]
+
+
+def test_a_model_from_python_with_booleans(run, write):
+    model = ensembles.DecisionTreeClassifier().fit({"on": [False, True], "x": [1, 1]}, ["a", "b"])
+    ensembles.save(model, "m.npz")
+    write("new.csv", on=["True", "FALSE", "1", "false"], x=[1] * 4)
+    assert column(run("predict m.npz new.csv").rows, "prediction") == list("baba")
 
 
 def test_several_outputs_and_an_embedding(run, data):

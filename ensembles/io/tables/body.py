@@ -26,7 +26,16 @@ class Body:
     numbers: dict[int, np.ndarray]
     texts: dict[int, list[str]]
     lines: np.ndarray
+    long_rows: list[tuple[int, int]]  # the first and last line of each row that has several
     notes: list[str]
+
+    def lines_without_data(self, first: int) -> list[int]:
+        """Those from line `first` to the last row."""
+        unused = np.arange(self.lines[-1]) >= first
+        unused[self.lines[:-1]] = False
+        for start, last in self.long_rows:
+            unused[start : last + 1] = False
+        return np.flatnonzero(unused).tolist()
 
 
 def read_body(
@@ -64,7 +73,7 @@ def read_body(
     if not n_rows:
         raise ValueError("has a header but no rows; give --no-header if that line is data")
     by_index = {index: values[slot, :n_rows] for index, slot in slots.items()}
-    return Body(by_index, cells, np.concatenate(line_parts), careful.notes())
+    return Body(by_index, cells, np.concatenate(line_parts), careful.long_rows, careful.notes())
 
 
 @dataclass
@@ -78,7 +87,7 @@ class _CarefulReader:
     number_format: NumberFormat
     mend: str
     comments: list[int] = field(default_factory=list)
-    broken_cells: list[int] = field(default_factory=list)
+    long_rows: list[tuple[int, int]] = field(default_factory=list)
 
     def read(self, block: str, first_line: int) -> tuple[np.ndarray, Mapping[int, Any]]:
         rows = [row for row in self._rows(block, first_line) if self._is_data(row)]
@@ -102,8 +111,8 @@ class _CarefulReader:
         notes = []
         if self.comments:
             notes.append(f"skipped comments on {on_lines(self.comments)}")
-        if self.broken_cells:
-            notes.append(f"quoted cells run on past the end of {on_lines(self.broken_cells)}")
+        if starts := [start for start, _ in self.long_rows]:
+            notes.append(f"quoted cells run on past the end of {on_lines(starts)}")
         return notes
 
     def _rows(self, block: str, first_line: int) -> list[Row]:
@@ -122,7 +131,9 @@ class _CarefulReader:
                     raise
                 block += more
         if '"' in block:
-            self.broken_cells += [row.line for row in rows if row.last_line > row.line]
+            self.long_rows += [
+                (row.line, row.last_line) for row in rows if row.last_line > row.line
+            ]
         return rows
 
     def _is_data(self, row: Row) -> bool:

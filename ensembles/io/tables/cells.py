@@ -81,14 +81,15 @@ class NumberFormat:
     """Reads the numbers of one table. Without a known decimal mark, no comma is accepted."""
 
     def __init__(
-        self, decimal: str | None, missing: MissingWords, line_below_header: int | None
+        self, decimal: str | None, missing: MissingWords, second_header: int | None
     ) -> None:
         self.decimal = decimal or "."
         self.missing = missing
+        self.words: dict[str, float] = {}  # those that stand for a number, in lower case
         self.gaps_seen: dict[str, None] = {}  # missing cells as written, in order of appearance
         self.gaps_in_text: dict[str, None] = {}
         self.grouped_example: tuple[str, float] | None = None
-        self._line_below_header = line_below_header
+        self._second_header = second_header
         self._mark_is_known = decimal is not None
         codes = (to_number(word, self.decimal)[0] for word in missing.given or ())
         self._missing_values = [code for code in codes if code is not None]
@@ -107,6 +108,7 @@ class NumberFormat:
         for written in dict.fromkeys(cells):
             cell = written.strip()
             value, separator = to_number(cell, self.decimal)
+            value = self.words.get(cell.lower()) if value is None else value
             if self.missing.among_numbers(cell):
                 value = math.nan
                 gaps.append(written)
@@ -137,7 +139,7 @@ class NumberFormat:
                 f"{place} is not a number with a decimal {mark}; "
                 f"use one decimal mark throughout and give it with --decimal{mend}"
             )
-        if line == self._line_below_header and not is_number(cell):
+        if line == self._second_header:
             mend += (
                 f"; if this line is the real header give --skip-lines {line - 1}, "
                 "and if it holds units remove it"
@@ -149,8 +151,11 @@ class NumberFormat:
         return math.isinf(to_number(cell, self.decimal)[0] or 0)
 
 
-def find_decimal(cells: Iterable[tuple[int, str, str]], delimiter: str) -> str | None:
-    """The decimal mark that most (line, column name, cell) show, or None if they show none."""
+def find_decimal(cells: Iterable[tuple[int, str, str]], points_may_group: bool) -> str | None:
+    """The decimal mark that most (line, column name, cell) show, or None if they show none.
+
+    `1,234` shows none and raises a doubt; so does `1.234` if `points_may_group` thousands.
+    """
     votes: Counter[str] = Counter()
     doubt = None
     for line, name, cell in cells:
@@ -159,8 +164,7 @@ def find_decimal(cells: Iterable[tuple[int, str, str]], delimiter: str) -> str |
         marks = [mark for mark in ".," if to_number(cell, mark)[0] is not None]
         if len(marks) == 1:
             votes[marks[0]] += 1
-        # Points group thousands only where semicolons show a locale with decimal commas.
-        elif marks and doubt is None and ("," in cell or delimiter == ";"):
+        elif marks and doubt is None and ("," in cell or points_may_group):
             doubt = line, name, cell
     if votes:
         return max(".,", key=votes.__getitem__)

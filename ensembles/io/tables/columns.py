@@ -79,6 +79,10 @@ class Cells:
         if 0 < 10 * self._cells.count(self.name) < len(self._cells):
             line = self._lines[self._cells.index(self.name)]
             self.notes.append(f"line {line} may repeat the header: its class is the target's name")
+        if not len(numbers):
+            words = f"holds words such as {quoted(self._cells[unread.argmax()])} and no numbers"
+            mend = "name another with --target, or give --task classification"
+            return kept, labels[kept], f"the target {quoted(self.name)} {words}; {mend}"
         return kept, labels[kept], self._fault(unread, "")
 
     def _parsed(self) -> tuple[np.ndarray, np.ndarray]:

@@ -232,6 +232,6 @@ def _check_titles(titles: list[Row], first: Row, is_header: bool, width: int) ->
 def _misfit(row: Row, width: int, n_lines: int | None = None) -> ValueError:
     return ValueError(
         f"line {row.line} has {counted(row.extent, 'cell')} where the rows below have {width}; "
-        f"correct it, or give --skip-lines {n_lines or row.line} if it is a title, "
-        "or the right --delimiter"
+        "correct it, put quotes around names or decimal commas that hold the delimiter, or give "
+        f"the right --delimiter; if it is a title, give --skip-lines {n_lines or row.line}"
     )

@@ -1,13 +1,13 @@
 """The two ways to read a table: to learn from it, and to predict its rows."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from .body import read_body
-from .cells import MissingWords, NumberFormat, find_decimal
+from .cells import MissingWords, NumberFormat, find_decimal, is_number
 from .columns import AS_TEXT, Cells
 from .layout import Layout, find_layout
 from .names import ColumnFinder, Expected
@@ -75,13 +75,7 @@ def read_table(source: Source, options: TableOptions | None = None) -> Table:
         table = _table(text, layout, number_format, columns, body.lines[kept], notes, names[target])
         if isinstance(values, str):
             values = f"{source_name(source)}: {values}"
-        return replace(
-            table,
-            labels=labels,
-            unlabelled_lines=body.lines[~kept],
-            id_columns=tuple(ids),
-            _values_or_fault=values,
-        )
+        return replace(table, labels=labels, id_columns=tuple(ids), _values_or_fault=values)
 
 
 def read_features(
@@ -91,6 +85,7 @@ def read_features(
     *,
     fitted_names: Sequence[str] | None = None,
     fitted_target: str | None = None,
+    fitted_decimal: str | None = None,
 ) -> Table:
     """Read the columns that a model needs, and ignore all others.
 
@@ -98,6 +93,7 @@ def read_features(
     names in this order. A header's names may come in any order. A file without a header must
     hold just the features in order or, given the ``names`` and ``target`` of the `Table` that
     the model was fitted on, that table's columns with or without the target.
+    If that table's ``decimal`` was a comma, `1.234` is a doubt and not simply a fraction.
     The options ``target``, ``text`` and ``drop`` play no part.
     """
     if not kinds or not all(
@@ -109,7 +105,9 @@ def read_features(
         places, notes = expected.locate(layout.names, layout.has_header)
         numbers = [index for name, index in places.items() if kinds[name] == "number"]
         texts = [index for name, index in places.items() if kinds[name] == "text"]
-        number_format = _number_format(layout, numbers, options)
+        number_format = _number_format(layout, numbers, options, fitted_decimal)
+        number_format.words = {"false": 0.0, "true": 1.0}  # a data frame's booleans, once saved
+        first_line = text.next_line if layout.has_header else (options.skip_lines or 0) + 1
         body = read_body(text, layout, numbers, texts, number_format, "")
         notes += body.notes
         columns = {}
@@ -120,8 +118,8 @@ def read_features(
                 cells = Cells(name, body.texts.pop(index), body.lines, number_format)
                 columns[name] = cells.as_text()
                 notes += cells.notes
-        if len(passed := body.lines[:-1][np.diff(body.lines) > 1]):
-            notes.append(f"found no new row of data right after {on_lines(passed.tolist())}")
+        if skipped := body.lines_without_data(first_line):
+            notes.append(f"no data, and so no prediction, on {on_lines(skipped)}")
         used = set(places.values())
         if ignored := [name for index, name in enumerate(layout.names) if index not in used]:
             notes.append(f"ignored {_columns(ignored)}")
@@ -169,15 +167,28 @@ def _no_features(layout: Layout) -> ValueError:
     )
 
 
-def _number_format(layout: Layout, numeric: Iterable[int], options: TableOptions) -> NumberFormat:
+def _number_format(
+    layout: Layout, numeric: Sequence[int], options: TableOptions, fitted_decimal: str | None = None
+) -> NumberFormat:
     cells = (
         (row.line, layout.names[index], row.cells[index])
         for index in numeric
         for row in layout.sample
     )
-    decimal = options.decimal or find_decimal(cells, layout.delimiter)
-    below_header = layout.sample[0].line if layout.has_header and layout.sample else None
-    return NumberFormat(decimal, MissingWords(options.missing), below_header)
+    # Semicolons, or the table of the fit, show a locale with decimal commas.
+    points_may_group = layout.delimiter == ";" or (
+        fitted_decimal == "," and layout.delimiter != ","
+    )
+    decimal = options.decimal or find_decimal(cells, points_may_group)
+    return NumberFormat(decimal, MissingWords(options.missing), _second_header(layout, numeric))
+
+
+def _second_header(layout: Layout, numeric: Sequence[int]) -> int | None:
+    """The line below the header, if it has no number and so may hold names or units."""
+    if not (layout.has_header and layout.sample):
+        return None
+    row = layout.sample[0]
+    return None if any(is_number(row.cells[index]) for index in numeric) else row.line
 
 
 def _columns(names: Sequence[str]) -> str:
@@ -218,9 +229,6 @@ def _table(
         columns=columns,
         lines=lines,
         notes=(*notes, *layout.notes, *remarks),
-        has_header=layout.has_header,
-        delimiter=layout.delimiter,
         decimal=number_format.decimal,
-        encoding=text.encoding,
         target=target,
     )

@@ -1,6 +1,6 @@
 """What reading a table gives."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,24 +16,18 @@ class Table:
         lines: The line, from 1, on which each row starts.
         target: The target's name; None from `read_features`.
         labels: The target's cells as written, without padding, as an object array of str.
-        unlabelled_lines: The lines of rows that were left out for lack of a target.
         id_columns: The features that look like ids. They are still in ``columns``.
         notes: One-line messages for the user: first what was understood, then what to check.
-        has_header, delimiter, decimal, encoding: The file's form; a delimiter of " " means runs
-            of white space.
+        decimal: The decimal mark, "." or ",".
     """
 
     names: tuple[str, ...]
     columns: dict[str, np.ndarray]
     lines: np.ndarray
     notes: tuple[str, ...]
-    has_header: bool
-    delimiter: str
     decimal: str
-    encoding: str
     target: str | None = None
     labels: np.ndarray | None = None
-    unlabelled_lines: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     id_columns: tuple[str, ...] = ()
     _values_or_fault: np.ndarray | str = "the table was read without a target"
 

@@ -54,6 +54,8 @@ def test_a_doubt_names_the_flag_that_settles_it(content, message, flag, first_va
         ("x,y\n1,é\n".encode() + b"2,\xe9\n", "line 3 is not utf-8"),
         ('{"x": 1, "y": 2}\n' * 3, "is JSON"),
         ("a,b,y\n1,2,x,note\n3,4,y,\n5,6,x,\n", "line 1 has 3 cells"),
+        ("x,z,y\n" + ROWS.replace(".", ","), "line 1 has 3 cells.*decimal commas"),
+        ("x,z,y\noops,1,a\n" + ROWS, "line 2, column 'x'.*--drop$"),
         (b"PK\x03\x04rest", "workbook"),
         (gzip.compress(TABLE.encode())[:-9], "cut short"),
     ],
@@ -102,7 +104,7 @@ def test_labels_stay_as_written(labels):
 def test_a_class_may_be_called_na(other):
     content = f"x,y\n1,{other}\nNA,{other}\n3,NA\n4,\n"
     table = read(content)
-    assert table.lines.tolist() == [2, 3] and table.unlabelled_lines.tolist() == [4, 5]
+    assert table.lines.tolist() == [2, 3] and "on lines 4, 5" in notes(table)
     assert "if 'NA' is a class, give --missing ''" in notes(table)
     table = read(content, missing=[""])
     assert table.labels.tolist() == [other, other, "NA"]
@@ -119,7 +121,7 @@ def test_choosing_columns():
     assert read(TABLE, target="X").target == read(TABLE, target="1").target == "x"
     assert read(TABLE, drop=["y"]).target_is_numeric
     assert not read(TABLE, drop=["y"], text=["z"]).target_is_numeric
-    with pytest.raises(ValueError, match="line 2, column 'y': 'a' is not a number"):
+    with pytest.raises(ValueError, match="'y' holds words such as 'a' and no numbers"):
         read(TABLE).target_values()
     with pytest.raises(ValueError, match=r"--target 'w' is no column.*'x', 'z', 'y'"):
         read(TABLE, target="w")

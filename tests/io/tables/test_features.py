@@ -89,7 +89,17 @@ def test_what_does_not_fit_is_named(content, message):
         read_for(KINDS, content)
 
 
-def test_an_empty_row_gets_no_prediction_and_is_pointed_out():
-    table = read_for(KINDS, "size,code\n1,a\n,\n2,b\n")
-    assert table.lines.tolist() == [2, 4]
-    assert "right after line 2" in table.notes[-1]
+@pytest.mark.parametrize(
+    ("content", "lines", "skipped"),
+    [
+        ("size,code\n1,a\n,\n2,b\n", [2, 4], ["line 3"]),
+        ("size,code\n,\n1,a\n\n2,b\n\n", [3, 5], ["lines 2, 4"]),
+        (",\n1,a\n2,b\n", [2, 3], ["line 1"]),
+        ('size,code\n1,"a\nb"\n,\n2,b\n', [2, 5], ["line 4"]),
+        ('Title\nsize,code\n1,"a\nb"\n2,"b\nc"\n', [3, 5], []),
+    ],
+)
+def test_an_empty_row_gets_no_prediction_and_is_pointed_out(content, lines, skipped):
+    table = read_for(KINDS, content)
+    assert table.lines.tolist() == lines
+    assert [note.split(" on ")[1] for note in table.notes if "no prediction" in note] == skipped
