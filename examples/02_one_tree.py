@@ -22,5 +22,5 @@ print(member.explain(table, y, max_depth=2))
 alone = RandomForestClassifier(1, theta=[theta[3]]).fit(table, y)[0]
 print("\ngrown alone, it is the same tree:", alone.fingerprint() == member.fingerprint())
 
-plot.tree(member, max_depth=3)
+plot.tree(member, max_depth=3).set_title("The top of member 3 of a random forest on Breast Cancer")
 plt.savefig("02_one_tree.png", dpi=150)

@@ -38,7 +38,7 @@ heat = forest.feature_importances_.reshape(images[0].shape)
 row, column = np.unravel_index(heat.argmax(), heat.shape)
 print(f"the most important pixel, with {heat.max():.1%}, is in row {row}, column {column}")
 
-fig, (left, right) = plt.subplots(1, 2, figsize=(10, 4.2), layout="constrained")
+fig, (left, right) = plt.subplots(1, 2, figsize=(10, 4.4), layout="compressed")
 fig.colorbar(left.imshow(np.mean(images, axis=0), cmap="gray"), label="brightness")
 fig.colorbar(right.imshow(heat, cmap="inferno"), label="share of the fall in impurity")
 left.set(xlabel="column", ylabel="row", title=f"The mean of {len(y)} images")

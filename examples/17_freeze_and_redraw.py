@@ -37,5 +37,6 @@ bars = left.barh(list(disagreement), list(disagreement.values()), color="#0072B2
 left.bar_label(bars, fmt="%.0f%%", padding=3)
 left.set(xlabel="instances on which two members disagree (%)", ylabel="frozen", ylim=(4.6, -0.6))
 left.set(xlim=(0, 50), title="Freezing sources")
+left.spines[["top", "right"]].set_visible(False)
 plot.variance_sources(sources, ax=right).set_title("Redrawing sources")
 plt.savefig("17_freeze_and_redraw.png", dpi=150)

@@ -3,7 +3,7 @@
 The header needs no Python and no library. Here it becomes a small program that reads points and
 prints classes. Without a C compiler the script writes the sources and says so.
 
-Notice that C and Python agree on every point of the plane, also right at the borders.
+Notice that C and Python agree on all 600 points: each lies in the region of its own colour.
 """
 
 import shutil

@@ -59,5 +59,6 @@ def importances(
     ax.set_yticks(rows, [style.literal(names[j]) for j in shown])
     which = "feature" if len(shown) == len(names) else f"top {len(shown)} of {len(names)} features"
     ax.set(xlabel=quantity, ylabel=which, ylim=(len(shown) - 0.4, -0.6))
+    style.few_ticks(ax.xaxis)
     style.legend_below(ax, handles)
     return ax

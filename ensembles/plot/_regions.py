@@ -51,15 +51,15 @@ def regions(
     )
     grid = np.column_stack([across.ravel(), up.ravel()])
     cells = style.tint(codes_in(model.predict(grid), classes, "the prediction"), _PALE)
-    has_band = alpha is not None and fitted.size > 1 and len(classes) > 1
-    if alpha is not None and has_band:
+    difficult = None
+    if alpha is not None and fitted.size > 1 and len(classes) > 1:
         difficult = stats.binomial_test(counts=model.vote_counts(grid), alpha=alpha).difficult
 
     ax = style.axes(ax, (5.6, 4.6))
     from matplotlib.colors import to_rgb
     from matplotlib.patches import Patch
 
-    if has_band:
+    if difficult is not None:
         cells[difficult] = to_rgb(_BAND)
     picture: dict[str, Any] = {"extent": extent, "aspect": "auto", "interpolation": "nearest"}
     ax.imshow(cells.reshape(resolution, resolution, 3), origin="lower", **picture)
@@ -77,9 +77,10 @@ def regions(
         )
     if truth is None:
         ax.scatter(points[:, 0], points[:, 1], c=style.BLACK, **dots)
-    if has_band:
+    if difficult is not None:
         handles.append(Patch(color=_BAND, label=f"difficult (p > {alpha:g})"))
     ax.set(xlabel=style.literal(fitted.schema.name(0)), ylabel=style.literal(fitted.schema.name(1)))
+    style.few_ticks(ax.xaxis, ax.yaxis)
     if legend:
         style.legend_below(ax, handles)
     return ax

@@ -65,6 +65,7 @@ def _average_parts(
     spread = _intervals(ax, rows, [result.interval[part] for part in parts])
     ax.set_yticks(rows, names)
     ax.set(xlabel="average squared error", ylabel="part", ylim=(len(parts) - 0.4, -0.6))
+    style.few_ticks(ax.xaxis)
     style.legend_below(ax, [spread])
     return ax
 

@@ -34,6 +34,8 @@ def vote_convergence(
     sizes = np.arange(1, len(codes) + 1)
     totals = np.bincount(codes, minlength=len(votes.classes))
     leaders = np.sort(np.argsort(-totals, kind="stable")[:2])
+    if len(votes.classes) > 2:  # of several classes without a vote, none is the runner-up
+        leaders = leaders[totals[leaders] > 0]
     counts = np.cumsum(codes[:, None] == leaders, axis=0)
     rest = sizes - counts.sum(axis=1)
     bounds = stats.vote_interval(counts=np.column_stack([counts, rest]), confidence=confidence)
@@ -85,7 +87,8 @@ def error_curve(
     ax.plot(sizes[measured], errors[measured], label=style.literal(label), gid="error", **look)
     if not measured.all():
         beyond, name = slice(max(measured.sum() - 1, 0), None), f"{label}, extrapolated"
-        ax.plot(sizes[beyond], errors[beyond], ":", mfc="white", label=style.literal(name), **look)
+        look |= {"mfc": "white", "markevery": ~measured[beyond]}
+        ax.plot(sizes[beyond], errors[beyond], ":", label=style.literal(name), **look)
     ax.set(xlabel="members", ylabel="expected error")
     style.counts_on_log_axis(ax)
     style.percent(ax.yaxis)

@@ -122,5 +122,5 @@ def _against_diagonal(ax: Axes, factorized: Any, joint: Any, colour: str) -> Non
     ax.plot(limits, limits, "--", color=style.GREY, linewidth=1, label="joint = product", zorder=1)
     ax.scatter(factorized, joint, s=22, color=colour, alpha=0.55, linewidths=0, zorder=2)
     ax.set(xlim=limits, ylim=limits, aspect="equal", xlabel=_FACTORIZED, ylabel=_JOINT)
-    ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
+    style.few_ticks(ax.xaxis, ax.yaxis)
     ax.legend(loc="lower right", frameon=False)

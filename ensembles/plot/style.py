@@ -120,6 +120,15 @@ def percent(axis: Any) -> None:
     axis.set_major_formatter(lambda value, _: f"{round(100 * value, 6) + 0:g}%".replace("-", "−"))
 
 
+def few_ticks(*each: Any) -> None:
+    """Few and round ticks on each linear axis, whose long labels would otherwise touch."""
+    from matplotlib.ticker import MaxNLocator
+
+    for axis in each:
+        if axis.get_scale() == "linear":
+            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+
+
 def counts_on_log_axis(ax: Axes) -> None:
     """A logarithmic x axis that reads 1, 10, 100."""
     ax.set_xscale("log")

@@ -141,6 +141,21 @@ def test_regions_without_a_band_or_without_labels(forest):
     np.testing.assert_array_equal(ax.collections[1].get_offsets(), X[y == 1])
 
 
+def test_a_unanimous_vote_among_many_classes_has_no_runner_up():
+    ax = plot.vote_convergence(Votes([[2]] * 9, ["a", "b", "c"]))
+    assert [line.get_label() for line in ax.lines] == ["c"]
+
+
+def test_numbered_axes_have_few_ticks(forest, decomposition):
+    for ax in (
+        plot.regions(forest, X),
+        plot.importances(forest),
+        plot.bias_variance(decomposition[1]),
+    ):
+        low, high = ax.get_xlim()
+        assert sum(low <= tick <= high for tick in ax.get_xticks()) <= 7
+
+
 def test_a_vote_converges_inside_its_exact_interval():
     ax = plot.vote_convergence(
         Votes([[0, 2], [0, -1], [0, 1], [0, 2], [0, 0], [0, 1]], list("abc")), 1
