@@ -61,13 +61,16 @@ def read_table(source: Source, options: TableOptions | None = None) -> Table:
                 columns[name] = columns[name][kept]
 
         empty = [name for name, column in columns.items() if count_missing(column) == len(column)]
-        for name in set(empty).intersection(names[index] for index in layout.unnamed):
+        unnamed = {names[index] for index in layout.unnamed}
+        for name in unnamed.intersection(empty):
             del columns[name]
         if not columns:
             raise _no_features(layout)
         ids = [name for name in columns if looks_like_id(name, columns[name], name == names[0])]
-        if empty:
+        if empty := [name for name in empty if name in columns]:
             notes.append(f"every cell is missing in {_columns(empty)}")
+        if nameless := [name for name in columns if name in unnamed]:
+            notes.append(f"without a name, but kept unless given to --drop: {_columns(nameless)}")
         if layout.has_row_names and target != 0:
             notes.append("set aside the row names in column 1")
         if ids:
@@ -161,7 +164,12 @@ def _choose_columns(layout: Layout, options: TableOptions) -> tuple[int, list[in
 
 
 def _no_features(layout: Layout) -> ValueError:
-    mend = "give the --delimiter between its cells" if len(layout.names) == 1 else "keep more"
+    if len(layout.names) > 1:
+        mend = "keep more"
+    elif layout.delimiter in layout.names[0]:
+        mend = "remove the quotes around its whole lines"
+    else:
+        mend = "give the --delimiter between its cells"
     return ValueError(
         f"needs a target and at least one feature, but has {_columns(layout.names)}; {mend}"
     )
