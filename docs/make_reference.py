@@ -29,7 +29,7 @@ def signature(name: str, thing: Any) -> str:
             else p.default,
         )
         for p in inspect.signature(thing).parameters.values()
-        if p.name != "self"
+        if p.name != "self" and not p.name.startswith("_")
     ]
     return f"{name}{inspect.Signature(parameters)}"
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,8 +24,8 @@ X, y = datasets.load_sonar()
 numbers = X[:, 0] + X[:, 10]
 
 
-@pytest.fixture(scope="module")
-def running():
+@contextmanager
+def two_workers():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     scheduler = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
     with (
@@ -33,6 +34,12 @@ def running():
         ) as two,
         Client(two, set_as_default=False) as client,
     ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def running():
+    with two_workers() as client:
         yield client
 
 
@@ -229,20 +236,20 @@ def test_killing_workers_in_the_middle_of_a_fit_changes_nothing(client, tmp_path
     assert not set(killed) & set(client.run(os.getpid).values())
 
 
-def test_a_worker_that_shuts_down_hands_back_its_task(client, tmp_path):
+def test_a_worker_that_shuts_down_hands_back_its_task(tmp_path):
     """Shutting down tears its plugins down, which cuts short the members being fitted."""
 
     def tear_down(dask_worker):
         [parcel] = (p for name, p in dask_worker.plugins.items() if name.startswith("ensembles"))
         parcel.teardown(dask_worker)
-        dask_worker.loop.call_later(0.2, dask_worker.close, nanny=False)
+        dask_worker.loop.call_later(0.2, dask_worker.close)
 
-    leaving = sorted(client.nthreads())[:1]
-    watcher = when_both_wait(tmp_path, lambda _: client.run(tear_down, workers=leaving))
-    remote = cluster.fit(gated(tmp_path), X, y, client)
-    watcher.join()
-    until(lambda: leaving[0] not in client.nthreads())
-    client.wait_for_workers(2, timeout=60)
+    with two_workers() as client:  # of its own, since this worker does not come back
+        leaving = sorted(client.nthreads())[:1]
+        watcher = when_both_wait(tmp_path, lambda _: client.run(tear_down, workers=leaving))
+        remote = cluster.fit(gated(tmp_path), X, y, client)
+        watcher.join()
+        until(lambda: leaving[0] not in client.nthreads())
     assert remote.fingerprint() == gated(tmp_path).fit(X, y).fingerprint()
 
 

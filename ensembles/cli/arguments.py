@@ -15,6 +15,10 @@ _TABLE = "a CSV or similar file, maybe packed with gzip, or - for standard input
 
 
 class _Parser(ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # A script that shortened a flag would break on the day a similar one is added.
+        super().__init__(allow_abbrev=False, **options)
+
     def error(self, message: str) -> NoReturn:
         if message.endswith("required: TABLE"):  # --drop and its like may have swallowed it
             message += "; name it before the flags"

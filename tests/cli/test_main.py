@@ -166,3 +166,7 @@ def test_a_console_that_knows_only_ascii(run, write, monkeypatch, command, shown
         patch.setattr(sys, "stderr", err)
         assert main(command.split()) == 0
     assert shown in out.buffer.getvalue()
+
+
+def test_flags_cannot_be_shortened(run):
+    assert "unrecognized arguments: --tre" in run("paper --tre 5").refusal
