@@ -53,6 +53,7 @@ def _run(argv: Sequence[str] | None) -> int:
     command = import_module(f"{__name__}.{args.command}")
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
+        warnings.simplefilter("ignore", DeprecationWarning)  # libraries' notes to each other
         warnings.showwarning = console.warning_printer()
         command.run(args)
     return 0
