@@ -68,7 +68,9 @@ def test_clone_pipeline_and_searches(kind):
     scores = [cross_val_score(clone(model).set_params(theta=t), X, y, cv=2).mean() for t in thetas]
     assert_allclose(search.cv_results_["mean_test_score"], scores)
     if kind in CLASSIFIERS:
-        assert CalibratedClassifierCV(model, cv=2).fit(X, y).score(X, y) > 0.75
+        # From scikit-learn 1.10 the sigmoid is fitted to logits, which shares of 0 and 1 distort.
+        for method, least in ("isotonic", 0.75), ("sigmoid", 0.6):
+            assert CalibratedClassifierCV(model, method=method, cv=2).fit(X, y).score(X, y) > least
 
 
 def test_nested_parameters():
