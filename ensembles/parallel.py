@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -63,3 +64,13 @@ def in_order(
 
 def slices(stop: int, size: int, start: int = 0) -> list[slice]:
     return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
+
+
+def even_slices(stop: int, largest: int, n_threads: int) -> list[slice]:
+    """Slices of nearly one size, as many for each thread, so that the threads end together."""
+    rounds = -(-stop // (largest * n_threads))
+    if n_threads > 1:
+        rounds = max(rounds, 2)  # a thread that falls behind can then be relieved
+    count = min(stop, rounds * n_threads)
+    edges = [0, *(-(-stop * k // count) for k in range(1, count + 1))]
+    return [slice(*ends) for ends in pairwise(edges)]

@@ -68,7 +68,7 @@ before = forest.fit([[0], [1]], [0, 1]).fingerprint()
 X = np.arange({n_rows})[:, None] * 1.0
 try:
     print("fitting", flush=True)
-    forest.set_params(n_estimators=10**6).fit(X, X[:, 0] % 2)
+    forest.set_params(n_estimators=10**5).fit(X, X[:, 0] % 2)
 except KeyboardInterrupt:
     print(forest.fingerprint() == before, threading.active_count())
 """

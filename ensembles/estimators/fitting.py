@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..kernels.records import Block, Ranked
-from ..parallel import in_order, slices
+from ..parallel import even_slices, in_order, slices
 from ..randomizers import Randomizer
 from ..randomizers.drawing import Views, draw_block, draw_member, draws_in_blocks, views_of
 from ..roster import Roster
@@ -24,7 +24,7 @@ from .scoring import unit_of
 from .training import Training, hand_draws
 from .weighting import Weighting
 
-_CELLS_A_BLOCK = 2**16  # members x rows: bounds a block's scratch space
+_CELLS_A_BLOCK = 2**16  # members x rows, or x drawn columns: bounds a block's scratch space
 _WORK_A_BLOCK = 2**20  # members x rows x candidates: a few hundredths of a second
 _TINY_TARGET = 1e-75
 
@@ -58,10 +58,7 @@ def fit_on_threads(
 ) -> Generator[Members, None, None]:
     """The roster's members, a block at a time and in order."""
     fitter, work = Fitter(recipe, training, n_threads), recipe.work(training)
-    size = fitter.block_size
-    if n_threads > 1:
-        size = min(size, -(-len(roster) // (2 * n_threads)))
-    blocks = [roster.take(some) for some in slices(len(roster), size)]
+    blocks = [roster.take(some) for some in even_slices(len(roster), fitter.block_size, n_threads)]
     # A kernel does not see Ctrl-C, so a tree that takes long must be told to stop.
     cancel = fitter.cancel if work > _WORK_A_BLOCK else None
     yield from in_order(fitter.fit, blocks, n_threads, cancel)
@@ -73,13 +70,15 @@ class Fitter:
     def __init__(self, recipe: Recipe, training: Training, n_threads: int = 1) -> None:
         self.recipe, self.training = recipe, training
         by_work = _WORK_A_BLOCK // recipe.work(training)
-        self.block_size = max(1, min(by_work, _CELLS_A_BLOCK // max(training.X.shape)))
+        sources = {randomizer.source for randomizer in recipe.randomizers}
+        cells = max(training.X.shape) if "columns" in sources else len(training.X)
+        self.block_size = max(1, min(by_work, _CELLS_A_BLOCK // cells))
         self._cancelled, self._local = np.zeros(1, bool), threading.local()
         self._lock, self._ranked, self._n_threads = threading.Lock(), list[Ranked](), n_threads
         if isinstance(recipe.learner, TreeSpec):
             self._weighting = Weighting(recipe.learner.class_weight, training)
             self._y = self._slots(training.y[None])
-            if not any(randomizer.source == "rotation" for randomizer in recipe.randomizers):
+            if "rotation" not in sources:
                 self._table()
 
     def cancel(self) -> None:
