@@ -41,23 +41,29 @@ def in_order(
         return
     from concurrent.futures import Future, ThreadPoolExecutor, wait
 
+    n_left = len(items)
+
     def oldest() -> Result:
+        nonlocal n_left
         while not wait([running[0]], timeout=0.2).done:  # Windows cannot interrupt an endless wait
             pass
-        return running.popleft().result()
+        result = running.popleft().result()
+        n_left -= 1
+        return result
 
     # A pool for each call, because a pool that is kept does not survive a fork.
     running: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(n_threads)
+    ahead = 2 * n_threads if n_threads > 1 else 1  # one thread takes turns with the caller
     try:
         for item in items:
             running.append(pool.submit(task, item))
-            if len(running) >= 2 * n_threads:
+            if len(running) >= ahead:
                 yield oldest()
         while running:
             yield oldest()
     finally:
-        if running and cancel is not None:
+        if n_left and cancel is not None:
             cancel()
         pool.shutdown(cancel_futures=True)
 

@@ -68,17 +68,20 @@ before = forest.fit([[0], [1]], [0, 1]).fingerprint()
 X = np.arange({n_rows})[:, None] * 1.0
 try:
     print("fitting", flush=True)
-    forest.set_params(n_estimators=10**5).fit(X, X[:, 0] % 2)
+    forest.set_params(n_estimators={n_trees}).fit(X, X[:, 0] % 2)
 except KeyboardInterrupt:
     print(forest.fingerprint() == before, threading.active_count())
 """
 
 
 @posix
-@pytest.mark.parametrize(("n_rows", "n_jobs"), [(300, None), (600_000, None), (600_000, 2)])
-def test_ctrl_c_ends_a_fit_and_keeps_the_old_model(n_rows, n_jobs):
+@pytest.mark.parametrize(
+    ("n_rows", "n_trees", "n_jobs"), [(300, 10**5, None), (600_000, 1, None), (600_000, 4, 2)]
+)
+def test_ctrl_c_ends_a_fit_and_keeps_the_old_model(n_rows, n_trees, n_jobs):
     # Alternating classes make a tree as deep as it has rows: one of the large ones takes an hour.
-    script = INTERRUPTED.format(n_rows=n_rows, n_jobs=n_jobs)
+    # They are few, so that the signal comes inside the kernel and not while the fit is set up.
+    script = INTERRUPTED.format(n_rows=n_rows, n_trees=n_trees, n_jobs=n_jobs)
     with subprocess.Popen(
         [sys.executable, "-c", script], stdout=subprocess.PIPE, text=True
     ) as child:

@@ -26,6 +26,7 @@ from .weighting import Weighting
 
 _CELLS_A_BLOCK = 2**16  # members x rows, or x drawn columns: bounds a block's scratch space
 _WORK_A_BLOCK = 2**20  # members x rows x candidates: a few hundredths of a second
+_WORK_UNINTERRUPTED = 2**27  # the same x levels: about a second
 _TINY_TARGET = 1e-75
 
 
@@ -57,11 +58,13 @@ def fit_on_threads(
     recipe: Recipe, training: Training, roster: Roster, n_threads: int
 ) -> Generator[Members, None, None]:
     """The roster's members, a block at a time and in order."""
-    fitter, work = Fitter(recipe, training, n_threads), recipe.work(training)
+    fitter = Fitter(recipe, training, n_threads)
     blocks = [roster.take(some) for some in even_slices(len(roster), fitter.block_size, n_threads)]
-    # A kernel does not see Ctrl-C, so a tree that takes long must be told to stop.
-    cancel = fitter.cancel if work > _WORK_A_BLOCK else None
-    yield from in_order(fitter.fit, blocks, n_threads, cancel)
+    # A kernel does not see Ctrl-C, so a block that may take long must be told to stop. At worst a
+    # tree has a level for each row, and each level tallies every output.
+    worst = min(len(roster), fitter.block_size) * recipe.work(training) * training.y.size
+    may_take_long = recipe.kind is TreeMembers and worst > _WORK_UNINTERRUPTED
+    yield from in_order(fitter.fit, blocks, n_threads, fitter.cancel if may_take_long else None)
 
 
 class Fitter:
