@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
-import gc
 import os
 import re
 import subprocess
@@ -18,7 +16,7 @@ from typing import Any
 
 import numpy as np
 from cases import FIVE, Case, halves
-from peers import LIBRARIES, US, Library, Ranger
+from peers import LIBRARIES, US, Library, Ranger, settle_heap
 from reporting import figure, print_table
 
 SCRIPT = """
@@ -71,8 +69,7 @@ def peak_added(work: Callable[[], Any]) -> float:
     def status(name: str) -> float:
         return int(re.search(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
-    gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)  # or the work would reuse freed memory unseen
+    settle_heap()  # or the work would reuse freed memory unseen
     Path("/proc/self/clear_refs").write_text("5")
     before = status("VmRSS")
     work()

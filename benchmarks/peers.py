@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import ctypes
+import gc
 import importlib
 import importlib.metadata
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -24,6 +27,17 @@ class Run(NamedTuple):
     fit: float  # seconds
     predict: float
     error: float
+
+
+def settle_heap() -> None:
+    """Finish freeing, and give the freed memory back to the system.
+
+    glibc merges small freed blocks only when a later call needs room. After YDF, that can take
+    as long as half of one of our fits, and falls on whichever library next starts a thread.
+    """
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 class Library:
@@ -56,6 +70,7 @@ class Library:
     def run(self, case: Case, threads: int, seed: int) -> Run:
         X, y, X_test, _ = halves(case.data)
         X, X_test = self.form(X), self.form(X_test)
+        settle_heap()
         start = time.perf_counter()
         predict = self.fit(case, X, y, threads, seed)
         fit_time, times = time.perf_counter() - start, []
