@@ -263,6 +263,8 @@ def contents(value):
         return {str(key): contents(item) for key, item in value.items()}
     if value is None or isinstance(value, bool | int | str):
         return value
+    if type(value).__name__ == "Predictions":
+        return contents(value.values)
     if isinstance(value, en.Votes):
         return contents([value.codes, value.classes])
     if hasattr(value, "get_params"):
@@ -270,7 +272,7 @@ def contents(value):
         return contents(value.get_params(deep=False)) | {"fit": is_fitted and value.fingerprint()}
     if dataclasses.is_dataclass(value):
         names = [field.name for field in dataclasses.fields(value)]
-    elif type(value).__name__ == "NodeArrays":
+    elif type(value).__name__ in ("NodeArrays", "TreeNodes"):
         names = ["children_left", "feature", "threshold", "value", "max_depth"]
     elif type(value).__name__ == "Stream":
         return contents(value.uniform(size=3))
