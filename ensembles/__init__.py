@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from .trees.plain import PlainGrower
     from .votes import Votes
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "theta": "Theta",

@@ -24,7 +24,7 @@ from .base import checks
 from .base.arrays import Array
 from .base.parallel import slices, stopped_by
 from .data.training import Training
-from .estimators.access import fit_by, model_of, training_for, with_model
+from .estimators.access import fit_by, model_of, on_numbers, training_for, with_model
 from .estimators.mechanism import Estimator
 from .fitting.learn import learner_for, on_threads
 from .fitting.learner import Learner
@@ -52,16 +52,22 @@ _MOST_UNEXPLAINED = 3
 
 
 def fit(
-    estimator: Fitted, X: Any, y: Any, client: Any, sample_weight: Any = None, groups: Any = None
+    estimator: Fitted,
+    X: Any,
+    y: Any,
+    client: Any,
+    sample_weight: Any = None,
+    groups: Any = None,
+    ids: Any = None,
 ) -> Fitted:
-    """`estimator.fit(X, y, sample_weight, groups)`, with the members fitted by `client`'s workers.
+    """`estimator.fit`, with the members fitted by `client`'s workers.
 
     The result equals a local fit's, also if workers die or join meanwhile. Each worker gets the
     data once. Out-of-bag results are computed here, on `n_jobs` threads. An error or Ctrl-C cancels
     the tasks and leaves the estimator as it was.
     """
     _check(estimator, client)
-    training = training_for(estimator, X, y, sample_weight, groups)
+    training = training_for(estimator, X, y, sample_weight, groups, ids)
     return fit_by(partial(_on_workers, client), estimator, training)
 
 
@@ -80,7 +86,7 @@ def predict(
         raise ValueError("output is for method='vote_counts': leave it out")
     model = model_of(estimator)
     table = model.schema.read_lazily(X, type(estimator).__name__)
-    remote = with_model(estimator, replace(model.on_numbers(), oob_values=None))
+    remote = with_model(estimator, replace(model, oob_values=None))
     if hasattr(remote, "n_jobs"):
         remote.n_jobs = None  # Dask has the threads
     options = {} if output is None else {"output": output}
@@ -161,6 +167,9 @@ class _Fitting(_Job):
 class _Predicting(_Job):
     def __init__(self, estimator: Estimator, method: str, options: dict[str, Any]) -> None:
         self.estimator, self.method, self.options = estimator, method, options
+
+    def start(self) -> None:
+        self.estimator = on_numbers(self.estimator)  # the client has coded the rows
 
     def run(self, rows: Array) -> Any:
         return getattr(self.estimator, self.method)(rows, **self.options)

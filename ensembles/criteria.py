@@ -50,7 +50,7 @@ class Tally:
         return Tally(self.Y, amounts, 1.0, 1.0, self.centre)
 
 
-# The kernels compile the next five functions too.
+# The kernels compile the next six functions too.
 
 
 def in_target_units(criterion: int, loss: Any, target_scale: float) -> Any:
@@ -70,6 +70,15 @@ def rise(left_sum: Any, right_sum: Any, left_weight: Any, right_weight: Any) -> 
 def absolute_loss(weight: Any, total: Any, weight_below: Any, total_below: Any, median: Any) -> Any:
     """Σ weight · |y - median|, from the sums over all rows and over those below the median."""
     return (total - 2.0 * total_below) - median * (weight - 2.0 * weight_below)
+
+
+def balance_score(left_weight: Any, right_weight: Any, n_outputs: int) -> Any:
+    """The score of a cut whose sides have the same medians, and which so gains nothing.
+
+    It lies below that of any cut that gains, and is highest for sides of equal weight. Otherwise a
+    target that is mostly one value would be split a row at a time.
+    """
+    return -2.0 * n_outputs * np.maximum(left_weight, right_weight)
 
 
 def squares_score(left: Array, right: Array, left_weight: Array, right_weight: Array) -> Array:
@@ -218,7 +227,7 @@ class Poisson(ForNumbers):
 
 
 class AbsoluteError(ForNumbers):
-    """A leaf answers its median. A side is (count, weight, Σ weight · |y - median|, median)."""
+    """A leaf answers its median. A side is (count, weight, Σ weight · |y - median|, medians)."""
 
     code, power = ABSOLUTE_ERROR, 1
 
@@ -237,7 +246,7 @@ class AbsoluteError(ForNumbers):
     ) -> Array:
         """The sides that hold the rows `orders[which, start:stop]`."""
         totals = range_sums(tally.amounts[orders], which, start, stop)
-        loss = np.zeros(len(which))
+        loss, medians = np.zeros(len(which)), []
         for output, y in enumerate(tally.Y.T):
             by_y = np.argsort(y, kind="stable")
             amounts = tally.amounts[:, [WEIGHT, 2 + output]]
@@ -247,10 +256,16 @@ class AbsoluteError(ForNumbers):
             median = tally.targets[by_y[rank], output]
             whole = totals[:, WEIGHT], totals[:, 2 + output]
             loss += absolute_loss(*whole, below[:, 0], below[:, 1], median)
-        return np.column_stack([totals[:, COUNT], totals[:, WEIGHT], loss, median])
+            medians.append(median)
+        return np.column_stack([totals[:, COUNT], totals[:, WEIGHT], loss, *medians])
 
     def purity(self, side: Array) -> Array:
         return -side[:, 2]
+
+    def score(self, left: Array, right: Array) -> Array:
+        differ = (left[:, 3:] != right[:, 3:]).any(axis=1)
+        balance = balance_score(left[:, WEIGHT], right[:, WEIGHT], self.n_outputs)
+        return np.where(differ, super().score(left, right), balance)
 
     def rise(self, left: Array, right: Array) -> Array:
         return right[:, -1] - left[:, -1]

@@ -104,17 +104,23 @@ class Roster:
                 "theta edits a node, but only our trees have nodes: use estimator=None"
             )
 
+    def edited_sources(self) -> set[str]:
+        """The sources that are redrawn or frozen."""
+        names: set[str] = set()
+        for whole in self._thetas():
+            names.update(whole._redrawn, whole._frozen)
+            names.update(one.source for one in whole._redrawn_in_part)
+        return names
+
     def check_sources(self, extra: Collection[str]) -> None:
         """Refuse an edit to a source that is neither built in nor among `extra`."""
         known = [*SOURCES, *sorted(set(extra) - set(SOURCES))]
-        for whole in self._thetas():
-            in_part = (one.source for one in whole._redrawn_in_part)
-            for name in sorted({*whole._redrawn, *whole._frozen, *in_part} - set(known)):
-                import difflib  # slow to import, and seldom needed
+        for name in sorted(self.edited_sources() - set(known)):
+            import difflib  # slow to import, and seldom needed
 
-                close = difflib.get_close_matches(name, known, 1)
-                hint = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(known)}"
-                raise ValueError(f"theta names the unknown source {name!r}: {hint}")
+            close = difflib.get_close_matches(name, known, 1)
+            hint = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(known)}"
+            raise ValueError(f"theta names the unknown source {name!r}: {hint}")
 
 
 def seed_of(random_state: Any) -> int | None:

@@ -13,8 +13,8 @@ and `ensembles.Predictions`. Those that need only the totals also take `counts=`
 (instances, classes). Only hard votes are covered, not averaged probabilities.
 """
 
-from stats._conformal import FewRowsWarning, conformal_size
-from stats._difficulty import (
+from ._conformal import FewRowsWarning, conformal_size
+from ._difficulty import (
     BinomialTest,
     MarginTest,
     VoteInterval,
@@ -22,21 +22,21 @@ from stats._difficulty import (
     margin_test,
     vote_interval,
 )
-from stats._distribution import majority_probability, vote_probability
-from stats._diversity import Diversity, Strength, diversity, strength
-from stats._error_curve import ErrorCurve, error_curve
-from stats._factorization import (
+from ._distribution import majority_probability, vote_probability
+from ._diversity import Diversity, Strength, diversity, strength
+from ._error_curve import ErrorCurve, error_curve
+from ._factorization import (
     ErrorFactorization,
     Factorization,
     error_factorization,
     factorization,
 )
-from stats._independence import IndependenceTest, independence_test
-from stats._infinite import EnsembleSize, InfiniteAgreement, ensemble_size, infinite_agreement
-from stats._inputs import FewVotesWarning, PredictionsLike, VotesLike
-from stats._intervals import IntervalRule, Intervals, interval_rule
-from stats._regression import MeanInterval, mean_interval, regression_size, squared_error_curve
-from stats._reports import (
+from ._independence import IndependenceTest, independence_test
+from ._infinite import EnsembleSize, InfiniteAgreement, ensemble_size, infinite_agreement
+from ._inputs import FewVotesWarning, PredictionsLike, VotesLike
+from ._intervals import IntervalRule, Intervals, interval_rule
+from ._regression import MeanInterval, mean_interval, regression_size, squared_error_curve
+from ._reports import (
     CoverageCurve,
     DifficultyReport,
     ErrorByMargin,
@@ -44,9 +44,9 @@ from stats._reports import (
     difficulty_report,
     error_by_margin,
 )
-from stats._sampling import SamplingError, sampling_error
-from stats._sets import PredictionSets, SetRule, set_rule
-from stats._stopping import StoppingRule, stopping_rule
+from ._sampling import SamplingError, sampling_error
+from ._sets import PredictionSets, SetRule, set_rule
+from ._stopping import StoppingRule, stopping_rule
 
 __all__ = [
     "BinomialTest",

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from stats import _inputs as check
-from stats._inputs import Bools, Floats, Ints
-from stats._records import Record, record
+from . import _inputs as check
+from ._inputs import Bools, Floats, Ints
+from ._records import Record, record
 
 METHODS = ("oob", "jackknife+", "split")
 _STORED_LEVELS = 1000
@@ -79,6 +79,13 @@ class Ranking(Record):
     def of(cls, scores: Floats) -> Ranking:
         values, counts = np.unique(scores, return_counts=True)
         return cls(values, np.cumsum(counts))
+
+    @classmethod
+    def merged(cls, parts: list[Ranking]) -> Ranking:
+        """Return the ranking of the scores of all the parts."""
+        values, place = np.unique(np.concatenate([p.values for p in parts]), return_inverse=True)
+        counts = np.concatenate([np.diff(part.ranks, prepend=0) for part in parts])
+        return cls(values, np.cumsum(np.bincount(place, counts)).astype(np.int64))
 
     def __len__(self) -> int:
         return int(self.ranks[-1]) if len(self.ranks) else 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import betainc
 
-from stats._inputs import Floats, Ints
+from ._inputs import Floats, Ints
 
 _TILE_CELLS = 2**16  # counts that stay in the processor's cache together
 _TABLE_CELLS = 2**19

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, gammaln
 
-from stats import _inputs as check
-from stats._counts import at_least, distinct_pairs, top_two
-from stats._inputs import Bools, FewVotesWarning, Floats, Ints, VotesLike
-from stats._records import Record, record
+from . import _inputs as check
+from ._counts import at_least, distinct_pairs, top_two
+from ._inputs import Bools, FewVotesWarning, Floats, Ints, VotesLike
+from ._records import Record, record
 
 
 @record

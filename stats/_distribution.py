@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, roots_sh_legendre, xlogy
 
-from stats import _inputs as check
-from stats._counts import at_least
-from stats._inputs import Floats
+from . import _inputs as check
+from ._counts import at_least
+from ._inputs import Floats
 
 _MOST_WORK = 10**11  # multiplications for one instance
 _WORK_A_CALL = 10**4  # as many take as long as one call into NumPy

@@ -7,9 +7,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stats import _inputs as check
-from stats._inputs import NO_VOTE, Bools, Ints, VotesLike
-from stats._records import Record, record
+from . import _inputs as check
+from ._inputs import NO_VOTE, Bools, Ints, VotesLike
+from ._records import Record, record
 
 
 @record

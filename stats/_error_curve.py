@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stats import _inputs as check
-from stats._counts import at_least, distinct_pairs
-from stats._inputs import UNKNOWN_LABEL, Bools, Floats, Ints, VotesLike
-from stats._records import Table, record
+from . import _inputs as check
+from ._counts import at_least, distinct_pairs
+from ._inputs import UNKNOWN_LABEL, Bools, Floats, Ints, VotesLike
+from ._records import Table, record
 
 _SIMULATED_AT_ONCE = 2**17
 _MAX_DRAWS = 10**7

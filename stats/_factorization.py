@@ -7,10 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stats import _inputs as check
-from stats._counts import ratio
-from stats._inputs import NO_VOTE, Bools, Codes, Floats, Ints, VotesLike
-from stats._records import Record, record
+from . import _inputs as check
+from ._counts import ratio
+from ._inputs import NO_VOTE, Bools, Codes, Floats, Ints, VotesLike
+from ._records import Record, record
 
 _TILE_CELLS = 2**19
 _MAX_CELLS = 2**28  # 2 GiB for each of the two tables

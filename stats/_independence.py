@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln, softmax
 
-from stats import _inputs as check
-from stats._counts import distinct_pairs
-from stats._factorization import paired_tiles
-from stats._inputs import NO_VOTE, Codes, Floats, Ints, VotesLike
-from stats._records import Record, record
+from . import _inputs as check
+from ._counts import distinct_pairs
+from ._factorization import paired_tiles
+from ._inputs import NO_VOTE, Codes, Floats, Ints, VotesLike
+from ._records import Record, record
 
 _MAX_PERMUTATIONS = 10**6
 _MAX_MEMBERS = 2**14  # their table of agreements takes 2 GiB

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc, expit, gammainc, gammaincinv, gammaln, ndtr, xlog1py, xlogy
 
-from stats import _inputs as check
-from stats._counts import at_least, distinct_pairs, top_two
-from stats._inputs import FewVotesWarning, Floats, Ints, VotesLike
-from stats._records import Record, record
+from . import _inputs as check
+from ._counts import at_least, distinct_pairs, top_two
+from ._inputs import FewVotesWarning, Floats, Ints, VotesLike
+from ._records import Record, record
 
 _TILE_CELLS = 2**20
 _MAX_EXACT_MEMBERS = 10**7 + 1

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stats import _conformal as conformal
-from stats import _inputs as check
-from stats._conformal import FewRowsWarning, Ranking
-from stats._counts import tiles
-from stats._inputs import Bools, Floats, PredictionsLike
-from stats._moments import moments, power_of_two_near
-from stats._records import Record, Table, record
+from . import _conformal as conformal
+from . import _inputs as check
+from ._conformal import FewRowsWarning, Ranking
+from ._counts import tiles
+from ._inputs import Bools, Floats, PredictionsLike
+from ._moments import moments, power_of_two_near
+from ._records import Record, Table, record
 
 
 @record

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stats._counts import ratio, tiles
-from stats._inputs import Floats, Ints
+from ._counts import ratio, tiles
+from ._inputs import Floats, Ints
 
 
 class Moments(NamedTuple):

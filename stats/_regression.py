@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from stats import _inputs as check
-from stats._error_curve import ErrorCurve, sizes_to_try
-from stats._inputs import Bools, Floats, PredictionsLike
-from stats._moments import Moments, moments
-from stats._records import Table, record
+from . import _inputs as check
+from ._error_curve import ErrorCurve, sizes_to_try
+from ._inputs import Bools, Floats, PredictionsLike
+from ._moments import Moments, moments
+from ._records import Table, record
 
 
 @record

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stats import _inputs as check
-from stats._counts import distinct_pairs, ratio, top_two
-from stats._difficulty import tie_pvalue, warn_if_powerless
-from stats._inputs import Bools, Floats, Ints, VotesLike
-from stats._records import Record, Table, record
+from . import _inputs as check
+from ._counts import distinct_pairs, ratio, top_two
+from ._difficulty import tie_pvalue, warn_if_powerless
+from ._inputs import Bools, Floats, Ints, VotesLike
+from ._records import Record, Table, record
 
 _ALPHAS = (1e-100, 1e-30, 1e-10, 1e-5, 0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 1.0)
 

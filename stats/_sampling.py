@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import erfcx
 
-from stats import _inputs as check
-from stats._counts import tiles
-from stats._inputs import FewVotesWarning, Floats, Ints, PredictionsLike
-from stats._moments import moments, power_of_two_near
-from stats._records import Table, record
+from . import _inputs as check
+from ._counts import tiles
+from ._inputs import FewVotesWarning, Floats, Ints, PredictionsLike
+from ._moments import moments, power_of_two_near
+from ._records import Table, record
 
 _MEMBERS_A_ROW = 5  # with fewer, the noise of the members' draws swamps the estimate
 

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stats import _conformal as conformal
-from stats import _inputs as check
-from stats._conformal import FewRowsWarning, Ranking
-from stats._counts import tiles
-from stats._inputs import NO_VOTE, Bools, Floats, Ints, VotesLike
-from stats._records import Record, record
+from . import _conformal as conformal
+from . import _inputs as check
+from ._conformal import FewRowsWarning, Ranking
+from ._counts import tiles
+from ._inputs import NO_VOTE, Bools, Floats, Ints, VotesLike
+from ._records import Record, record
 
 
 @record
@@ -62,7 +62,7 @@ class SetRule(Record):
 
     method: str
     confidence: float
-    by_class: bool
+    by_class: bool | Literal["auto"]
     n_members: int
     classes: NDArray[Any]
     # A score is minus the true class's share of the votes. One ranking, or one for each class.
@@ -75,7 +75,7 @@ class SetRule(Record):
 
     @property
     def n_rows(self) -> Ints:
-        return np.array([len(self._ranking(c)) for c in range(len(self.classes))])
+        return np.array([len(ranking) for _, ranking in self._judges(self.confidence)])
 
     def apply(self, votes: VotesLike, confidence: float | None = None) -> PredictionSets:
         """Return a set for each new row, from the same members' `votes` on them.
@@ -84,7 +84,12 @@ class SetRule(Record):
         set, and a `FewRowsWarning` says so.
         """
         confidence = self.confidence if confidence is None else confidence
-        codes, counts, n_rows = check.codes_of(votes), check.counts_of(votes), self.n_rows
+        codes, counts, judges = (
+            check.codes_of(votes),
+            check.counts_of(votes),
+            self._judges(confidence),
+        )
+        n_rows = np.array([len(ranking) for _, ranking in judges])
         ranks = np.array([conformal.rank_for(confidence, n) for n in n_rows.tolist()])
         conformal.check_queries(codes != NO_VOTE, self.n_members, "votes")
         if check.classes_of(votes).tolist() != self.classes.tolist():
@@ -96,12 +101,12 @@ class SetRule(Record):
             warnings.warn(self._why_full(confidence, ranks > n_rows), FewRowsWarning, stacklevel=2)
         # How many known rows had no more support for their true class than this class has here.
         as_strange = np.empty(counts.shape, np.int64)
-        for c in range(len(self.classes)):
-            as_strange[:, c] = self._ranking(c).count_at_least(-counts[:, c] / self.n_members)
+        for c, (group, ranking) in enumerate(judges):
+            as_strange[:, c] = ranking.count_at_least(-counts[:, c] / self.n_members)
             if self.method == "jackknife+":
                 # With none of the votes or all of them, it does not matter which members are asked.
                 divided = (counts[:, c] > 0) & (counts[:, c] < self.n_members)
-                as_strange[divided, c] = self._jackknife(codes[:, divided] == c, c)
+                as_strange[divided, c] = self._jackknife(codes[:, divided] == c, group)
         pvalue = (1 + as_strange) / (n_rows + 1)
         return PredictionSets(as_strange > n_rows - ranks, pvalue, self.classes)
 
@@ -126,7 +131,7 @@ class SetRule(Record):
         """Check and rebuild what `to_dict` gave."""
         with conformal.reading_rule():
             conformal.require_storable(stored["method"])
-            by_class, classes = check.flag(stored["by_class"], "by_class"), stored["classes"]
+            by_class, classes = _checked_by_class(stored["by_class"]), stored["classes"]
             rankings = tuple(Ranking.from_dict(one, -1.0, 0.0) for one in stored["scores"])
             if np.ndim(classes) != 1 or len(rankings) != (len(classes) if by_class else 1):
                 raise ValueError("the scores do not match the classes")
@@ -139,13 +144,25 @@ class SetRule(Record):
                 rankings,
             )
 
-    def _ranking(self, c: int) -> Ranking:
-        return self._rankings[c if self.by_class else 0]
+    def _judges(self, confidence: float) -> list[tuple[Ints, Ranking]]:
+        """Return for each class the classes whose rows judge it, and those rows' scores."""
+        every = np.arange(len(self.classes))
+        if not self.by_class:
+            return [(every, self._rankings[0])] * len(every)
+        judges = [(every[c : c + 1], ranking) for c, ranking in enumerate(self._rankings)]
+        sizes, needed = np.array(list(map(len, self._rankings))), conformal.rows_needed(confidence)
+        small = every[sizes < needed]
+        if self.by_class == "auto" and len(small):
+            group = small if sizes[small].sum() >= needed else every
+            shared = Ranking.merged([self._rankings[c] for c in group])
+            for c in small:
+                judges[c] = group, shared
+        return judges
 
-    def _jackknife(self, chosen: Bools, c: int) -> Ints:
+    def _jackknife(self, chosen: Bools, group: Ints) -> Ints:
         """Compare each known row with each query, among the members that left that row out."""
-        assert not (self._true_votes is None or self._left_out is None)
-        rows = self._truth == c if self.by_class else slice(None)
+        assert not (self._truth is None or self._true_votes is None or self._left_out is None)
+        rows = np.isin(self._truth, group) if self.by_class else slice(None)
         exact: type[np.floating] = np.float32 if self.n_members <= 2**24 else np.float64
         left_out = self._left_out[:, rows].astype(exact)
         true_votes = self._true_votes[rows].astype(exact)
@@ -157,12 +174,18 @@ class SetRule(Record):
 
     def _why_full(self, confidence: float, is_short: Bools) -> str:
         needs = f"a confidence of {confidence} needs {conformal.rows_needed(confidence)} rows"
-        if self.by_class:
+        if self.by_class is True:
             short = self.classes[is_short][:5].tolist()
             cause = f"classes such as {short} are in every set: {needs} of each class"
         else:
-            cause = f"every set holds all classes: {needs}, and there are {self.n_rows[0]}"
+            n_rows = sum(map(len, self._rankings))
+            cause = f"every set holds all classes: {needs}, and there are {n_rows}"
         return f"{cause}; lower it, or give more rows"
+
+
+def _checked_by_class(value: Any) -> bool | Literal["auto"]:
+    is_auto = isinstance(value, str) and value == "auto"
+    return "auto" if is_auto else check.flag(value, "by_class, unless it is 'auto',")
 
 
 def set_rule(
@@ -170,14 +193,15 @@ def set_rule(
     y: ArrayLike,
     confidence: float = 0.9,
     *,
-    by_class: bool = False,
+    by_class: bool | Literal["auto"] = "auto",
     method: str = "jackknife+",
 ) -> SetRule:
     """Learn how few votes a true class can get, so that `apply` gives sets of classes for new rows.
 
     Coverage is an average over training sets and new rows, never a promise for one row. It needs
     new rows that are exchangeable with the old: time series, shifted data, grouped rows, tuning on
-    these rows, and bags or weights that depend on the labels all void it. A set can be empty.
+    these rows, and bags or weights that depend on the labels all void it. A class that the
+    training rows lack is in no set. A set can be empty.
 
     Parameters
     ----------
@@ -185,9 +209,11 @@ def set_rule(
         From `forest.oob_votes(X)`, and the training labels in the same order.
     confidence : float
         The share of new rows whose class the sets are to hold; 1 - alpha.
-    by_class : bool
-        Judge each class by its own rows, so that the coverage holds for each. Otherwise a rare
-        class can be missed most of the time.
+    by_class : "auto" or bool
+        True judges each class by its own rows, so that the coverage holds for each. False judges
+        all alike, and can miss a rare class most of the time. With "auto", each class that has rows
+        enough for the confidence is judged by its own. The rest share one threshold, from their
+        rows together, or from all rows if those are too few as well.
     method : "jackknife+", "oob" or "split"
         "jackknife+" covers at least 1 - 2 alpha if the number of members comes from
         `conformal_size`, and costs rows x members for each new row and class. "oob" compares the
@@ -195,7 +221,7 @@ def set_rule(
         `forest.votes` on held-out rows instead, and covers at least 1 - alpha.
     """
     codes, classes = check.codes_of(oob_votes), check.classes_of(oob_votes).copy()
-    answered, by_class = codes != NO_VOTE, check.flag(by_class, "by_class")
+    answered, by_class = codes != NO_VOTE, _checked_by_class(by_class)
     conformal.exact_level(confidence)
     conformal.check_calibration(answered, method, "votes")
     truth = check.truth_of(oob_votes, y, codes.shape[1])

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betainc, betaln
 
-from stats import _inputs as check
-from stats._counts import top_two
-from stats._inputs import NO_VOTE, Bools, Floats, Ints, VotesLike
-from stats._records import Record, record
+from . import _inputs as check
+from ._counts import top_two
+from ._inputs import NO_VOTE, Bools, Floats, Ints, VotesLike
+from ._records import Record, record
 
 _MAX_MEMBERS = 10**7
 _MAX_POLYA_MEMBERS = 30_000  # its time grows with the square of the members
@@ -109,7 +109,8 @@ def stopping_rule(
         One minus the risk of a different answer, in the sense that `method` gives it.
     method : {"anytime", "bound", "polya", "certain"}
         - "anytime": on every instance, the chance that the rule fires for another class than that
-          of the infinite ensemble is at most 1 - `confidence`.
+          of the infinite ensemble is at most 1 - `confidence`. A vote that ends because the rest
+          cannot change it gives the full vote's winner, which that bound does not cover.
         - "polya" (two classes): stops when the leader wins the full vote with that posterior
           probability. It asks the fewest members, but its guarantee holds only on average over
           instances whose class probabilities are uniformly distributed. On close calls it

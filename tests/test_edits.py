@@ -12,8 +12,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ensembles as en
 from ensembles import Theta, experiments
-from ensembles.estimators import catalogue
-from ensembles.storage import state
 from tests.estimators.kinds import NearestNeighbour, data
 
 X, y = data(n=80, d=5)
@@ -132,7 +130,6 @@ def test_edits_are_saved_and_explained(theta, tmp_path):
     assert Theta.from_dict(json.loads(json.dumps(theta.to_dict()))) == theta != THETA
     assert eval(repr(theta)) == theta
     forest = fitted(theta)
-    assert state.stored(forest, catalogue).description["version"] == 2
     en.save(forest, tmp_path / "forest.npz")
     for twin in en.load(tmp_path / "forest.npz"), pickle.loads(pickle.dumps(forest)):
         assert twin.theta_ == theta

@@ -55,8 +55,21 @@ CLASSIFIERS = {
     "keyed thresholds": (en.ExtraTreesClassifier(candidates="keyed"), 10_000),
     "keyed rows": (en.EnsembleClassifier(randomizers=[KeyedRows()]), 1200),
     "drawn weights": (en.EnsembleClassifier(randomizers=[DrawnWeights()]), 1200),
+    "drawn by weight": (en.RandomForestClassifier(class_weight={0: 3}), 1200),
+    "groups": (en.RandomForestClassifier(), 1200),
+    "groups by weight": (en.RandomForestClassifier(class_weight={0: 3}), 1200),
+    "pasting by weight": (
+        en.BaggingClassifier(
+            en.DecisionTreeClassifier(class_weight={0: 3}), max_samples=3, bootstrap=False
+        ),
+        1200,
+    ),
+    "random sets": (en.ExtraTreesClassifier(categorical_features=[0]), 10_000),
     "bagged nearest neighbour": (en.BaggingClassifier(NearestNeighbour()), 2400),
 }
+
+
+IN_GROUPS = [CLASSIFIERS[name][0] for name in ("groups", "groups by weight")]
 
 
 def bound(n_pairs):
@@ -68,7 +81,12 @@ def votes_of(model, size, X, y, queries, theta=None):
     digest = hashlib.sha256(repr((model, X, y, queries)).encode()).digest()
     theta = theta or Theta(int.from_bytes(digest[:6]))
     params = model.get_params(deep=False) | {"n_estimators": size, "theta": theta}
-    return type(model)(**params).fit(X, y).votes(queries)
+    if model is CLASSIFIERS["random sets"][0]:  # its first column holds categories
+        X, queries = (
+            np.c_[np.round(np.array(one)[:, 0]), np.array(one)[:, 1:]] for one in (X, queries)
+        )
+    groups = np.arange(len(y)) // 2 if model in IN_GROUPS else None
+    return type(model)(**params).fit(X, y, groups=groups).votes(queries)
 
 
 @st.composite

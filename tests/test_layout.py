@@ -45,10 +45,7 @@ OUTSIDE = {
     "python_calamine": ("ensembles.io.tables",),
     "distributed": ("ensembles.cluster",),
     "cloudpickle": ("ensembles.cluster",),  # comes with Dask
-    "stats": (
-        "stats",
-        *(f"ensembles.{part}" for part in ("exports", "experiments", "plot", "cli")),
-    ),
+    "stats": ("stats", "ensembles.base.our_stats"),
 }
 
 

@@ -9,7 +9,10 @@ import numpy as np
 
 from ..base import checks, html
 from ..base.arrays import Array, read_only
+from ..data.schema import Schema
 from ..estimators.access import threads_of, votes_hard
+from ..estimators.isolation import IsolationForest
+from ..estimators.mechanism import Estimator
 from ..estimators.tasks import Predictor
 from ..forest.forest import Forest
 from ..forest.inspection import NodeArrays
@@ -29,7 +32,8 @@ class Contributions:
     ----------
     values : shape (rows, features), or for a classifier (rows, features, classes).
     base : the prediction when no feature is known; for a classifier, one for each class.
-    prediction : what `predict` gives, or for a classifier `predict_proba`.
+    prediction : what `predict` gives; for a classifier `predict_proba`, and for an isolation forest
+        the mean path length.
     X : the rows as the trees saw them, with categories as codes.
     feature_names : the names of its columns.
     categories : for each column that has categories, by its number, those that the codes stand for.
@@ -101,7 +105,8 @@ def contributions(model: Any, X: Any, *, output: int | None = None) -> Contribut
     These are the Shapley values (Lundberg et al. 2020) of the game in which a row obeys the splits
     on known features, and at any other goes both ways, as the training rows did. They add up to the
     prediction, or for a classifier to `predict_proba`. They describe the model, not causes in the
-    world, and features that carry the same information share the credit.
+    world, and features that carry the same information share the credit. In an isolation
+    forest they add up to the path length, so the most negative one is why a row is an outlier.
 
     `model` is a fitted tree or ensemble of our trees, without rotations. With several outputs, name
     one by its number. The time grows with rows x nodes x depth, and the model's `n_jobs` is used.
@@ -134,41 +139,66 @@ def to_shap(model: Any, *, output: int | None = None) -> dict[str, Any]:
     """The trees in the form that `shap.TreeExplainer` takes, for its plots and its other games.
 
     It explains `predict`, or a classifier's `predict_proba`. Give the explainer numbers:
-    `model.encode(X)`, if X has text or categories. That form has no splits on sets of categories.
+    `model.encode(X)`, if X has text or categories. That form has only thresholds, so a model is
+    refused whose sets of categories no threshold gives, or whose categories are numbers.
     """
     fitted, output = _explained(model, output, "to_shap")
     forest = one_output(fitted, output, votes_hard(model))
-    if forest.has_sets:
-        raise ValueError(
-            "shap's form for trees has no splits on sets of categories. For its plots, take "
-            "c = ensembles.contributions(model, X) and shap.Explanation(c.values, c.base, c.X, "
-            "feature_names=c.feature_names)"
-        )
+    _refuse_coded_numbers(fitted.schema)
     return {
-        "trees": [_shap_tree(tree, len(forest)) for tree in forest],
+        "trees": [_shap_tree(tree, len(forest), fitted.schema) for tree in forest],
         "input_dtype": np.float64,
         "internal_dtype": np.float64,
         "tree_output": "probability" if forest.has_classes else "raw_value",
     }
 
 
-def _shap_tree(tree: Forest, n_trees: int) -> dict[str, Array]:
+def _no_shap_form_error(cause: str, step: str) -> ValueError:
+    return ValueError(
+        f"{cause}: {step}. Or, for shap's plots, take c = ensembles.contributions(model, X) and "
+        "shap.Explanation(c.values, c.base, c.X, feature_names=c.feature_names)"
+    )
+
+
+def _refuse_coded_numbers(schema: Schema) -> None:
+    if (j := schema.column_of_coded_numbers()) is not None:
+        raise _no_shap_form_error(
+            f"the categories of {schema.name(j)!r} are numbers, which shap would take for codes",
+            "fit on that column as plain numbers",
+        )
+
+
+def _shap_tree(tree: Forest, n_trees: int, schema: Schema) -> dict[str, Array]:
     """All arrays are new, since shap writes to them."""
     nodes = NodeArrays(tree)
     left, right = nodes.children_left.copy(), nodes.children_right.copy()
+    default, thresholds = np.where(nodes.missing_go_to_left, left, right), nodes.threshold.copy()
+    for node in np.flatnonzero(tree.is_set).tolist():
+        levels, n_levels = tree.levels(node), len(schema.categories[int(tree.feature[node])])
+        if levels[-1] == len(levels) - 1:  # the first few categories
+            thresholds[node] = len(levels) - 0.5
+        elif levels[0] == n_levels - len(levels):  # the last few
+            thresholds[node], left[node], right[node] = levels[0] - 0.5, right[node], left[node]
+        else:
+            raise _no_shap_form_error(
+                "shap's form for trees has no splits on sets of categories",
+                "fit with categorical_features=None",
+            )
     return {
         "children_left": left,
         "children_right": right,
-        "children_default": np.where(nodes.missing_go_to_left, left, right),
+        "children_default": default,
         "features": nodes.feature.copy(),
-        "thresholds": nodes.threshold.copy(),
+        "thresholds": thresholds,
         "values": tree.node_values() / n_trees,
         "node_sample_weight": tree.weight.copy(),
     }
 
 
 def _explained(estimator: Any, output: int | None, function: str) -> tuple[Model, int]:
-    model = trees_of(estimator, function, Predictor)
+    model = trees_of(
+        estimator, function, Estimator if isinstance(estimator, IsolationForest) else Predictor
+    )
     refuse_rotations(model, function)
     n_outputs = model.targets.n_outputs
     if output is None and n_outputs > 1:

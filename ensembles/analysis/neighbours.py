@@ -40,6 +40,7 @@ def proximities(
     if checks.flag("oob", oob) and X_other is not None:
         raise ValueError("oob=True relates the training rows to each other: leave out X_other")
     counted = left_out(model, known_data(model, X, y, groups)) if oob else None
+    table = model.schema.as_new_rows(table) if oob else table
     others = table if X_other is None else model.schema.read(X_other, owner)
     leaves = leaves_of(model, others, n_threads)
     by_leaf = by_row(model, leaves, np.ones_like(leaves) if counted is None else counted).T.tocsr()

@@ -13,12 +13,14 @@ from ..base import checks
 from ..base.arrays import Array
 from ..data.training import Training
 from ..data.view import NeedsData
-from ..estimators.access import threads_of
+from ..estimators.access import threads_of, votes_hard
 from ..estimators.tasks import Predictor, Regressor
 from ..fitting.trees import TreeLearner
 from ..model.draws import draws_of, known_training
 from ..model.model import Model
 from ..randomizers.drawing import Views, views_of
+from ..trees.features import Features
+from ..trees.weighting import class_factors
 from .leaves import by_row, joined, leaves_of, left_out, products, query_blocks
 from .subjects import trees_of
 
@@ -49,14 +51,18 @@ def forest_weights(
         left it out, and has no weight on itself. One that none left out has no weights at all.
     rows : "bag" or "all"
         With "bag", a row counts as it did when the member grew. Then `weights @ y` is `predict`,
-        and with y as one-hot columns it is `predict_proba`, wherever members give the means of
-        their leaves: not with switched labels, hard voting, `absolute_error` or `monotonic_cst`.
-        With "all" (Meinshausen 2006), every training row counts by its `sample_weight`.
+        and with y as one-hot columns it is `predict_proba`. A model is refused whose answers are
+        no such means, as with drawn labels, `absolute_error` or `monotonic_cst`. With "all"
+        (Meinshausen 2006), every training row counts by its weight in the fit.
     """
     model = trees_of(forest, "forest_weights", Predictor)
     training = known_training(model, X, y, sample_weight, groups)
     queries = None if X_new is None else model.schema.read(X_new, type(forest).__name__)
-    blocks = _weights(model, training, queries, rows, np.arange(model.n_rows), threads_of(forest))
+    says, leaves = _in_leaves(model, training, rows, threads_of(forest))
+    if rows == "bag":
+        _require_leaf_means(model, training.y, says, leaves, votes_hard(forest))
+    order = np.arange(model.n_rows)
+    blocks = _weights(model, training, says, leaves, queries, order, threads_of(forest))
     return joined(blocks, model.n_rows if queries is None else len(queries))
 
 
@@ -87,9 +93,15 @@ def predict_quantiles(
     n_queries = model.n_rows if queries is None else len(queries)
     found = np.full((n_queries, levels.size, model.targets.n_outputs), np.nan)
     reached = levels.ravel() - _ROUNDING
+    if Features.of(model.recipe.learner, model.schema, model.targets).monotonic_cst is not None:
+        raise ValueError(
+            "quantiles of the training targets cannot obey monotonic_cst: fit without it, or use "
+            "stats.interval_rule"
+        )
+    says, leaves = _in_leaves(model, training, rows, threads_of(forest))
     for output, targets in enumerate(training.y.T):
         order = np.argsort(targets, kind="stable")
-        blocks = _weights(model, training, queries, rows, order, threads_of(forest))
+        blocks = _weights(model, training, says, leaves, queries, order, threads_of(forest))
         ascending = targets[order]
         for query, (ranks, weights) in enumerate(chain.from_iterable(map(_each_row, blocks))):
             if len(ranks):
@@ -114,12 +126,61 @@ def _each_row(block: Any) -> Iterator[tuple[Array, Array]]:
         yield block.indices[start:stop], block.data[start:stop]
 
 
-def _weights(
-    model: Model, training: Training, queries: Array | None, rows: str, order: Array, n_threads: int
-) -> Iterator[Any]:
-    """The weights of a few queries at a time, with a column for each training row in `order`."""
+def _in_leaves(model: Model, training: Training, rows: str, n_threads: int) -> tuple[Array, Array]:
+    """Find how much each training row counts in its leaf, and that leaf: both (members, rows)."""
     says = _says(model, training, checks.choice("rows", rows, ("bag", "all")))
     leaves = leaves_of(model, training.X, n_threads)
+    if rows == "bag" and model.recipe.learner.grower is not None:
+        forest = model.forest
+        totals = np.bincount(leaves.ravel(), says.ravel(), forest.n_nodes)
+        roots = forest.roots[forest.tree_of(np.arange(forest.n_nodes))]
+        shares = totals / says.sum(axis=1)[forest.tree_of(roots)]
+        if not np.allclose(
+            shares[forest.is_leaf], (forest.weight / forest.weight[roots])[forest.is_leaf]
+        ):
+            raise ValueError(
+                "this grower counts the rows in its own way, so their weights in the bag are "
+                "unknown: pass rows='all'"
+            )
+    return says, leaves
+
+
+def _require_leaf_means(model: Model, y: Array, says: Array, leaves: Array, hard: bool) -> None:
+    """Refuse a model whose leaves do not answer the weighted mean of their rows' targets."""
+    forest, cause = model.forest, None
+    if hard and len(forest.slots) > np.count_nonzero(forest.is_leaf) * model.targets.n_outputs:
+        cause = "voting='hard' counts only each leaf's likeliest class"
+    for tree, first, own_leaves, own_says in zip(forest, forest.roots, leaves, says, strict=True):
+        nodes, sums = own_leaves - first, np.zeros((tree.n_nodes, tree.n_slots))
+        for column, slots in zip(y.T, model.targets.slots, strict=True):
+            if tree.has_classes:
+                np.add.at(sums, (nodes, slots.start + column), own_says)
+            else:
+                np.add.at(sums, (nodes, slots.start), own_says * column)
+        totals = np.bincount(nodes, own_says, tree.n_nodes)[tree.is_leaf, None]
+        gaps = sums[tree.is_leaf] / totals - tree.node_values()[tree.is_leaf]
+        if not np.abs(gaps).max() <= 1e-8 * (1 if tree.has_classes else np.abs(y).max()):
+            cause = (
+                "the leaves answer otherwise, as with drawn labels, absolute_error, monotonic_cst "
+                "or a grower's own leaves"
+            )
+    if cause:
+        raise ValueError(
+            f"this model's predictions are no weighted means of y, since {cause}: for weights by "
+            "shared leaves alone, pass rows='all'"
+        )
+
+
+def _weights(
+    model: Model,
+    training: Training,
+    says: Array,
+    leaves: Array,
+    queries: Array | None,
+    order: Array,
+    n_threads: int,
+) -> Iterator[Any]:
+    """The weights of a few queries at a time, with a column for each training row in `order`."""
     by_leaf = by_row(model, leaves, says)[order].T.tocsr()
     totals = by_leaf @ np.ones(model.n_rows)
     if queries is not None:
@@ -132,9 +193,13 @@ def _weights(
     if n_never := np.count_nonzero(~is_out.any(axis=0)):
         message = f"{n_never} of {model.n_rows} rows were never out of bag, and get no answer"
         warnings.warn(f"{message}; use more members", stacklevel=4)
+    as_new = model.schema.as_new_rows(training.X)
     for some in query_blocks(model, model.n_rows):
-        others = (totals[leaves[:, some]] - says[:, some]) * is_out[:, some]
-        for block in products(by_row(model, leaves[:, some], _shares(others)), by_leaf):
+        found = (
+            leaves[:, some] if as_new is training.X else leaves_of(model, as_new[some], n_threads)
+        )
+        others = (totals[found] - says[:, some] * (found == leaves[:, some])) * is_out[:, some]
+        for block in products(by_row(model, found, _shares(others)), by_leaf):
             own = np.repeat(own_column[done : done + block.shape[0]], np.diff(block.indptr))
             block.data[block.indices == own] = 0.0
             block.eliminate_zeros()
@@ -151,7 +216,11 @@ def _shares(totals: Array) -> Array:
 def _says(model: Model, training: Training, rows: str) -> Array:
     """(members, training rows): how much each row counts in its leaf, on any scale."""
     if rows == "all":
-        weights = 1.0 if training.weights is None else training.weights / training.weights.max()
+        weights = model.by_row.get("weights", training.weights)
+        weights = np.ones(model.n_rows) if weights is None else weights / weights.max()
+        factors = class_factors(model.recipe.learner.class_weight, model.targets, training.y)
+        if factors is not None and "weights" not in model.by_row:
+            weights = weights * factors
         return np.broadcast_to(weights, (model.size, model.n_rows))
     learner, says = TreeLearner(model.recipe, training), np.empty((model.size, model.n_rows))
     for t in range(model.size):

@@ -65,11 +65,19 @@ class Parameters:
         short.maxother = short.maxstring = 120
         short.maxlist = short.maxtuple = 3
         changed = (
-            f"{name}={short.repr(getattr(self, name))}"
-            for name, default in _defaults(self).items()
-            if type(getattr(self, name)) is not type(default) or getattr(self, name) != default
+            f"{name}={short.repr(value)}" for name, value in changed_parameters(self).items()
         )
         return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def changed_parameters(estimator: Parameters) -> dict[str, Any]:
+    """The parameters that do not have their default values."""
+    changed = {}
+    for name, default in _defaults(estimator).items():
+        value = getattr(estimator, name)
+        if type(value) is not type(default) or value != default:
+            changed[name] = value
+    return changed
 
 
 def unfitted_copy(estimator: Any, **changes: Any) -> Any:

@@ -51,7 +51,7 @@ def _run(argv: Sequence[str] | None) -> int:
     except SystemExit:  # after --help or --version; a mistake raises ValueError
         return 0
     command = import_module(f"{__name__}.{args.command}")
-    from ..data.cautions import ColumnWarning  # not above, since --help needs no NumPy
+    from ..data.categories import ColumnWarning  # not above, since --help needs no NumPy
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)

@@ -79,8 +79,7 @@ def _fit(command: ArgumentParser) -> None:
     add(
         "--categories",
         choices=("order", "sets"),
-        default="order",
-        help="split text columns in alphabetical order, or into any two sets (default: order)",
+        help="split text columns into any two sets (the default), or in alphabetical order",
     )
     add("--balance", action="store_true", help="give each tree equally many rows of each class")
     add("--groups", metavar="COLUMN", help="rows that belong together, such as a patient's")

@@ -15,8 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import stats
-
+from ..base.our_stats import stats
 from ..base.parallel import in_order, thread_count
 from ..base.parameters import unfitted_copy
 from ..base.progress import Progress
@@ -128,6 +127,8 @@ def assess(
         for fold, (ensemble, rows) in enumerate(ensembles()):
             # Categories are coded once, so that the many small predictions take plain numbers.
             table, trees = ensemble.encode(X), _trees(on_numbers(ensemble))
+            if out_of_bag:
+                table = model_of(model).schema.as_new_rows(table)
             tasks = [(tree, table, rows, fold, number) for number, tree in enumerate(trees)]
             for number, trial in enumerate(in_order(try_tree, tasks, n_threads)):
                 tally.add(trial.rows, trial.answers)

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-import stats
-
+from ..base.our_stats import stats
 from ..predictions import Predictions
 from ..votes import Votes
 from .assessment import HeldOut
@@ -17,7 +16,7 @@ from .spreadsheet import number_cells, text_cell
 _FLOOR = 0.05  # of the target's deviation, for rows on which the members agree exactly
 
 
-def stored_rule(model: Any, y: np.ndarray, held_out: HeldOut, by_class: bool) -> dict[str, Any]:
+def stored_rule(model: Any, y: np.ndarray, held_out: HeldOut, by_class: Any) -> dict[str, Any]:
     y, answers = y[held_out.rows], held_out.answers
     with warnings.catch_warnings():  # too few rows matter only to those who ask for an interval
         warnings.simplefilter("ignore", stats.FewRowsWarning)

@@ -14,10 +14,9 @@ from ..exports.running import run_export
 from ..exports.source import Exported
 from ..exports.tables import FlatForest
 from ..exports.writing import write_export
-from ..io.model_file import read_model
 from ..io.tables import Table
 from . import console
-from .features import read_for_model
+from .features import open_model, read_for_model
 from .files import check_output, refuse_table_flags
 
 _APPROXIMATED = {
@@ -29,7 +28,12 @@ _APPROXIMATED = {
 
 def run(args: Namespace) -> None:
     check_output(args.out, args.model, *([] if args.check is None else [args.check]))
-    model, about_table = read_model(args.model)
+    model, about_table = open_model(args.model)
+    if model.n_outputs_ > 1:
+        raise ValueError(
+            f"{args.model} has several outputs; export each in Python, with ensembles.export("
+            "ensembles.load(path), file, output=...)"
+        )
     table = None
     if args.check is None:
         refuse_table_flags(args)
@@ -58,9 +62,16 @@ def _check(path: Path, exported: Exported, estimator: Any, table: Table) -> None
     tables, model = exported.tables, exported.tables.model
     coded = as_floats(model.schema.read(table.columns, tables.method))
     taken = _as_input(tables, coded, table)
-    answers = run_export(path, tables, table.columns, taken)
+    runs = [run_export(path, tables, table.columns, taken)]
+    for number in tables.missing_numbers:  # a user passes these as the table has them
+        runs.append(
+            run_export(path, tables, *_with_number_for_missing(tables, table, taken, number))
+        )
 
     def differs_from_model(rows: Array) -> Array:
+        return np.any([differs_in(answers, rows) for answers in runs], axis=0)
+
+    def differs_in(answers: Array, rows: Array) -> Array:
         hard = tables.classes is not None and votes_hard(estimator)
         means = model.by_rows(lambda block: model.means(block, hard), rows, None)
         differs = ~(np.abs(answers[:, -means.shape[1] :] - means) <= exported.max_error).all(axis=1)
@@ -86,6 +97,16 @@ def _check(path: Path, exported: Exported, estimator: Any, table: Table) -> None
         f"the export disagrees with the model on {differs.sum():,} of {len(coded):,} rows, "
         f"first at the lines {lines}{cause}"
     )
+
+
+def _with_number_for_missing(
+    tables: FlatForest, table: Table, taken: Array, number: float
+) -> tuple[dict[str, Array], Array]:
+    columns, taken, names = dict(table.columns), taken.copy(), list(table.columns)
+    for j in tables.model.schema.number_columns:
+        taken[np.isnan(taken[:, j]), j] = number
+        columns[names[j]] = np.nan_to_num(columns[names[j]], nan=number)
+    return columns, taken
 
 
 def _as_input(tables: FlatForest, coded: Array, table: Table) -> Array:

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from ..data.schema import Schema
-from ..estimators.access import model_of
+from ..data.text import MISSING_ANYWHERE, clean, loosely
+from ..estimators.access import model_of, with_model
 from ..io.model_file import read_model
 from ..io.tables import Table, TableOptions, read_features
-from ..io.tables.cells import MISSING_ANYWHERE, loosely
+from ..io.tables.cells import to_number
 from ..io.tables.table import is_missing
 from ..io.tables.wording import listed, on_lines, quoted
 from ..model.draws import known_data
@@ -21,9 +22,31 @@ from . import console
 from .files import table_options
 
 
+def open_model(path: str, missing: Sequence[str] | None = None) -> tuple[Any, dict[str, Any]]:
+    """Open a model that reads cells as the commands do, and give what `fit` noted of its table.
+
+    `missing` takes the place of the fit's words for a missing cell.
+    """
+    model, about_table = read_model(path)
+    about = checked_record(about_table, path)
+    words = about.get("missing") if missing is None else missing
+    return reading_like_commands(model, words, about.get("decimal")), about
+
+
+def reading_like_commands(model: Any, missing: Sequence[str] | None, decimal: str | None) -> Any:
+    """Make a copy that takes these words' numbers as missing, and ignores the case of text."""
+    fitted = model_of(model)
+    schema = replace(fitted.schema, ignores_case=bool(fitted.schema.categories))
+    if missing is not None:
+        numbers = {to_number(clean(word), decimal or ".")[0] for word in missing}
+        finite = [number for number in numbers if number is not None and np.isfinite(number)]
+        schema = replace(schema, missing_numbers=tuple(sorted(finite)))
+    return with_model(model, replace(fitted, schema=schema))
+
+
 def open_predictor(args: Namespace) -> tuple[Any, dict[str, Any]]:
     """The model that `args` names, and what `fit` noted of its table."""
-    model, about_table = read_model(args.model)
+    model, about_table = open_model(args.model, args.missing)
     if not hasattr(model, "predict"):
         raise ValueError(
             f"{args.model} holds a {type(model).__name__}, which predicts nothing; "
@@ -31,7 +54,7 @@ def open_predictor(args: Namespace) -> tuple[Any, dict[str, Any]]:
         )
     if hasattr(model, "n_jobs"):
         model.set_params(n_jobs=args.jobs)
-    return model, about_table or {}
+    return model, about_table
 
 
 def feature_names(schema: Schema) -> Sequence[str]:
@@ -46,7 +69,7 @@ def read_for_model(
     about_table: dict[str, Any] | None,
     with_target: bool = False,
 ) -> Table:
-    """The model's features, with its own spelling of categories. The notes are printed."""
+    """Read the model's features, and print the notes."""
     schema, about = model_of(model).schema, checked_record(about_table, args.model)
     names = feature_names(schema)
     categories = {
@@ -87,7 +110,7 @@ def read_for_model(
     _check_percentages(path, table, about.get("form") or {})
     console.notice(*table.notes)
     for name, known in categories.items():
-        table.columns[name] = _respelled(name, table, known)
+        _note_spellings(name, table, known, expects_new=names.index(name) in schema.pooled)
     is_void = np.logical_and.reduce([is_missing(column) for column in table.columns.values()])
     if is_void.any():  # such as a row of units, written as dashes
         console.notice(f"every feature is missing on {on_lines(table.lines[is_void].tolist())}")
@@ -140,19 +163,18 @@ def _check_percentages(path: str, table: Table, fitted_form: dict[str, Any]) -> 
             )
 
 
-def _respelled(name: str, table: Table, known: Sequence[str]) -> np.ndarray:
-    cells = table.columns[name].tolist()
-    words = sorted(set(cells) - {None})
+def _note_spellings(name: str, table: Table, known: Sequence[str], expects_new: bool) -> None:
+    words = sorted(set(table.columns[name].tolist()) - {None})
     spelled = spellings(words, known)
     if changed := [word for word in spelled if spelled[word] != word]:
         theirs = listed([spelled[word] for word in changed])
         console.notice(f"column {quoted(name)}: {listed(changed)} taken as the model's {theirs}")
-    if unseen := [word for word in words if word not in spelled]:
+    unseen = [word for word in words if word not in spelled]
+    if unseen and not expects_new:
         note = f"column {quoted(name)}: the model never saw {listed(unseen)}, taken as missing"
         if table.form.get("encoding") == "cp1252" and not "".join(unseen).isascii():
             note += "; if those letters look wrong, give --encoding"
         console.notice(note)
-    return np.fromiter(map(spelled.get, cells, cells), object, len(cells))
 
 
 def _is_training_data(model: Any, table: Table) -> bool:

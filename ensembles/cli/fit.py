@@ -9,16 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from ..data.text import clean
 from ..io.model_file import write_model
 from ..io.tables import Table, read_table
-from ..io.tables.cells import MissingWords, clean
-from ..io.tables.wording import counted, in_columns, listed, quoted
+from ..io.tables.cells import MissingWords
+from ..io.tables.wording import counted, listed, quoted
 from . import console
 from .arguments import FIT_TREES
 from .assessment import AGREEMENT, EXCESS, FOLDS, OUT_OF_BAG, Assessment, assess
 from .certainty import stored_rule
+from .features import reading_like_commands
 from .files import check_output, table_options
-from .methods import METHODS
 from .scores import about_error
 from .task import CLASSIFICATION, Target, target_of
 
@@ -37,6 +38,7 @@ def run(args: Namespace) -> None:
         raise ValueError(f"--balance samples rows, which --method {method.name} cannot; drop one")
     if args.categories == "sets" and not method.can_split_sets:
         raise ValueError(f"--method {method.name} mixes columns; leave out --categories sets")
+    args.categories = args.categories or ("sets" if method.can_split_sets else "order")
     args.trees = 1 if method.is_lone_tree else args.trees or FIT_TREES
     check_output(args.out, args.table, holds="a model")
     grouping = () if args.groups is None else (args.groups,)
@@ -66,7 +68,8 @@ def run(args: Namespace) -> None:
         "fit": console.finite({key: report[key] for key in _REMEMBERED if key in report}),
     }
     if found.held_out is not None:
-        about_table["rule"] = stored_rule(model, target.y, found.held_out, args.balance)
+        about_table["rule"] = stored_rule(model, target.y, found.held_out, args.balance or "auto")
+    model = reading_like_commands(model, args.missing, table.decimal)
     write_model(_set(model, n_jobs=None), args.out, about_table)
     console.notice(f"wrote {args.out}", *_warnings(report, method.can_balance))
     if args.json:
@@ -101,9 +104,9 @@ def _estimator(args: Namespace, table: Table, target: Target, samples_groups: bo
     if isinstance(args.max_features, int) and args.max_features > len(table.columns):
         raise ValueError(f"--max-features exceeds the {counted(len(table.columns), 'feature')}")
     limits = {"max_features": args.max_features, "max_leaf_nodes": args.max_leaf_nodes}
-    if args.categories == "sets":
-        limits["categorical_features"] = "from_dtype"
     given = {name: value for name, value in limits.items() if value is not None}
+    if args.categories == "order" and args.method.can_split_sets:
+        given["categorical_features"] = None
     return args.method.estimator(target.task, args, rows, **given)
 
 
@@ -183,11 +186,6 @@ def _show(report: dict[str, Any], found: Assessment) -> None:
         lines += _about_difficulty(report)
     if report["trees"] > 1:
         lines.append(("Members", _about_members(report, found.members_needed)))
-    if report["many_levels"] and report["categories"] == "order":
-        where = in_columns(report["many_levels"])
-        lines.append(("Categories", f"many, split in alphabetical order, in {where}"))
-        if METHODS[report["method"]].can_split_sets:
-            lines.append(("", "--categories sets may do better"))
     console.show_columns(lines, "<<")
 
     top = [feature for feature in report["top_features"] if feature["importance"] > 0]

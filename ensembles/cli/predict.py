@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 import ensembles
-import stats
 
 from ..base.atomic import atomic_write
+from ..base.our_stats import stats
 from ..base.parallel import slices
 from ..estimators.access import model_of
 from ..io.tables import Table
@@ -22,7 +22,6 @@ from .certainty import Intervals
 from .features import open_predictor, read_for_model
 from .files import check_output
 from .spreadsheet import number_cells, text_cell
-from .task import OUTLIERS, task_of
 
 _CELLS_A_BLOCK = 2**20
 
@@ -35,8 +34,6 @@ def run(args: Namespace) -> None:
     intervals = None
     if args.interval is not None:
         intervals = Intervals(model, about_table, args.model, args.interval)
-    if args.explain and task_of(model) == OUTLIERS:
-        raise ValueError(f"--explain needs classes or quantities; {args.model} detects outliers")
     if args.explain and model.n_outputs_ > 1:
         raise ValueError(f"--explain needs one output, and {args.model} has several")
     table = read_for_model(args.table, args, model, about_table)

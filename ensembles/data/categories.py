@@ -2,47 +2,115 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
+from collections import Counter
+from functools import cached_property
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from ..base.arrays import Array
-from . import cautions
 from .cells import is_missing
 from .columns import Column
+from .text import MANY_LEVELS, loosely
 
 
-def sorted_categories(column: Column) -> tuple[Any, ...]:
+class ColumnWarning(UserWarning):
+    """Most of a column's values are new to the model."""
+
+
+def count_levels(column: Column) -> Counter[Any]:
+    """Count how often each value occurs, but for the missing ones."""
     try:
-        seen = sorted(cell for cell in set(_cells(column.values)) if not is_missing(cell))
+        counts = Counter(_cells(column.values))
     except TypeError:
-        raise ValueError(
-            f"column {column.name!r} of X mixes text with other values: make it one or the other"
-        ) from None
+        raise _mixed_error(column) from None
+    return Counter({cell: n for cell, n in counts.items() if not is_missing(cell)})
+
+
+def is_pooled(counts: Counter[Any]) -> bool:
+    """Whether a column has so many levels that those which occur once are taken as missing.
+
+    Such a level teaches nothing about other rows, and may be a person's name. New rows will bring
+    many levels like it, and those are missing too.
+    """
+    return len(counts) > MANY_LEVELS
+
+
+def sorted_categories(column: Column, counts: Counter[Any]) -> tuple[Any, ...]:
+    try:
+        seen = sorted(counts)
+    except TypeError:
+        raise _mixed_error(column) from None
+    if is_pooled(counts):
+        seen = [cell for cell in seen if counts[cell] > 1]
     return tuple(cell.item() if isinstance(cell, np.generic) else cell for cell in seen)
 
 
-def lookup_of(categories: tuple[Any, ...]) -> dict[Any, float]:
-    return {category: float(code) for code, category in enumerate(categories)}
+def _mixed_error(column: Column) -> ValueError:
+    return ValueError(
+        f"column {column.name!r} of X mixes text with other values: make it one or the other"
+    )
 
 
-def codes(column: Column, lookup: dict[Any, float]) -> Array:
-    """NaN for what is missing or unseen. The time does not depend on the number of categories."""
-    cells = _cells(column.values)
-    coded = np.fromiter(map(lookup.get, cells, repeat(np.nan)), float, len(cells))
-    uncoded = [cells[row] for row in np.flatnonzero(np.isnan(coded)).tolist()]
-    unseen = [cell for cell in uncoded if not is_missing(cell)]
-    if unseen and lookup:
-        was_text = isinstance(next(iter(lookup)), str)
-        for cell in unseen:
-            if isinstance(cell, str) != was_text:
-                held = "text" if was_text else "no text"
-                raise ValueError(
-                    f"column {column.name!r} of X holds {cell!r}, but held {held} at fit time"
-                )
-    cautions.of_unseen(column.name, unseen, len(cells) - len(uncoded))
-    return coded
+class Coder:
+    """Gives the values of one column their codes: their places among its `categories`."""
+
+    def __init__(self, categories: tuple[Any, ...], ignores_case: bool, expects_new: bool) -> None:
+        self.lookup = {category: float(code) for code, category in enumerate(categories)}
+        self._ignores_case, self._expects_new = ignores_case, expects_new
+
+    def codes(self, column: Column) -> Array:
+        """NaN for what is missing or new. The time does not depend on the number of categories."""
+        cells = _cells(column.values)
+        coded = np.fromiter(map(self.lookup.get, cells, repeat(np.nan)), float, len(cells))
+        if not self.lookup:
+            return coded
+        uncoded = np.flatnonzero(np.isnan(coded)).tolist()
+        unknown = [row for row in uncoded if not is_missing(cells[row])]
+        respelled = {cell: self._respelled(cell, column) for cell in {cells[r] for r in unknown}}
+        coded[unknown] = [respelled[cells[row]] for row in unknown]
+        new = [cells[row] for row in unknown if np.isnan(coded[row])]
+        if new and not self._expects_new:
+            _warn_if_mostly_new(column.name, new, int((~np.isnan(coded)).sum()))
+        return coded
+
+    def _respelled(self, cell: Any, column: Column) -> float:
+        """The code of the one category that differs from this value only in case or spacing."""
+        was_text = isinstance(next(iter(self.lookup)), str)
+        if isinstance(cell, str) != was_text:
+            held = "text" if was_text else "no text"
+            raise ValueError(
+                f"column {column.name!r} of X holds {cell!r}, but held {held} at fit time"
+            )
+        if not (was_text and self._ignores_case):
+            return np.nan
+        return self._loose_lookup.get(loosely(cell), np.nan)
+
+    @cached_property
+    def _loose_lookup(self) -> dict[str, float]:
+        found: dict[str, float] = {}
+        for category, code in self.lookup.items():
+            key = loosely(str(category))
+            found[key] = np.nan if key in found else code
+        return found
+
+
+def _warn_if_mostly_new(name: Any, new: list[Any], n_known: int) -> None:
+    """A few new categories are to be expected. Half of a column is not."""
+    if len(new) < n_known:
+        return
+    frame, level = sys._getframe(), 1  # point at the first caller outside this package
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("ensembles."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(
+        f"column {name!r} of X: {len(new)} of {len(new) + n_known} values, such as {new[0]!r:.80}, "
+        "were not seen at fit time and are taken as missing: compare them with categories_",
+        ColumnWarning,
+        level,
+    )
 
 
 def _cells(values: Array) -> list[Any]:

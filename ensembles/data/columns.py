@@ -6,7 +6,7 @@ Frames are read through their own methods, so none of their libraries is importe
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,21 @@ class Column(NamedTuple):
     values: Array
     is_categorical: bool = False  # by its declared type
     order: tuple[Any, ...] | None = None  # the declared one, of an ordered category
+    zone: str | None = None  # of times that `values` holds in UTC, without their zone
+
+
+def declaring(values: Array, **facts: Any) -> Array:
+    """Give an array a type that says `categorical=True`, or its `zone`, as a frame's column can."""
+    return values.astype(np.dtype(values.dtype.str, metadata=facts))
+
+
+def without_index(X: Any, features: Collection[str] | None = None) -> Any:
+    """Drop the columns in which an Arrow table keeps pandas' index, unless they are `features`."""
+    if not hasattr(X, "column_names"):
+        return X
+    index = (X.schema.pandas_metadata or {}).get("index_columns", ())
+    kept = [name for name in X.column_names if name not in index or name in (features or ())]
+    return X if len(kept) == len(X.column_names) else X.select(kept)
 
 
 def named_series(X: Any) -> list[tuple[Any, Any]] | None:
@@ -41,7 +56,9 @@ def columns_of(X: Any) -> list[Column] | None:
     named = named_series(X)
     if named is None:
         return None
-    columns = [Column(name, values_of(series), *_declared(series)) for name, series in named]
+    columns = [
+        Column(name, values_of(series), *_declared(series), _zone(series)) for name, series in named
+    ]
     if not columns or any(c.values.shape != (columns[0].values.size,) for c in columns):
         raise ValueError(
             "X must have one column or more, each a vector of the same length; "
@@ -123,7 +140,17 @@ def _declared(series: Any) -> tuple[bool, tuple[Any, ...] | None]:
         return True, tuple(whole.dictionary.to_pylist()) if series.type.ordered else None
     if getattr(kind, "ordered", False) or type(kind).__name__ == "Enum":
         return True, tuple(kind.categories.to_list())
+    if isinstance(kind, np.dtype):
+        return "categorical" in (kind.metadata or ()), None
     return type(kind).__name__ in ("CategoricalDtype", "Categorical"), None
+
+
+def _zone(series: Any) -> str | None:
+    kind = getattr(series, "type", getattr(series, "dtype", None))
+    if isinstance(kind, np.dtype):
+        return dict(kind.metadata or {}).get("zone")
+    zone = getattr(kind, "tz", None) or getattr(kind, "time_zone", None)
+    return zone if isinstance(zone, str) else None  # pandas gives each value its zone
 
 
 def names_of(labels: Sequence[Any]) -> tuple[str, ...] | None:

@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..base.arrays import Array, as_floats
-from . import cautions, times
-from .categories import codes, lookup_of, sorted_categories
+from . import text, times
+from .categories import Coder, count_levels, is_pooled, sorted_categories
 from .cells import check_shape, has_text, is_blank, matrix, numbers
 from .cells import dense as dense
 from .cells import is_missing as is_missing
 from .cells import values_of as values_of
-from .columns import Column, columns_of, has_no_order, is_dicts, matched, named_series, names_of
+from .columns import (
+    Column,
+    columns_of,
+    has_no_order,
+    is_dicts,
+    matched,
+    named_series,
+    names_of,
+    without_index,
+)
 from .given import GivenTable, converted, form_of
 from .selection import named_columns
 
@@ -32,16 +42,23 @@ class Schema:
     set_columns: tuple[int, ...] = ()  # those whose categories trees split as sets
     times: dict[int, str] = field(default_factory=dict)  # by column: a key of `times.KINDS`
     form: str | None = None  # one of `given.FORMS`, if members get X so, and not as numbers
+    pooled: tuple[int, ...] = ()  # the columns whose categories that occurred once are missing
+    zoned: tuple[int, ...] = ()  # the columns of times that had a zone other than UTC
+    unzoned: tuple[int, ...] = ()  # and those that had none
+    missing_numbers: tuple[float, ...] = ()  # which stand for a missing value, such as -999
+    ignores_case: bool = False  # whether "North " is read as the category "north"
 
     @classmethod
     def learn(cls, X: Any, categorical_features: Any = None) -> tuple[Schema, Array]:
         """The schema of training data, and the data as C-contiguous float64."""
-        columns = columns_of(X)
+        columns = columns_of(without_index(X))
         names = None if columns is None else names_of([column.name for column in columns])
         if columns is None:
             table = matrix(X)
             has_times = table.dtype.kind in "OmM" and any(map(times.kind_of, table.T))
-            if categorical_features is None and not has_times:
+            by_type = isinstance(categorical_features, str) and categorical_features == "from_dtype"
+            reads_text = by_type and _holds_text(table)
+            if (categorical_features is None or by_type) and not (has_times or reads_text):
                 return cls(table.shape[1]), as_floats(numbers(table, "X"))
             columns = [Column(f"x{j}", values) for j, values in enumerate(table.T)]
         schema = cls._of(columns, names, categorical_features)
@@ -49,31 +66,46 @@ class Schema:
 
     @classmethod
     def _of(cls, columns: list[Column], names: tuple[str, ...] | None, as_sets: Any) -> Schema:
-        coded, kinds = [], {}
+        declared = set(named_columns(as_sets, names, len(columns), []))
+        categories, kinds, pooled, unordered = {}, {}, [], []
         for j, column in enumerate(columns):
-            if not column.is_categorical and (kind := times.kind_of(column.values)):
+            kind = None if column.is_categorical else times.kind_of(column.values)
+            if kind and j in declared:
+                raise ValueError(
+                    f"categorical_features names {column.name!r}, whose dates or times are read as "
+                    "numbers: leave it out, or make the column text"
+                )
+            is_declared = column.is_categorical or j in declared
+            if column.order is not None:  # cut by thresholds in that order, as numbers are
+                categories[j] = column.order
+            elif is_declared or (not kind and (has_text(column.values) or is_blank(column.values))):
+                counts = count_levels(column)
+                kind = None if is_declared else text.kind_of_text(column.name, counts)
+                if kind is None:
+                    categories[j] = sorted_categories(column, counts)
+                    unordered.append(j)
+                    if is_pooled(counts):
+                        pooled.append(j)
+            if kind in times.KINDS:
                 kinds[j] = kind
-            elif column.is_categorical or has_text(column.values) or is_blank(column.values):
-                coded.append(j)
-        named = named_columns(as_sets, names, len(columns), coded)
-        if dated := [columns[j].name for j in named if j in kinds]:
-            raise ValueError(
-                f"categorical_features names {dated[0]!r}, whose dates or times are read as "
-                "numbers: leave it out, or make the column text"
-            )
-        categories = {j: sorted_categories(columns[j]) for j in sorted({*coded, *named})}
-        chosen = set() if isinstance(as_sets, str) else set(named)
-        for j in coded:
-            if j not in chosen and not columns[j].is_categorical:
-                cautions.of_text(columns[j].name, categories[j])
-        # An ordered category keeps its declared order, and is split by thresholds in it.
-        ordered = {j: order for j in named if (order := columns[j].order) is not None}
-        set_columns = tuple(j for j in named if j not in ordered)
-        return cls(len(columns), names, categories | ordered, set_columns, kinds)
+        as_sets = named_columns(as_sets, names, len(columns), unordered)
+        zones = {j: times.zones_of(columns[j].values, kinds[j], columns[j].zone) for j in kinds}
+        return cls(
+            len(columns),
+            names,
+            categories,
+            set_columns=tuple(j for j in as_sets if j in unordered),
+            times=kinds,
+            pooled=tuple(pooled),
+            zoned=tuple(j for j in zones if zones[j] - {times.UTC} == {times.LOCAL}),
+            unzoned=tuple(j for j in zones if zones[j] == {times.NO_ZONE}),
+            ignores_case=bool(categories),
+        )
 
     @classmethod
     def as_given(cls, X: Any, form: str) -> tuple[Schema, Any]:
         """The schema of training data that has this form, and the data as a `GivenTable`."""
+        X = without_index(X)
         table, named = GivenTable.of(X, form), named_series(X)
         check_shape(table.shape)
         names = None if named is None else names_of([name for name, _ in named])
@@ -84,6 +116,7 @@ class Schema:
         is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f"
         if is_plain and X.shape[1] == self.n_features and len(X) and self.is_numeric:
             return X
+        X = without_index(X, self.names)
         if self.form is not None:
             return self._in_form(X, self.form, owner)
         if type(X) is dict and (row := self._plain_record(X)) is not None:
@@ -93,10 +126,11 @@ class Schema:
             places = self.places(X, [column.name for column in columns], owner)
             return self._encode([columns[place] for place in places])
         table = matrix(X)
-        if self.is_numeric:
+        is_numeric = self.is_numeric and not _holds_text(table)
+        if is_numeric:
             table = numbers(table, "X")
         self.check_width(table.shape[1], owner)
-        if self.is_numeric:
+        if is_numeric:
             return table
         return self._encode([Column(self.name(j), values) for j, values in enumerate(table.T)])
 
@@ -111,7 +145,13 @@ class Schema:
     @cached_property
     def is_numeric(self) -> bool:
         """Whether every column holds plain numbers."""
-        return not (self.categories or self.times or self.form)
+        return not (self.categories or self.times or self.form or self.missing_numbers)
+
+    @property
+    def number_columns(self) -> list[int]:
+        """Those that hold neither categories nor times."""
+        others = self.categories.keys() | self.times.keys()
+        return [j for j in range(self.n_features) if j not in others]
 
     def name(self, column: int) -> str:
         return f"x{column}" if self.names is None else self.names[column]
@@ -122,9 +162,41 @@ class Schema:
         if self.names is not None and len(set(columns)) == len(columns):
             names = tuple(self.names[j] for j in columns)
         categories = {k: self.categories[j] for k, j in enumerate(columns) if j in self.categories}
-        set_columns = tuple(k for k, j in enumerate(columns) if j in self.set_columns)
         kinds = {k: self.times[j] for k, j in enumerate(columns) if j in self.times}
-        return Schema(len(columns), names, categories, set_columns, kinds)
+        lists: dict[str, Any] = {
+            name: tuple(k for k, j in enumerate(columns) if j in getattr(self, name))
+            for name in ("set_columns", "pooled", "zoned", "unzoned")
+        }
+        return replace(
+            self, n_features=len(columns), names=names, categories=categories, times=kinds, **lists
+        )
+
+    def column_of_coded_numbers(self) -> int | None:
+        """Find a column whose categories are numbers that could be mistaken for their codes."""
+        for j, categories in self.categories.items():
+            for code, category in enumerate(categories):
+                if isinstance(category, int | float) and category != code:
+                    return j
+        return None
+
+    def codes_like(self, other: Schema) -> bool:
+        """Whether the two have the same columns and codes, and split the same ones as sets."""
+        parts = "n_features", "names", "categories", "set_columns", "times", "form"
+        return all(getattr(self, part) == getattr(other, part) for part in parts)
+
+    def as_new_rows(self, X: Array) -> Array:
+        """Code each training row as it would be if the fit had not held it, for out-of-bag work.
+
+        A category that occurs twice would then have occurred once, and so be missing.
+        """
+        if not self.pooled:
+            return X
+        X = np.array(X)
+        for j in self.pooled:
+            known = np.flatnonzero(~np.isnan(X[:, j]))
+            codes = X[known, j].astype(np.intp)
+            X[known[np.bincount(codes)[codes] == 2], j] = np.nan
+        return X
 
     def check_width(self, width: int, owner: str) -> None:
         if width != self.n_features:
@@ -161,13 +233,17 @@ class Schema:
         return table
 
     @cached_property
-    def _lookups(self) -> dict[int, dict[Any, float]]:
-        return {j: lookup_of(categories) for j, categories in self.categories.items()}
+    def _coders(self) -> dict[int, Coder]:
+        return {
+            j: Coder(categories, self.ignores_case, expects_new=j in self.pooled)
+            for j, categories in self.categories.items()
+        }
 
     @cached_property
-    def _readers(self) -> list[tuple[str, dict[Any, float] | None, str | None]]:
+    def _readers(self) -> list[tuple[int, str, dict[Any, float] | None, str | None]]:
+        lookups = {j: coder.lookup for j, coder in self._coders.items()}
         names = enumerate(self.names or ())
-        return [(name, self._lookups.get(j), self.times.get(j)) for j, name in names]
+        return [(j, name, lookups.get(j), self.times.get(j)) for j, name in names]
 
     def _plain_record(self, record: dict[Any, Any]) -> Array | None:
         """One row by lookups alone. None for all that needs a closer look, or a message."""
@@ -175,15 +251,16 @@ class Schema:
             return None
         row = []
         try:
-            for name, lookup, kind in self._readers:
+            for j, name, lookup, kind in self._readers:
                 cell = record[name]
                 if cell is None:
                     row.append(np.nan)
                 elif lookup is not None:
                     row.append(lookup[cell])
                 elif kind is not None:
+                    self._check_zones(j, {times.zone_of_cell(cell, kind)}, name)
                     row.append(times.seconds_of_cell(cell, kind, name))
-                elif type(cell) in _PLAIN_NUMBERS:
+                elif type(cell) in _PLAIN_NUMBERS and cell not in self.missing_numbers:
                     row.append(cell)
                 else:
                     return None
@@ -196,14 +273,36 @@ class Schema:
         for j, column in enumerate(columns):
             name = f"column {column.name!r} of X"
             if j in self.categories:
-                table[:, j] = codes(column, self._lookups[j])
+                table[:, j] = self._coders[j].codes(column)
             elif j in self.times:
                 table[:, j] = times.seconds(column.values, self.times[j], name)
-            elif has_text(column.values):
-                raise ValueError(f"{name} holds text, but held numbers at fit time")
+                if j in self.zoned or j in self.unzoned:
+                    zones = times.zones_of(column.values, self.times[j], column.zone)
+                    self._check_zones(j, zones, name)
             else:
-                table[:, j] = numbers(column.values, name)
+                values = column.values
+                values = text.numbers_from_text(values, name) if has_text(values) else values
+                table[:, j] = numbers(values, name)
+                for number in self.missing_numbers:
+                    table[table[:, j] == number, j] = np.nan
         return table
+
+    def _check_zones(self, column: int, zones: Collection[str | None], name: str) -> None:
+        """Nine o'clock in a zone and nine o'clock without one are hours apart in UTC."""
+        if column in self.zoned and times.NO_ZONE in zones:
+            raise ValueError(
+                f"{name} has times without a zone, but had zones at fit time: give them their "
+                "zone, as pandas' tz_localize does"
+            )
+        if column in self.unzoned and times.LOCAL in zones:
+            raise ValueError(
+                f"{name} has times with a zone, but had none at fit time: remove it, as pandas' "
+                "tz_localize(None) does"
+            )
+
+
+def _holds_text(table: Array) -> bool:
+    return table.dtype.kind in "OUT" and any(map(has_text, table.T))
 
 
 @dataclass(frozen=True)

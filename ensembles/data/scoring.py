@@ -21,3 +21,16 @@ def score(targets: Targets, truth: Array, predicted: Array, weights: Array | Non
     # A constant target has no R²: like scikit-learn, say 1 if it is met and 0 if not.
     unexplained = np.divide(error, spread, 1.0 * (error > 1e-28), where=varies & (spread > 0))
     return float(1 - unexplained.mean())
+
+
+def brier_losses(targets: Targets, truth: Array, shares: Array) -> Array:
+    """Compute half the squared distance of the class shares from the truth, by row and output.
+
+    For two classes that is the Brier score. It is 1 for a certain error, and 0 for a certain hit.
+    """
+    losses = []
+    for codes, columns in zip(truth.T, targets.slots, strict=True):
+        own = shares[..., columns]
+        gaps = own - (codes[:, None] == np.arange(own.shape[-1]))
+        losses.append(((gaps * gaps).sum(axis=-1) + (codes < 0)) / 2)  # -1 is an unknown class
+    return np.stack(losses, axis=-1)

@@ -9,8 +9,10 @@ import numpy as np
 
 from ..base.arrays import Array
 from .cells import is_missing
+from .text import means_missing
 
 KINDS = {"date": "dates", "time": "times of day", "duration": "durations"}
+NO_ZONE, UTC, LOCAL = "none", "UTC", "local"  # how a time says where it is
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _SECOND = np.timedelta64(1, "s")
@@ -42,6 +44,29 @@ def seconds(values: Array, kind: str, name: str) -> Array:
     return np.array([seconds_of_cell(cell, kind, name) for cell in cells])
 
 
+def zones_of(values: Array, kind: str, declared: str | None = None) -> set[str]:
+    """Find which of NO_ZONE, UTC and LOCAL occur among these dates or times of day."""
+    if kind == "duration":
+        return set()
+    if values.dtype.kind != "M":
+        return {zone for cell in values.tolist() if (zone := zone_of_cell(cell, kind))}
+    if np.isnat(values).all():
+        return set()
+    if declared is None:
+        return {NO_ZONE}
+    return {UTC if declared.upper() in ("UTC", "ETC/UTC", "+00:00") else LOCAL}
+
+
+def zone_of_cell(cell: Any, kind: str) -> str | None:
+    value = parsed(cell, kind) if isinstance(cell, str) else cell
+    if is_missing(value):
+        return None
+    offset = value.utcoffset() if isinstance(value, dt.datetime | dt.time) else None
+    if offset is None:
+        return NO_ZONE
+    return LOCAL if offset else UTC
+
+
 def _from_numpy(values: Array, name: str) -> Array:
     if values.dtype.kind == "m" and np.datetime_data(values.dtype)[0] in ("Y", "M"):
         raise ValueError(f"{name} holds months or years, which have no fixed length: use days")
@@ -50,7 +75,7 @@ def _from_numpy(values: Array, name: str) -> Array:
 
 
 def seconds_of_cell(cell: Any, kind: str, name: str) -> float:
-    if is_missing(cell):
+    if is_missing(cell) or means_missing(cell):
         return np.nan
     value: Any = parsed(cell, kind) if isinstance(cell, str) else cell
     if _kind_of_cell(value) != kind:
@@ -88,9 +113,11 @@ def text_of(seconds: float, kind: str) -> str:
 
 def parsed(text: str, kind: str) -> dt.datetime | dt.time | None:
     """What ISO 8601 text stands for, if it is of this kind."""
+    text = text.strip()
     try:
         if kind == "date":
-            return dt.datetime.fromisoformat(text)
+            is_month = len(text) == 7 and text[4] == "-"
+            return dt.datetime.fromisoformat(text + "-01" if is_month else text)
         return dt.time.fromisoformat(text) if kind == "time" else None
     except ValueError:
         return None

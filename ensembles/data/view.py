@@ -86,13 +86,7 @@ class Data:
 
     @cached_property
     def rows_by_class(self) -> list[Array]:
-        return _rows_by_code(self.y)
-
-    @cached_property
-    def rows_by_group(self) -> list[Array]:
-        if self.groups is None:
-            raise ValueError("sampling by group needs groups: call fit(X, y, groups=...)")
-        return _rows_by_code(self.groups)
+        return np.split(np.argsort(self.y, kind="stable"), np.cumsum(np.bincount(self.y))[:-1])
 
     def classes_for(self, purpose: str) -> Array:
         if self.classes is None:
@@ -100,10 +94,6 @@ class Data:
                 f"{purpose} needs a classifier with one output: y must be one column of classes"
             )
         return self.classes
-
-
-def _rows_by_code(codes: Array) -> list[Array]:
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
 
 
 def table_of(data: Data) -> Any:

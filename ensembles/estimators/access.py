@@ -47,8 +47,12 @@ def fit_by(schedule: Schedule, estimator: Ours, training: Training) -> Ours:
     return estimator._fit(training, schedule)
 
 
-def votes_hard(estimator: Predictor) -> bool:
-    return estimator._votes_hard()
+def takes_groups(estimator: Estimator) -> bool:
+    return estimator._takes_groups
+
+
+def votes_hard(estimator: Estimator) -> bool:
+    return isinstance(estimator, Predictor) and estimator._votes_hard()
 
 
 def threads_of(estimator: Estimator) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..storage.state import Parts
+from ..storage.versions import with_left_out_parameters
 from . import forests, isolation, single_trees, wrappers
 from .mechanism import Estimator
 
@@ -40,7 +41,8 @@ def take_apart(value: Any) -> Parts | None:
 def assemble(parts: Parts) -> Estimator:
     if parts.name not in CLASSES:
         raise ValueError(f"it holds an unknown class, {parts.name!r:.60}")
-    estimator = CLASSES[parts.name](**parts.parameters)
+    kind = CLASSES[parts.name]
+    estimator = kind(**with_left_out_parameters(kind, parts.parameters))
     if parts.model is None:
         return estimator
     estimator._check_can_hold(parts.model)

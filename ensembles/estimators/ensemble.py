@@ -111,8 +111,8 @@ class Ensemble(Estimator):
             return FixedList(self)
 
         def tree(t: int, data: Data) -> Estimator:
-            member = self[t]
-            return member._holding(on_columns(member._model, own_columns(self._model, data, t)))
+            own = on_columns(joining.member(self._model, t), own_columns(self._model, data, t))
+            return tree_for(own.recipe.learner, self._task, own.roster[0])._holding(own)
 
         return self._by_member("estimators", tree)
 

@@ -12,7 +12,12 @@ from ..base.arrays import Array
 from ..data.output import CONTAINERS, as_frame
 from ..data.training import Task, Training
 from ..explain.glossary import with_glossary
-from ..fitting.bags import chances, row_sampler, warn_of_weights_on_full_trees
+from ..fitting.bags import (
+    RowSampling,
+    checked_weighted_draws,
+    warn_of_weights_on_full_trees,
+    without_drawn_class_weight,
+)
 from ..forest.inspection import leaf_code
 from ..model.recipe import Recipe
 from ..randomizers import Rotate
@@ -35,31 +40,27 @@ class SampledForest(TreeEnsemble, SplitParameters):
 
     bootstrap: bool = True
     max_samples: int | float | None = None
-    weighted_draws: bool = False
+    weighted_draws: bool | str = "auto"
 
     _splitter: ClassVar[str] = "best"
 
-    def _class_weight_in_draws(self) -> Any:
-        """None for "balanced_subsample", which weighs a bag after it is drawn."""
-        class_weight = getattr(self, "class_weight", None)
-        stays = isinstance(class_weight, str) and class_weight == "balanced_subsample"
-        return class_weight if self.weighted_draws and self.bootstrap and not stays else None
-
-    def _chances(self, training: Training) -> Array | None:
-        if not (checks.flag("weighted_draws", self.weighted_draws) and self.bootstrap):
-            return None
-        return chances(self._class_weight_in_draws(), training)
-
-    def _recipe(self, training: Training) -> Recipe:
-        spec = self._tree_spec(splitter=self._splitter)
-        if self._class_weight_in_draws() is not None:
-            spec.class_weight = None
-        warn_of_weights_on_full_trees(spec, training)
+    def _sampling(self) -> RowSampling | None:
+        checked_weighted_draws(self.weighted_draws)
         if checks.flag("bootstrap", self.bootstrap):
-            return Recipe(spec, (row_sampler(self.max_samples, True, training),))
+            return RowSampling(self.max_samples, True, self.weighted_draws)
         if self.max_samples is not None:
             raise ValueError("max_samples needs bootstrap=True; to paste, use bagging")
-        return Recipe(spec)
+        return None
+
+    def _chances(self, training: Training) -> Array | None:
+        sampling = self._sampling()
+        return sampling.chances(training, getattr(self, "class_weight", None)) if sampling else None
+
+    def _recipe(self, training: Training) -> Recipe:
+        spec = without_drawn_class_weight(self._tree_spec(splitter=self._splitter), training)
+        warn_of_weights_on_full_trees(spec, training)
+        sampling = self._sampling()
+        return Recipe(spec, tuple(sampling.randomizers(training)) if sampling else ())
 
 
 @with_glossary

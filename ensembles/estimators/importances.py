@@ -11,8 +11,9 @@ import numpy as np
 
 from ..base import checks, html
 from ..base.arrays import Array
+from ..data.scoring import brier_losses
 from ..data.targets import check_weights
-from ..model.draws import known_data
+from ..model.draws import known_data, weights_of_fit
 from ..model.importances import oob_rises
 from ..model.model import Model
 from ..model.shuffling import shuffled_as_given, shuffled_in_place
@@ -21,7 +22,7 @@ from ..theta import Theta
 from . import scikit_learn
 from .access import on_numbers
 from .ensemble import SupervisedEnsemble
-from .tasks import Predictor
+from .tasks import Classifier, Predictor
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,6 +62,14 @@ def _result(model: Model, importances: Array, pvalue: Array | None = None) -> Im
     return Importances(importances, tuple(map(model.schema.name, range(len(importances)))), pvalue)
 
 
+def _negative_brier_score(classifier: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    targets, shares = classifier._model.targets, classifier.predict_proba(X)
+    shares = np.hstack(shares) if isinstance(shares, list) else shares
+    losses = brier_losses(targets, targets.encode(y, len(shares)), shares).mean(axis=1)
+    weights = check_weights(sample_weight, len(shares))
+    return -float(np.average(losses, weights=None if weights is None else weights / weights.max()))
+
+
 def permutation_importance(
     estimator: Any,
     X: Any,
@@ -74,8 +83,9 @@ def permutation_importance(
 ) -> Importances:
     """The fall in a fitted estimator's score on held-out data when each feature is shuffled.
 
-    The score is `estimator.score`, or `scoring(estimator, X, y)`, or a scorer that scikit-learn
-    knows by name. A trial is one of `n_repeats` shuffles. Features that carry the same
+    The score is by default R², or for classes minus the Brier score, which unlike the accuracy also
+    moves with a rare class. It may be "accuracy", `scoring(estimator, X, y)`, or a scorer that
+    scikit-learn knows by name. A trial is one of `n_repeats` shuffles. Features that carry the same
     information hide each other.
 
     `pvalue` counts the shuffles that did no harm. On held-out rows it is exact for a feature that
@@ -86,7 +96,11 @@ def permutation_importance(
             f"estimator must be one of our classifiers or regressors, not {estimator!r}"
         )
     needs_own_table = callable(scoring) or estimator._model.schema.form is not None
-    if isinstance(scoring, str):
+    if scoring is None and isinstance(estimator, Classifier):
+        scoring = _negative_brier_score
+    elif scoring == "accuracy" and isinstance(estimator, Classifier):
+        scoring = None
+    elif isinstance(scoring, str):
         scoring = scikit_learn.named_scorer(scoring)
     if scoring is not None and not callable(scoring):
         raise TypeError(f"scoring must be a function of (estimator, X, y), not {scoring!r}")
@@ -121,14 +135,16 @@ def oob_permutation_importance(
 ) -> Importances:
     """Breiman's importance: the rise in each member's error on its own out-of-bag rows.
 
-    `X` and `y` are the training data. The error is the share of wrong votes, or the mean squared
-    error. A trial is a member, so `importances_std` is the spread over members; one that left no
-    row out is skipped. `sample_weight` weighs the errors, and a row of weight 0 takes no part.
+    `X` and `y` are the training data. The error is the mean squared error, or the Brier score,
+    which for pure leaves is the share of wrong votes. A trial is a member, so `importances_std` is
+    the spread over members; one that left no row out is skipped. Errors count by `sample_weight`,
+    or else by the weights of the fit, and a row of weight 0 takes no part.
     """
     if not isinstance(forest, SupervisedEnsemble):
         raise TypeError(f"forest must be one of our ensembles that sample rows, not {forest!r}")
     if X is None or y is None:
         raise ValueError("X and y must be the training data, which a model does not keep")
     model, theta = forest._model, Theta(seed_of(random_state))
-    data, weights = known_data(model, X, y, groups), check_weights(sample_weight, model.n_rows)
+    data = known_data(model, X, y, groups)
+    weights = weights_of_fit(model, data.y, sample_weight)
     return _result(model, oob_rises(model, data, theta, weights))

@@ -30,15 +30,24 @@ class IsolationForest(Ensemble):
     max_samples: int | float | str = "auto"
     contamination: float | str = "auto"
     max_features: int | float = 1.0
+    categorical_features: Any = "from_dtype"
     bootstrap: bool = False
 
     _task: ClassVar[Task] = Task.OUTLIERS
+
+    @property
+    def _takes_groups(self) -> bool:
+        return False
 
     def _chances(self, training: Training) -> Array | None:
         return training.weights
 
     def _recipe(self, training: Training) -> Recipe:
         outlier_share(self.contamination)  # refused now, and not after the work
+        if training.groups is not None:
+            raise ValueError(
+                "an isolation forest samples single rows, not groups: leave out groups"
+            )
         return isolation_recipe(self.max_samples, self.max_features, self.bootstrap, training)
 
     def _finished(self, model: Model, training: Training) -> Model:

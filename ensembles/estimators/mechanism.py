@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
@@ -21,11 +20,11 @@ from ..model.members import Members
 from ..model.model import Model
 from ..model.recipe import Recipe
 from ..randomizers import Draws
-from ..randomizers.drawing import may_read_groups
+from ..randomizers.drawing import splitter_of_groups
 from ..roster import Roster
 from ..storage import state
 from ..storage.state import Parts
-from ..storage.versions import LATER_PARAMETERS
+from ..storage.versions import with_left_out_parameters
 from ..theta import MemberTheta, Theta
 from . import scikit_learn
 from .scikit_learn import Hooks
@@ -54,8 +53,9 @@ class Estimator(Parameters, Hooks):
         """Learn from the rows of `X` and their targets `y`. A fit that fails changes nothing.
 
         `X` is an array, a sparse matrix, a data frame or a dict of columns, with NaN for missing
-        values. `sample_weight` weighs impurities and leaves, or with `weighted_draws` the chance of
-        being drawn. `groups` is for randomizers such as `GroupRows`, and `ids` for `KeyedRows`.
+        values. Where the method draws rows, `sample_weight` sets a row's chance, and rows with one
+        value of `groups` are drawn together. Elsewhere weights count in impurities and leaves.
+        `ids` is for `KeyedRows`.
         """
         return self._fit(self._training(X, y, sample_weight, groups, ids), on_threads)
 
@@ -67,6 +67,11 @@ class Estimator(Parameters, Hooks):
         """How `Training.of` is to read X."""
         return {"categorical_features": getattr(self, "categorical_features", None)}
 
+    @property
+    def _takes_groups(self) -> bool:
+        """Whether `fit` accepts `groups`."""
+        return splitter_of_groups(getattr(self, "randomizers", None) or ()) is None
+
     def _chances(self, training: Training) -> Array | None:
         """The weights by which rows are drawn, if the method draws by weight."""
         return None
@@ -74,12 +79,6 @@ class Estimator(Parameters, Hooks):
     def _fit(self, training: Training, schedule: Schedule) -> Self:
         n_threads, recipe = thread_count(self._n_jobs), self._recipe(training)
         roster, kept = self._roster(recipe, training)
-        if training.groups is not None and not may_read_groups(recipe.randomizers):
-            warnings.warn(
-                "groups has no effect here: to sample whole groups, use EnsembleClassifier or "
-                "EnsembleRegressor with randomizers=[GroupRows()]",
-                stacklevel=3,
-            )
         label = type(self).__name__ if getattr(self, "verbose", 0) else None
         model = learn(
             recipe, training, roster, kept=kept, n_threads=n_threads, label=label, schedule=schedule
@@ -247,9 +246,7 @@ class Estimator(Parameters, Hooks):
                     self._holding(parts.model)
             except ValueError as error:
                 raise ValueError(f"cannot unpickle this {type(self).__name__}: {error}") from error
-            own = {field.name for field in fields(self)}
-            left_out = {name: value for name, value in LATER_PARAMETERS.items() if name in own}
-            attributes = left_out | parts.parameters | attributes
+            attributes = with_left_out_parameters(type(self), parts.parameters) | attributes
             for name, value in content.get("slots", {}).items():
                 setattr(self, name, value)
         vars(self).update(attributes)

@@ -43,6 +43,8 @@ def choose_sample_size(
     y: Any,
     ratios: Sequence[float] | None = None,
     sample_weight: Any = None,
+    groups: Any = None,
+    ids: Any = None,
 ) -> SampleSizeChoice:
     """Fit a copy of a forest or of bagging for each `max_samples` in `ratios`, and keep the best.
 
@@ -70,7 +72,9 @@ def choose_sample_size(
 
     best, scores = None, list[float]()
     for ratio in tried.tolist():
-        fitted = unfitted_copy(estimator, max_samples=ratio, **shared).fit(X, y, sample_weight)
+        fitted = unfitted_copy(estimator, max_samples=ratio, **shared).fit(
+            X, y, sample_weight, groups, ids
+        )
         if best is None or fitted.oob_score_ > max(scores):
             best = fitted
         scores.append(fitted.oob_score_)

@@ -11,7 +11,6 @@ import sys
 from typing import Any, ClassVar
 
 from ..data.training import Task
-from ..randomizers.drawing import may_read_groups
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -64,6 +63,10 @@ class Hooks:
         """The base estimator, if it is not one of our trees."""
         return None
 
+    @property
+    def _takes_groups(self) -> bool:
+        raise NotImplementedError
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
 
@@ -76,10 +79,9 @@ class Hooks:
         """For scikit-learn: asks for `sample_weight`, and for `groups` if they may be used."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
-        reads_groups = may_read_groups(getattr(self, "randomizers", None) or [])
         request = MetadataRequest(owner=type(self).__name__)
         request.fit.add_request(param="sample_weight", alias=True)
-        request.fit.add_request(param="groups", alias=reads_groups)
+        request.fit.add_request(param="groups", alias=self._takes_groups)
         request.score.add_request(param="sample_weight", alias=True)
         return request
 

@@ -35,6 +35,7 @@ class GrowsTrees(GrowthParameters):
     def _tree_spec(self, **fixed: Any) -> TreeSpec:
         """From whichever of TreeSpec's parameters this estimator has."""
         own = {f.name: getattr(self, f.name) for f in fields(TreeSpec) if hasattr(self, f.name)}
+        own.setdefault("categorical_features", None)  # a method without it cuts codes in order
         return TreeSpec(**copy.deepcopy(own) | fixed)  # their owner may edit them later
 
 

@@ -12,13 +12,13 @@ from ..base.arrays import Array
 from ..base.parameters import unfitted_copy
 from ..data.training import Task, Training
 from ..explain.glossary import with_glossary
-from ..fitting.bags import row_sampler
+from ..fitting.bags import RowSampling, checked_weighted_draws, without_drawn_class_weight
 from ..fitting.foreign import form_for, takes_weights
 from ..model.foreign import require_decisions
 from ..model.members import Members
 from ..model.recipe import Recipe
 from ..randomizers import Columns, Randomizer, Rows, SwitchLabels, WeightedRows
-from ..randomizers.drawing import check_randomizers, check_repeatable
+from ..randomizers.drawing import check_randomizers, check_repeatable, splitter_of_groups
 from ..roster import Roster
 from . import scikit_learn
 from .ensemble import ClassifierEnsemble, Ensemble, RegressorEnsemble
@@ -39,13 +39,39 @@ class Wrapper(Ensemble):
 
     def _reading(self, X: Any) -> dict[str, Any]:
         if self._foreign_learner is None:
-            return {"categorical_features": getattr(self.estimator, "categorical_features", None)}
+            as_sets = getattr(self.estimator, "categorical_features", "from_dtype")
+            return {"categorical_features": as_sets}
         if self._rotates():
             return {}
         return {"form": form_for(self._learner(), X), "allow_infinite": True}
 
     def _rotates(self) -> bool:
         return False
+
+    def _sampling(self, n_rows: int) -> RowSampling | None:
+        """How the method samples its rows, unless the user lists the randomizers."""
+        return None
+
+    def _chances(self, training: Training) -> Array | None:
+        if (sampling := self._sampling(len(training.X))) is None:
+            return None
+        by_class = self._draws_by_class(sampling) and self._task is Task.CLASSES
+        return sampling.chances(training, self._learner().class_weight if by_class else None)
+
+    def _draws_by_class(self, sampling: RowSampling) -> bool:
+        """Whether the `class_weight` of our tree joins `sample_weight` in setting the chances."""
+        return self._foreign_learner is None and sampling.weighted_draws == "auto"
+
+    def _sampled_recipe(self, training: Training, *others: Randomizer) -> Recipe:
+        learner, sampling = self._learner(), self._sampling(len(training.X))
+        if sampling is None:
+            return Recipe(learner, others)
+        if self._draws_by_class(sampling):
+            learner = without_drawn_class_weight(learner, training)
+        return Recipe(learner, (*sampling.randomizers(training), *others))
+
+    def _learner_takes_weights(self) -> bool:
+        return not hasattr(self._foreign_learner, "fit") or takes_weights(self.estimator)
 
     def _learner(self) -> Any:
         """Our trees go to the growers as a spec. Anything else is kept as a private copy."""
@@ -75,30 +101,24 @@ class Bagging(Wrapper):
     max_features: int | float = 1.0
     bootstrap: bool = True
     bootstrap_features: bool = False
-    weighted_draws: bool = False
+    weighted_draws: bool | str = "auto"
 
-    def _samples_rows(self, n_rows: int) -> bool:
+    def _sampling(self, n_rows: int) -> RowSampling | None:
+        by_weight = checked_weighted_draws(self.weighted_draws)
         size = 1.0 if self.max_samples is None else self.max_samples
         replace = checks.flag("bootstrap", self.bootstrap)
-        return replace or checks.sample_size("max_samples", size, n_rows) < n_rows
-
-    def _chances(self, training: Training) -> Array | None:
-        by_weight = checks.flag("weighted_draws", self.weighted_draws)
-        if training.weights is not None and hasattr(self._foreign_learner, "fit"):
-            by_weight = by_weight or not takes_weights(self.estimator)
-        return training.weights if by_weight and self._samples_rows(len(training.X)) else None
+        if not replace and checks.sample_size("max_samples", size, n_rows) == n_rows:
+            return None
+        return RowSampling(self.max_samples, replace, by_weight, self._learner_takes_weights())
 
     def _recipe(self, training: Training) -> Recipe:
-        randomizers: list[Randomizer] = []
-        n_rows, n_features = training.X.shape
-        if self._samples_rows(n_rows):
-            randomizers.append(row_sampler(self.max_samples, bool(self.bootstrap), training))
+        n_features = training.X.shape[1]
         replace = checks.flag("bootstrap_features", self.bootstrap_features)
         size = 1.0 if self.max_features is None else self.max_features
         count = checks.sample_size("max_features", size, n_features, replace)
         if replace or count < n_features:
-            randomizers.append(Columns(count, replace))
-        return Recipe(self._learner(), tuple(randomizers))
+            return self._sampled_recipe(training, Columns(count, replace))
+        return self._sampled_recipe(training)
 
 
 @with_glossary
@@ -166,11 +186,27 @@ class OwnRecipe(Wrapper):
     def _rotates(self) -> bool:
         return any(randomizer.source == "rotation" for randomizer in self._randomizers())
 
+    def _sampling(self, n_rows: int) -> RowSampling | None:
+        if self.randomizers is not None:
+            return None
+        return RowSampling(learner_takes_weights=self._learner_takes_weights())
+
     def _chances(self, training: Training) -> Array | None:
+        if self.randomizers is None:
+            return super()._chances(training)
         by_weight = any(isinstance(one, WeightedRows) for one in self._randomizers())
         return training.weights if by_weight else None
 
     def _recipe(self, training: Training) -> Recipe:
+        if self.randomizers is None and (
+            training.groups is not None or "weights" in training.by_row
+        ):
+            return self._sampled_recipe(training)
+        if training.groups is not None and (name := splitter_of_groups(self._randomizers())):
+            raise ValueError(
+                f"{name} draws single rows, so a group would be both in and out of the bag: use "
+                "GroupRows() in its place, or leave out groups"
+            )
         return Recipe(self._learner(), tuple(copy.deepcopy(self._randomizers())))
 
     def _roster(self, recipe: Recipe, training: Training) -> tuple[Roster, Members | None]:
@@ -184,7 +220,7 @@ class OwnRecipe(Wrapper):
 class EnsembleClassifier(ClassifierEnsemble, OwnRecipe):
     """Your own ensemble: a base `estimator`, by default our tree, and a list of `randomizers`.
 
-    They may be ours or yours (see `ensembles.randomizers`); the default is `[Rows()]`.
+    They may be ours or yours (see `ensembles.randomizers`); by default it is bagging.
     """
 
 

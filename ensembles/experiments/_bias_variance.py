@@ -12,10 +12,10 @@ from ..base import checks
 from ..base.arrays import Array
 from ..base.progress import Progress
 from ..data.schema import dense, numbers
-from ..data.targets import Targets, target_table
+from ..data.targets import Targets, check_weights, group_codes, id_positions, target_table
 from ._results import Interval, Printout, Result, interval, standard_error
 from ._splits import by_rows, take_rows
-from ._subjects import require_learner, seeded, seeds
+from ._subjects import fit_options, require_learner, seeded, seeds
 
 _NAMES = {
     "noise": "noise",
@@ -75,6 +75,9 @@ def bias_variance(
     n_sets: int = 50,
     n_fits: int = 2,
     seed: int = 0,
+    sample_weight: Any = None,
+    groups: Any = None,
+    ids: Any = None,
     verbose: bool = False,
 ) -> BiasVariance:
     """Split the squared error on `X_test` by fitting `n_fits` times on each of `n_sets` data sets.
@@ -96,18 +99,25 @@ def bias_variance(
     noise_variance
         For a regressor, the variance of y around the true function: a number, or one for each
         test point. Without it, bias² and noise cannot be told apart, and `bias2` is their sum.
+    sample_weight, groups, ids
+        For a pair `(X, y)`. They go to `fit` with their rows, and groups are resampled whole.
     """
     require_learner(estimator)
     n_sets, n_fits = checks.integer("n_sets", n_sets, 2), checks.integer("n_fits", n_fits, 2)
-    draw = training if callable(training) else _resampler(training)
+    options = fit_options(sample_weight, groups, ids)
+    if callable(training) and options:
+        raise ValueError(f"{next(iter(options))} belongs to given rows: pass training as (X, y)")
+    draw = _from_function(training) if callable(training) else _resampler(training, options)
     fit_seeds = iter(seeds(seed, "fits", n_sets * n_fits))
     beam: list[Array] = []
     means, within, labels = [], [], []
     with Progress("bias_variance", n_sets, verbose) as progress:
         for set_seed in seeds(seed, "training sets", n_sets):
-            X, y = _pair(draw(np.random.default_rng(set_seed)))
+            X, y, own_options = draw(np.random.default_rng(set_seed))
             models = [seeded(estimator, next(fit_seeds)) for _ in range(n_fits)]
-            fits = np.stack([_fit_and_predict(model, X, y, X_test) for model in models])
+            fits = np.stack(
+                [_fit_and_predict(model, X, y, own_options, X_test) for model in models]
+            )
             labels.append(getattr(models[0], "classes_", None))
             if not beam:  # refuse a bad y_test before most of the work
                 observed = target_table(y_test, fits.shape[1], labels[0] is not None, "y_test")
@@ -167,9 +177,9 @@ def _parts(
     }
 
 
-def _fit_and_predict(model: Any, X: Any, y: Any, X_test: Any) -> Array:
+def _fit_and_predict(model: Any, X: Any, y: Any, options: dict[str, Any], X_test: Any) -> Array:
     """(points, outputs or classes)."""
-    model.fit(X, y)
+    model.fit(X, y, **options)
     if (classes := getattr(model, "classes_", None)) is None:
         predicted = np.asarray(model.predict(X_test))
         return target_table(predicted, len(predicted), False, "the prediction")
@@ -214,15 +224,31 @@ def _pair(data: Any) -> tuple[Any, Any]:
     return data[0], data[1]
 
 
-def _resampler(data: Any) -> Callable[[np.random.Generator], tuple[Any, Any]]:
+_Draw = Callable[[np.random.Generator], tuple[Any, Any, dict[str, Any]]]
+
+
+def _from_function(function: Callable[[np.random.Generator], Any]) -> _Draw:
+    return lambda generator: (*_pair(function(generator)), {})
+
+
+def _resampler(data: Any, options: dict[str, Any]) -> _Draw:
     X, y = _pair(data)
     X, y = by_rows(X), dense(y, "y")
     lengths = {np.shape(part)[:1] for part in (X.values() if type(X) is dict else [X])}
     if lengths != {y.shape[:1]} or y.ndim == 0 or len(y) == 0:
         raise ValueError(f"y must have a value for each row of X, but its shape is {y.shape}")
 
-    def resample(generator: np.random.Generator) -> tuple[Any, Any]:
-        rows = generator.integers(len(y), size=len(y))
-        return take_rows(X, rows), y[rows]
+    checkers = {"sample_weight": check_weights, "groups": group_codes, "ids": id_positions}
+    by_row: dict[str, Any] = {name: checkers[name](options[name], len(y)) for name in options}
+    units = by_row.get("groups", np.arange(len(y)))
+    rows_of = np.split(np.argsort(units, kind="stable"), np.cumsum(np.bincount(units))[:-1])
+
+    def resample(generator: np.random.Generator) -> tuple[Any, Any, dict[str, Any]]:
+        picks = generator.integers(len(rows_of), size=len(rows_of))
+        rows = np.concatenate([rows_of[unit] for unit in picks])
+        own = {name: values[rows] for name, values in by_row.items()}
+        if "ids" in own:  # each copy of a row stands for a new row
+            own["ids"] = [f"{one} {place}" for place, one in enumerate(own["ids"].tolist())]
+        return take_rows(X, rows), y[rows], own
 
     return resample

@@ -72,6 +72,7 @@ def compare(
     seed: int = 0,
     sample_weight: Any = None,
     groups: Any = None,
+    ids: Any = None,
     verbose: bool = False,
 ) -> Comparison:
     """Fit two estimators with the same θ, `n_replicates` times, and compare their test errors.
@@ -89,7 +90,7 @@ def compare(
     n_replicates = checks.integer("n_replicates", n_replicates, 2)
     if metric is not None and not callable(metric):
         raise TypeError(f"metric must be a function of (y_test, predictions), not {metric!r}")
-    options, values = fit_options(sample_weight, groups), np.empty((2, n_replicates))
+    options, values = fit_options(sample_weight, groups, ids), np.empty((2, n_replicates))
     with Progress("compare", n_replicates, verbose) as progress:
         for replicate, shared_seed in enumerate(seeds(seed, "replicates", n_replicates)):
             models = [seeded(estimator, shared_seed) for estimator in (first, second)]

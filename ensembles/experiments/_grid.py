@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.parameters import described
+from ..base.parameters import Parameters, changed_parameters, described
 from ..theta import Theta
 
 Grid = dict[str, tuple[Any, ...]]
@@ -91,29 +91,32 @@ def columns_of(grid: Grid) -> dict[str, list[Any]]:
     return {key: [arm[key] for arm in arms] for key in grid}
 
 
-def signature(value: Any, code: list[Any] | None = None) -> str:
+def signature(value: Any, by_name: bool = False) -> str:
     """A text that is equal for equal settings, also in another process. It tells 1 from 1.0.
 
-    Functions and classes count by name. With a list for `code` they are added to it; without
-    one, two of the same name differ.
+    Two functions or classes of one name differ, unless they count `by_name`. Our estimators count
+    by the parameters that are set, so that a new parameter changes no signature.
     """
 
     def text(item: Any) -> str:
         if isinstance(item, Theta):
             return repr(item.to_dict())
+        if isinstance(item, Parameters):
+            return text([type(item), changed_parameters(item)])
         if isinstance(item, Mapping):
             return repr(sorted((text(key), text(inner)) for key, inner in item.items()))
         if isinstance(item, list | tuple | set | frozenset):
             texts: Iterable[str] = map(text, item)
             return f"[{', '.join(texts if isinstance(item, Sequence) else sorted(texts))}]"
         if callable(item):
-            if code is None:
+            if not by_name:
                 return str(id(item))
-            code.append(item)
             return getattr(item, "__qualname__", type(item).__qualname__)
-        return _without_address(repr(item.item() if isinstance(item, np.generic) else item))
+        if isinstance(parts := described(item), list | tuple):
+            return text(parts)
+        return _without_address(repr(parts.item() if isinstance(parts, np.generic) else parts))
 
-    return text(described(value))
+    return text(value)
 
 
 def _without_address(text: str) -> str:

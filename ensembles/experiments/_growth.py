@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
-import stats
-
 from ..base import checks
 from ..base.arrays import Array, as_floats, unit_of
+from ..base.our_stats import stats
 from ..base.parallel import slices
 from ..base.parameters import unfitted_copy
 from ..base.progress import Progress
@@ -156,7 +155,7 @@ class _Tally:
 
     def __init__(self, training: Training, unlabelled: Any) -> None:
         self.training, self.out_of_bag = training, unlabelled is None
-        self.X = training.X
+        self.X = training.schema.as_new_rows(training.X)
         if unlabelled is not None:
             self.X = as_floats(training.schema.read(unlabelled, "the ensemble"))
         self.voters = np.zeros(len(self.X), np.int64)

@@ -99,10 +99,9 @@ def row_influence(
 ) -> RowInfluence:
     """How the predictions on `X_test` depend on one training row, or on several together.
 
-    The result is that of a fit with the same θ in which `rows`, positions in `X`, have weight 0.
-    Only the members that drew one of them are fitted again. Since all draws stay, the rows still
-    count where a draw or `class_weight="balanced"` reads the data, as in the size of a stratum
-    or with `weighted_draws`.
+    Every member keeps its draws, and learns without `rows`, which are positions in `X`. Only the
+    members that drew one of them are fitted again. The rows still count where a draw or
+    `class_weight="balanced"` reads the data, as in the size of a stratum or in uneven chances.
     Rotated members are refused: a rotation is computed from the rows whatever their weight.
 
     With `refit=False` nothing is fitted: `without_rows` is the mean of the members that drew none

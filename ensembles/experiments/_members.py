@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,12 @@ import numpy as np
 from ..base import checks
 from ..base.arrays import Array, unit_of
 from ..base.parallel import slices
+from ..data.targets import id_positions
 from ..data.training import Training
 from ..estimators.access import model_of, recipe_of, training_for
 from ..estimators.tasks import Predictor
+from ..fitting.warm_start import require_todays_rules
+from ..model.draws import known_training
 from ..model.members import Members, TreeMembers
 from ..model.model import Model
 from ..model.recipe import Recipe
@@ -27,22 +29,19 @@ def training_of(
     estimator: Predictor, X: Any, y: Any, sample_weight: Any, groups: Any, ids: Any
 ) -> Training:
     """The training set. For a fitted estimator it must be the one that it was fitted on."""
-    training = training_for(estimator, X, y, sample_weight, groups, ids)
+    if estimator.__sklearn_is_fitted__():
+        model = model_of(estimator)
+        require_todays_rules(model, "this experiment")
+        training = known_training(model, X, y, sample_weight, groups)
+        if ids is not None and not np.array_equal(
+            id_positions(ids, model.n_rows), training.data.ids
+        ):
+            raise ValueError("ids are not those that the model was fitted with: pass the same")
+    else:
+        training = training_for(estimator, X, y, sample_weight, groups, ids)
     if len(training.targets.classes) > 1:
         raise ValueError("influence needs a classifier with one output: pass one column as y")
-    if not estimator.__sklearn_is_fitted__():
-        return training
-    model = model_of(estimator)
-    changed = [name for name in model.digests if model.digests[name] != training.digests[name]]
-    fitted_ids = model.by_row.get("ids", np.arange(model.n_rows))
-    if ids is not None and not np.array_equal(training.data.ids, fitted_ids):
-        changed.append("ids")
-    if changed:
-        raise ValueError(
-            f"the estimator was fitted with another {' and '.join(changed)}: pass the same data, "
-            "with its rows in the same order, or an unfitted estimator"
-        )
-    return replace(training, schema=model.schema, by_row=model.by_row)
+    return training
 
 
 def method_of(estimator: Predictor, training: Training, seed: int) -> tuple[Recipe, Roster]:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array, read_only
+from ..data.columns import named_series
 from ..data.schema import dense, values_of
 from ..data.training import Training
+from ..estimators.access import takes_groups
 from ..theta import Theta
+from ._subjects import fit_options
 
 _MOST_SPLITS = 10**5
 _MOST_POSITIONS = 2**29  # in all splits together: 2 GiB
@@ -28,15 +31,28 @@ def by_rows(X: Any) -> Any:
     """X in a form that `take_rows` can index, with its names and its kinds of column."""
     if hasattr(X, "tocsr"):
         return X.tocsr()
-    if isinstance(X, Mapping):
-        return {name: c if hasattr(c, "iloc") else values_of(c) for name, c in X.items()}
-    return X if hasattr(X, "columns") else dense(X, "X")
+    if hasattr(X, "columns") or (named := named_series(X)) is None:
+        return X if hasattr(X, "columns") else dense(X, "X")
+    keeps_type = ("iloc", "gather", "type")  # a column of pandas, polars or Arrow
+    return {
+        name: column if any(hasattr(column, one) for one in keeps_type) else values_of(column)
+        for name, column in named
+    }
 
 
 def take_rows(X: Any, rows: Array) -> Any:
     if type(X) is dict:
         return {name: take_rows(column, rows) for name, column in X.items()}
+    if type(X).__module__.startswith("pyarrow"):
+        return X.take(rows)
     return getattr(X, "iloc", X)[rows]
+
+
+def row_options(estimator: Any, training: Training, rows: Array) -> dict[str, Array]:
+    """The arguments of `fit` beside X and y, for some of the rows. Only those that were given."""
+    groups = training.groups if takes_groups(estimator) else None
+    options = fit_options(training.weights, groups, training.by_row.get("ids"))
+    return {name: values[rows] for name, values in options.items()}
 
 
 def checked_splits(splits: Any, training: Training, seed: int) -> tuple[Split, ...]:

@@ -7,9 +7,7 @@ fit, in the order of the fits.
 from __future__ import annotations
 
 import hashlib
-import inspect
 import json
-import marshal
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -21,18 +19,20 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.atomic import atomic_write, check_writable
 
-_FORMAT = "ensembles.sweep 1"
+_FORMAT, _FIRST_FORMAT = "ensembles.sweep 2", "ensembles.sweep 1"
+# The first format hashed these with the library's defaults and insides, which have changed since.
+_NOT_IN_FIRST_FORMAT = ("X", "ids", "the estimator's parameters", "grid")
+_ROUNDS_IN_THEIR_PLACE = 8
 
 
 class Store:
     """`experiment` has a text for each thing that decides the results, by the user's name for it.
 
-    `code` is the functions and classes in it, and `shape` that of one fit's values.
+    `shape` is that of one fit's values. `n_rounds_to_check` says how many stored results of each
+    method must be fitted again, to tell that nothing else has changed.
     """
 
-    def __init__(
-        self, path: Any, experiment: dict[str, str], code: list[Any], shape: tuple[int, int]
-    ) -> None:
+    def __init__(self, path: Any, experiment: dict[str, str], shape: tuple[int, int]) -> None:
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"store must be the path of a file, not {path!r}")
         check_writable(path)
@@ -40,10 +40,9 @@ class Store:
         self._header: dict[str, Any] = {
             "format": _FORMAT,
             "experiment": {name: _digest([text]) for name, text in experiment.items()},
-            "code": _digest(map(_code_text, code)),
         }
         self.results: list[Array] = []
-        self.code_may_differ = False
+        self.n_rounds_to_check = 1
         if self.path.is_file() and self.path.stat().st_size:
             self._read()
 
@@ -65,15 +64,17 @@ class Store:
                 header = json.loads(file.readline(2**12))
             except (ValueError, RecursionError):
                 header = None
-            is_ours = isinstance(header, dict) and header.get("format") == _FORMAT
+            is_ours = isinstance(header, dict) and header.get("format") in (_FORMAT, _FIRST_FORMAT)
             if not is_ours or not isinstance(stored := header.get("experiment"), dict):
                 raise self.refusal("was not written by a sweep")
             wanted = self._header["experiment"]
+            if header["format"] == _FIRST_FORMAT:
+                wanted = {name: wanted[name] for name in wanted if name not in _NOT_IN_FIRST_FORMAT}
+                self.n_rounds_to_check = _ROUNDS_IN_THEIR_PLACE
             if changed := [name for name in wanted if stored.get(name) != wanted[name]]:
                 raise self.refusal(
                     f"is of another experiment, which differs in {', '.join(changed)}"
                 )
-            self.code_may_differ = header.get("code") != self._header["code"]
             for number, line in enumerate(file, 2):
                 if line.endswith(b"\n"):
                     self.results.append(self._values(line, number))
@@ -94,16 +95,3 @@ def _line(values: Array) -> str:
 
 def _digest(texts: Iterable[str]) -> str:
     return hashlib.sha256(ascii(list(texts)).encode()).hexdigest()[:16]
-
-
-def _code_text(item: Any) -> str:
-    """Changes when a function or a class is edited, and may change when it is not."""
-    if isinstance(item, type):
-        methods = (method for cls in item.__mro__ for method in vars(cls).values())
-        return repr([marshal.dumps(m.__code__, 2) for m in methods if inspect.isfunction(m)])
-    if not inspect.isfunction(item):
-        return repr(item)
-    outside = inspect.getclosurevars(item)
-    read = sorted({**outside.globals, **outside.nonlocals}.items())
-    values = [(name, value) for name, value in read if not callable(value)]
-    return repr([marshal.dumps(item.__code__, 2), item.__defaults__, item.__kwdefaults__, values])

@@ -79,7 +79,7 @@ def seeded(estimator: Any, seed: int, keep_own: bool = False) -> Any:
     return copy.set_params(**{name: off for name, off in idle.items() if hasattr(copy, name)})
 
 
-def fit_options(sample_weight: Any, groups: Any) -> dict[str, Any]:
+def fit_options(sample_weight: Any, groups: Any, ids: Any) -> dict[str, Any]:
     """Only what was given, since another library's `fit` may take neither."""
-    options = {"sample_weight": sample_weight, "groups": groups}
+    options = {"sample_weight": sample_weight, "groups": groups, "ids": ids}
     return {name: value for name, value in options.items() if value is not None}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import hashlib
 from contextlib import closing, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,12 @@ from ..base.parameters import unfitted_copy
 from ..base.progress import Progress
 from ..data.schema import dense
 from ..data.training import Training
-from ..estimators.access import recipe_of, training_for, votes_hard
+from ..estimators.access import recipe_of, takes_groups, training_for, votes_hard
 from ..fitting.learn import learner_for
-from ..randomizers.drawing import may_read_groups
 from ..roster import Roster
 from ._grid import Arm, Grid, arms_of, checked_grid, signature
 from ._metrics import Metric, measure, named_metrics
-from ._splits import Split, by_rows, checked_splits, take_rows
+from ._splits import Split, by_rows, checked_splits, row_options, take_rows
 from ._store import Store
 from ._subjects import fresh_theta, require_ours, seeded, seeds, with_frozen
 from ._sweep_results import RESERVED, Sweep
@@ -45,6 +44,7 @@ def sweep(
     store: Any = None,
     sample_weight: Any = None,
     groups: Any = None,
+    ids: Any = None,
     verbose: bool = False,
 ) -> Sweep:
     """Test every combination of the values in `grid`, an *arm*, on the same splits and the same θ.
@@ -70,14 +70,15 @@ def sweep(
         How many fits run at once, on threads. No result depends on it.
     store
         A file that takes each result as it comes. The same call then goes on where the last one
-        stopped. A store of another experiment is refused and left as it is.
-    sample_weight
-        Weighs the rows in each fit, but not in the metrics.
+        stopped, after one fit of each arm has given its stored result again. A store of another
+        experiment is refused and left as it is.
+    sample_weight, groups, ids
+        Go to each `fit` with their rows. The weights do not count in the metrics.
     """
     estimator, seed = require_ours(estimator, "sweep"), checks.integer("seed", seed, 0)
     n_replicates, n_threads = checks.integer("n_replicates", n_replicates, 1), thread_count(n_jobs)
     checked = checked_grid(grid)
-    training = training_for(estimator, X, y, sample_weight, groups)
+    training = training_for(estimator, X, y, sample_weight, groups, ids)
     measures = named_metrics(metrics, training.targets.has_classes)
     if taken := sorted(set(measures) & {*checked, *RESERVED}):
         raise ValueError(f"a metric cannot be named {taken[0]!r}, which is another column's name")
@@ -121,7 +122,6 @@ class _Method:
 
     estimator: Any  # at the largest size
     frozen: tuple[str, ...]
-    reads_groups: bool
     arms: list[int]
     sizes: list[int | None]  # of each arm; None for the whole fit
 
@@ -142,14 +142,13 @@ def _methods(estimator: Any, grid: Grid, training: Training) -> list[_Method]:
         frozen = arm.pop("freeze", ())
         # Copied, or a nested parameter would change a value of the grid that other arms share.
         own = unfitted_copy(estimator).set_params(**copy.deepcopy(arm))
-        recipe = recipe_of(own, training)
+        whole = training if takes_groups(own) else replace(training, groups=None)
+        learner = learner_for(recipe_of(own, whole), whole)
         votes_hard(own)
-        learner_for(recipe, training).check()
+        learner.check()
         roster = Roster.of(with_frozen(own.theta, frozen), None, getattr(own, "n_estimators", 1))
-        roster.check_sources(recipe.sources)
-        methods.append(
-            _Method(own, frozen, may_read_groups(recipe.randomizers), own_numbers, sizes)
-        )
+        learner.check_sources(roster)
+        methods.append(_Method(own, frozen, own_numbers, sizes))
     return methods
 
 
@@ -175,46 +174,44 @@ class _Trials:
     def run(self, number: int) -> Array:
         """(sizes, metrics)."""
         split, _, method = self.place(number)
-        (train, test), weights, groups = self.splits[split], self.training.weights, None
-        if method.reads_groups and self.training.groups is not None:
-            groups = self.training.groups[train]
+        train, test = self.splits[split]
         theta = fresh_theta(method.estimator, self.seeds[number // len(self.methods)])
         model = copy.copy(method.estimator).set_params(theta=with_frozen(theta, method.frozen))
-        weights = None if weights is None else weights[train]
-        model.fit(take_rows(self.X, train), self.y[train], weights, groups)
+        options = row_options(model, self.training, train)
+        model.fit(take_rows(self.X, train), self.y[train], **options)
         X_test, y_test = take_rows(self.X, test), self.y[test]
         parts = (model if size is None else model[:size] for size in method.sizes)
         return np.array([measure(self.metrics, part, X_test, y_test) for part in parts])
 
 
 def _checked_store(path: Any, trials: _Trials, grid: Grid, n_threads: int) -> Store:
-    training, code = trials.training, [metric.function for metric in trials.metrics.values()]
-    settings = [
-        [type(method.estimator), method.estimator.get_params(deep=False) | {"n_jobs": None}]
-        for method in trials.methods
-    ]
+    training, schema = trials.training, trials.training.schema
+    settings = [unfitted_copy(method.estimator) for method in trials.methods]
+    for estimator in settings:
+        vars(estimator).pop("n_jobs", None)
     splits = hashlib.sha256()
     for train, test in trials.splits:
         splits.update(np.concatenate([train, [-1], test, [-1]]).astype("<i4").tobytes())
     digests = training.digests
     experiment = digests | {
-        "X": digests["X"] + signature(training.schema, []),
-        "y": digests["y"] + signature(training.targets.classes, []),
-        "the estimator's parameters": signature(settings, code),
-        "grid": signature(list(grid.items()), []),
+        "X": digests["X"] + signature([schema.names, schema.categories], True),
+        "y": digests["y"] + signature(training.targets.classes, True),
+        "the estimator's parameters": signature(settings, True),
+        "grid": signature(list(grid.items()), True),
+        "ids": signature(training.by_row.get("ids"), True),
         "splits": splits.hexdigest(),
         "n_replicates": str(len(trials.seeds) // len(trials.splits)),
         "metrics": repr(list(trials.metrics)),
         "seed": str(trials.seeds[0]),
     }
-    store = Store(path, experiment, code, (len(trials.methods[0].sizes), len(trials.metrics)))
+    store = Store(path, experiment, (len(trials.methods[0].sizes), len(trials.metrics)))
     if len(store.results) > len(trials):
         raise store.refusal("has more results than this sweep has fits")
-    if store.code_may_differ:
-        # Whether an edit matters shows only in the results, so each method is tried once more.
-        first = store.results[: len(trials.methods)]
-        if not np.array_equal(list(in_order(trials.run, range(len(first)), n_threads)), first):
-            raise store.refusal(
-                "is of another experiment, since a metric or other code now gives other values"
-            )
+    # Whether the user's code has changed shows only in the results, so some are fitted again.
+    first = store.results[: len(trials.methods) * store.n_rounds_to_check]
+    if not np.array_equal(list(in_order(trials.run, range(len(first)), n_threads)), first):
+        raise store.refusal(
+            "is of another experiment, since a fit now gives other values than it holds: a metric, "
+            "other code or the library's version has changed"
+        )
     return store

@@ -16,6 +16,7 @@ from ._results import Printout, Result, interval, standard_error, two_sided_pval
 from ._splits import Split
 
 RESERVED = ("split", "replicate")
+_BY_CHANCE = 0.05  # how much more of their test rows random splits may share than is expected
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,6 +60,8 @@ class Sweep(Result):
         The intervals allow for splits that share rows (Nadeau and Bengio's corrected t-test), and
         all hold at once at 95% (Bonferroni). The correction is approximate, and tends to be
         cautious. Splits that share no row, as with simulated data, need none and get none.
+        Splits that share their test rows more than random ones do get a larger one, which is
+        infinite if all test on the same rows.
         """
         metric = next(iter(self.values)) if metric is None else metric
         values = self.values[checks.choice("metric", metric, self.values)]
@@ -83,7 +86,7 @@ class Sweep(Result):
     def _test(self, values: Array, n_tests: int) -> tuple[tuple[float, float], float]:
         """The interval and the p-value of the mean of (splits, replicates)."""
         n = len(self.splits)
-        if n == 1:
+        if n == 1 or self._overlap == math.inf:
             return (-math.inf, math.inf), 1.0
         # More splits of the same rows bring no new data, so the error does not fall to 0.
         error = standard_error(values.mean(axis=1)) * math.sqrt(1 + n * self._overlap)
@@ -94,13 +97,19 @@ class Sweep(Result):
     @cached_property
     def _overlap(self) -> float:
         """Nadeau and Bengio's term, test rows over training rows; 0 if no splits share a row."""
-        is_used = np.zeros(1 + max(side.max() for split in self.splits for side in split), bool)
-        for train, test in self.splits:
-            if is_used[train].any() or is_used[test].any():
-                n_train, n_test = (sum(map(len, side)) for side in zip(*self.splits, strict=True))
-                return n_test / n_train
-            is_used[train] = is_used[test] = True
-        return 0.0
+        trains, tests = (np.concatenate(side) for side in zip(*self.splits, strict=True))
+        if (
+            np.bincount(np.concatenate([np.unique(np.concatenate(s)) for s in self.splits])).max()
+            == 1
+        ):
+            return 0.0
+        # That term stands for a correlation between splits of test rows over all rows. But test
+        # errors are at least as correlated as the share of test rows that two splits both have.
+        uses = np.bincount(np.concatenate([np.unique(test) for _, test in self.splits]))
+        common = (uses * (uses - 1)).sum() / (uses.sum() * (len(self.splits) - 1))
+        if common < len(tests) / (len(tests) + len(trains)) + _BY_CHANCE:
+            return len(tests) / len(trains)
+        return common / (1 - common) if common < 1 else math.inf
 
     @property
     def _shape(self) -> tuple[int, ...]:
@@ -128,7 +137,7 @@ class SweepSummary(Result):
     data_sd, theta_sd : the metric's standard deviation over splits, were θ averaged out, and over
         θ within a split. With one replicate they cannot be told apart, and are NaN.
     difference : `mean` minus the baseline's.
-    interval : of the difference, (arms, 2); all hold at once at 95%. Infinite with one split.
+    interval : of the difference, (arms, 2); all hold at once at 95%. Infinite with one test set.
     pvalue : that the expected difference is 0, multiplied by the number of comparisons.
     difference_data_sd, difference_theta_sd : as above, of the paired difference. Where θ has the
         larger part, more replicates or more members narrow the interval.
@@ -170,7 +179,7 @@ class SweepSummary(Result):
         rows[first][-4:] = "baseline", "", "", ""
         notes = ["*: differs from the baseline, allowing for all arms and any overlap of splits"]
         if np.isinf(self.interval).any():
-            notes = ["one split gives no interval: use several"]
+            notes = ["one set of test rows gives no interval: use splits that test on other rows"]
         if np.isnan(self.theta_sd).all():
             notes.append("to tell variation from the data and from theta apart, set n_replicates=2")
         else:

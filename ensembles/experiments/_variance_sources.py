@@ -78,6 +78,7 @@ def variance_sources(
     seed: int = 0,
     sample_weight: Any = None,
     groups: Any = None,
+    ids: Any = None,
     verbose: bool = False,
 ) -> VarianceSources:
     """Share out the variance of a member's predictions on `X_test` among the sources of θ.
@@ -98,14 +99,15 @@ def variance_sources(
     n_replicates = checks.integer("n_replicates", n_replicates, 2, checks.LARGEST)
     theta = generic_theta(estimator, checks.integer("seed", seed, 0))
     n_threads = threads_of(estimator)
-    training = training_for(estimator, X, y, sample_weight, groups)
+    training = training_for(estimator, X, y, sample_weight, groups, ids)
     recipe = recipe_of(estimator, training)
     learner = learner_for(recipe, training)
     learner.check()
-    names = list(dict.fromkeys([*SOURCES, *recipe.sources]))
     replicates = Roster(theta, range(n_replicates))
+    own_sources = learner.grower_sources(replicates)
+    names = list(dict.fromkeys([*SOURCES, *recipe.sources, *sorted(own_sources)]))
     replicates.check_sources(names)
-    varying = _read_by(recipe, training.schema.n_features) - frozen_sources(theta)
+    varying = (_read_by(recipe, training.schema.n_features) | own_sources) - frozen_sources(theta)
     used = tuple(name for name in names if name in varying)
     test = as_floats(training.schema.read(X_test, type(estimator).__name__))
 

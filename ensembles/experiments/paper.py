@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import stats
-
 from ..base import checks
+from ..base.arrays import Array
+from ..base.our_stats import stats
 from ..base.parameters import unfitted_copy
 from ..base.progress import Progress
-from ..data.schema import Schema
-from ..data.targets import Targets
+from ..estimators.access import training_for
 from ..estimators.ensemble import ClassifierEnsemble
-from ..theta import Theta
+from ..theta import Stream, Theta
 from ..votes import Votes
+from ._splits import by_rows, row_options, take_rows
 
 __all__ = ["HalfSplits", "half_splits"]
 
@@ -91,13 +91,17 @@ def half_splits(
     seed: int = 0,
     pairs: bool = False,
     progress: str | None = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    ids: Any = None,
 ) -> HalfSplits:
     """Fit a copy of one of our classifier ensembles on a random half of the rows, and test its
     hard votes on the other half, `n_splits` times. The paper uses a forest of 1000 trees.
 
-    Splits are not stratified, and an odd row goes to the test half. Each split's rows and its
-    ensemble's seed depend only on `seed` and the split's number. `pairs=True` also estimates the
-    joint probabilities of Figures 1 and 2. `progress` labels a counter on standard error.
+    Splits are not stratified, and an odd row goes to the test half; `groups` stay whole. Each
+    split's rows and its ensemble's seed depend only on `seed` and the split's number. `pairs=True`
+    also estimates the joint probabilities of Figures 1 and 2. `progress` labels a counter on
+    standard error.
     """
     if not isinstance(estimator, ClassifierEnsemble):
         raise TypeError(f"estimator must be one of our classifier ensembles, not {estimator!r}")
@@ -105,23 +109,27 @@ def half_splits(
         checks.integer("n_splits", n_splits, 1),
         Theta(checks.integer("seed", seed, 0)),
     )
-    table = Schema.learn(X)[1]
-    targets, codes = Targets.learn(y, len(table), is_classifier=True)
+    training, table = training_for(estimator, X, y, sample_weight, groups, ids), by_rows(X)
+    targets, labels = training.targets, training.targets.decode(training.y)
+    units = np.arange(len(labels)) if training.groups is None else training.groups
+    if units.max() == 0:
+        raise ValueError("one row, or one group, cannot be split into halves")
     if targets.n_outputs > 1 or targets.class_counts[0] < 2:
         raise ValueError("the protocol needs one column of labels, with two classes or more")
-    classes, truth = targets.classes[0], codes[:, 0]
+    classes, truth = targets.classes[0], training.y[:, 0]
 
     reports, margins, errors, joint = [], [], [], None
     with Progress(progress or "", n_splits, progress is not None) as counter:
         for split in range(n_splits):
-            order = theta[split].stream("halves").permutation(len(table))
-            train, test = order[: len(order) // 2], order[len(order) // 2 :]
+            train, test = _halves(units, theta[split].stream("halves"))
             own_seed = int(theta[split].stream("seeds").integers(2**53))
-            model = unfitted_copy(estimator, random_state=own_seed).fit(table[train], truth[train])
-            votes = model.votes(table[test])
+            model = unfitted_copy(estimator, random_state=own_seed)
+            model.fit(take_rows(table, train), labels[train], **row_options(model, training, train))
+            votes = model.votes(take_rows(table, test))
             if len(votes.classes) < len(classes):
                 warnings.warn("some training halves lack a rare class altogether", stacklevel=2)
-                votes = Votes(votes.classes[votes.codes], np.arange(len(classes)))
+            codes = np.searchsorted(classes, votes.classes)[votes.codes]
+            votes = Votes(codes, np.arange(len(classes)))
             reports.append(stats.difficulty_report(votes, truth[test]))
             margins.append(stats.error_by_margin(votes, truth[test]))
             if pairs:
@@ -129,6 +137,15 @@ def half_splits(
                 errors.append(stats.error_factorization(votes, truth[test]))
             counter.advance()
     return HalfSplits(classes, tuple(reports), _pooled(margins), joint, tuple(errors))
+
+
+def _halves(units: Array, stream: Stream) -> tuple[Array, Array]:
+    """Shuffle the units, which are rows or groups, and give the rows of each half of them."""
+    n_units = int(units.max()) + 1
+    place = np.argsort(stream.permutation(n_units))[units]
+    order = np.argsort(place, kind="stable")
+    n_train = np.count_nonzero(place < n_units // 2)
+    return order[:n_train], order[n_train:]
 
 
 def _spread(fractions: Iterable[float]) -> Spread:

@@ -11,7 +11,7 @@ Class = TypeVar("Class", bound=type)
 
 MEANINGS = {
     "estimator": "The base learner: any object with `fit` and `predict`. None is our full tree.",
-    "randomizers": "A list of randomizers, ours or yours. None is `[Rows()]`, the bootstrap.",
+    "randomizers": "A list of randomizers, ours or yours. None is the bootstrap of bagging.",
     "n_estimators": "The number of members.",
     "relative_switch_rate": "In [0, 1): the share of switched labels, as a part of the highest "
     "share at which the true label stays the likeliest.",
@@ -32,8 +32,10 @@ MEANINGS = {
     "min_impurity_decrease": "The least fall in impurity that a split must bring, weighted by its "
     "node's share of the tree's weight.",
     "categorical_features": 'The columns whose categories are split as sets: "from_dtype" for '
-    "those of text or of a categorical type, or their names, their indices or a mask. An ordered "
-    "category among them is split in its declared order. With None, all are coded in sorted order.",
+    "those of text or of a categorical type, or their names, their indices or a mask. Other "
+    "categories are cut in sorted order, and an ordered category always in its declared order.",
+    "min_samples_level": "A node with fewer rows than this for each category that it holds cuts "
+    "them in sorted order, since sets would fit noise there.",
     "monotonic_cst": "For each feature 1 if the prediction may only rise with it, -1 if it may "
     "only fall, or 0; or a dict of those by column. With two classes it binds the second's "
     "probability.",
@@ -47,8 +49,9 @@ MEANINGS = {
     "bootstrap": "Whether a member learns from a sample drawn with replacement, or from all rows.",
     "max_samples": "The size of that sample: a count, a fraction of the rows, or None for as many "
     "as there are rows.",
-    "weighted_draws": "Whether weights set the chance that a row is drawn, in place of weighing "
-    "the drawn rows. A fraction as `max_samples` is then one of the weights' total.",
+    "weighted_draws": 'With "auto", uneven weights set the chance that a row is drawn, every row '
+    "is still out of some bags, and limits count a row once. With True they only set the chance, "
+    "and a fraction as `max_samples` is one of their total. With False they change no draw.",
     "contamination": 'The share of the training rows to call outliers, up to 0.5; or "auto" for '
     "those whose anomaly score is over 0.5.",
     "bootstrap_features": "Whether the columns are drawn with replacement.",

@@ -10,6 +10,7 @@ from ..base.arrays import Array
 from ..criteria import CRITERIA
 from ..data.training import Training
 from ..fitting.trees import TreeLearner
+from ..fitting.warm_start import require_todays_rules
 from ..forest.forest import Forest
 from ..model.draws import draws_of
 from ..model.model import Model
@@ -40,6 +41,7 @@ def gains_at(
         raise ValueError(f"a path is a string of L and R, such as 'LRL', not {path!r}")
     if model.recipe.isolates:
         raise ValueError("an isolation tree cuts at random, so it has no gains to show")
+    require_todays_rules(model, "this picture")
     views = views_of(draws_of(model, 0, training.data), model.n_rows)
     plan = TreeLearner(model.recipe, training).plan(model.roster, views)
     if plan is None:
@@ -55,8 +57,9 @@ def gains_at(
         )
     X = next(model.members.inputs(training.X))
     rows, counts = np.unique(node.rows, return_counts=True)
+    columns = plan.columns[0].tolist()  # the grower numbers only the member's own
     curves = [
-        _curve(replay.grower, one.feature, X[rows, one.feature], rows, counts)
+        _curve(replay.grower, columns.index(one.feature), X[rows, one.feature], rows, counts)
         for one in node.candidates
     ]
     for _ in range(CRITERIA[replay.grower.criterion].power):  # its square alone may overflow

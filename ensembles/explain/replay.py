@@ -13,6 +13,7 @@ from ..base.arrays import Array, read_only
 from ..criteria import CRITERIA
 from ..data.training import Training
 from ..fitting.trees import TreeLearner
+from ..fitting.warm_start import require_todays_rules
 from ..forest.inspection import NodeArrays
 from ..model.draws import MemberDraws, draws_of, known_training
 from ..model.model import Model
@@ -21,6 +22,7 @@ from ..theta import hand_splits
 from ..trees.in_numpy import plain_grower
 from ..trees.plain import Node, Split
 from ..trees.plan import Plan
+from ..trees.rare_categories import rare_category_splits
 from .records import Candidate, ExplainedNode, Explanation
 from .text import explanation_text
 from .tree_text import describe_test, feature_name, node_answers
@@ -56,6 +58,7 @@ def explain(
 def explained_nodes(
     model: Model, training: Training, max_depth: int | None
 ) -> Iterator[ExplainedNode]:
+    require_todays_rules(model, "explain")
     views = views_of(draws_of(model, 0, training.data), model.n_rows)
     learner = TreeLearner(model.recipe, training)
     learner.check()
@@ -73,12 +76,13 @@ class Replay:
 
     def __init__(self, model: Model, training: Training, plan: Plan) -> None:
         self.model, self.plan, self.tree = model, plan, NodeArrays(model.forest)
+        self.X = training.X
         self.grower = plain_grower(next(model.members.inputs(training.X)), plan, 0)
         self.counts, self.columns = plan.counts[0], plan.columns[0]
         self.root = self.grower.node("", np.flatnonzero(self.counts * self.grower.weights))
 
     def nodes(self, max_depth: int | None) -> Iterator[ExplainedNode]:
-        tree, waiting = self.tree, [(0, self.root)]
+        tree, waiting = self.tree, [(self._grown_root(), self.root)]
         while waiting:
             at, node = waiting.pop()
             if tree.children_left[at] < 0:
@@ -89,6 +93,13 @@ class Replay:
             if len(node.path) != max_depth:
                 waiting.append((tree.children_right[at], node.children[1]))
                 waiting.append((tree.children_left[at], node.children[0]))
+
+    def _grown_root(self) -> int:
+        """An isolation tree may set rare categories apart above the root that it grew."""
+        if not self.model.recipe.isolates:
+            return 0
+        n_splits = len(rare_category_splits(self.X, self.plan))
+        return self.model.forest.node_at(0, "L" * n_splits) or 0
 
     def _follow(self, at: int, node: Node) -> None:
         """Divide the node, which must come out as in the fitted tree."""
@@ -118,7 +129,9 @@ class Replay:
             return "ties"
         gains = np.array([split.gain for split in node.candidates])[scores > -np.inf]
         slack = _ROUNDING * node.weight * node.impurity
-        return "rounding" if np.count_nonzero(gains >= gains.max() - slack) > 1 else "gain"
+        if np.count_nonzero(gains >= gains.max() - slack) == 1:
+            return "gain"
+        return "balance" if self.plan.has_medians and not gains.any() else "rounding"
 
     def _why_leaf(self, node: Node) -> str:
         settings = self.plan.settings

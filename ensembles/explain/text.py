@@ -21,6 +21,7 @@ _REASONS = {
     "gain": "winner",
     "ties": "winner: equal gains, so the ties stream chose",
     "rounding": "winner: equal gains, so their last bits chose",
+    "balance": "winner: no cut gains, and this is the most even",
     "by_hand": "given by hand",
     "drawn": "drawn at random",
     "isolated": "its row is isolated",

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-import stats
-
 from ..base.arrays import Array
 from ..base.checks import LIMIT
+from ..base.our_stats import stats
 from ..data.schema import Schema
 from ..data.targets import Targets
 from ..forest.forest import offsets
@@ -104,6 +103,7 @@ def _add_input(header: _Header, tables: FlatForest) -> None:
             value=f"int{8 * kind.itemsize}_t",
             infinity=bits_of(np.inf, kind),
             nan=bits_of(np.nan, kind),
+            missing_numbers=_missing_floats(header.prefix, tables, kind),
         )
     else:
         # The value of a set is 0 or 1, which must not look missing either.
@@ -114,7 +114,34 @@ def _add_input(header: _Header, tables: FlatForest) -> None:
             lowest=np.iinfo(kind).min,
             highest=np.iinfo(kind).max,
             n_codes=max(sizes, default=0),
+            missing_numbers=_missing_integer(header.prefix, tables, max(sizes, default=0)),
         )
+
+
+def _missing_floats(prefix: str, tables: FlatForest, kind: np.dtype) -> str:
+    """Write the lines that read as NaN each number that stands for a missing value."""
+    schema, lines = tables.model.schema, ""
+    others = sorted({*schema.categories, *schema.times})
+    for number in tables.missing_numbers:
+        bits = bits_of(tables.input.type(number), kind)
+        value = f"{prefix}_bits_(x[feature])"
+        if number == 0:  # of either sign
+            bits, value = 0, f"({value} & INT{8 * kind.itemsize}_MAX)"
+        test = " && ".join([f"{value} == {bits}", *(f"feature != {j}" for j in others)])
+        lines += f"    if ({test}) /* {number:g} is missing */\n"
+        lines += f"        return {bits_of(np.nan, kind)};\n"
+    return lines
+
+
+def _missing_integer(prefix: str, tables: FlatForest, n_codes: int) -> str:
+    """Write the line that defines the fit's number for a missing value, if it had one."""
+    numbers = [int(number) for number in tables.missing_numbers]
+    if len(numbers) > 1 or any(0 <= number < n_codes for number in numbers):
+        raise ValueError(
+            f"a header for {tables.input} has one value for missing, which is no category's code, "
+            f"but the fit had {numbers}: export for float32, or without missing values"
+        )
+    return "".join(f"#define {prefix.upper()}_MISSING ({n}) /* as at the fit */\n" for n in numbers)
 
 
 def _add_names(header: _Header, tables: FlatForest) -> None:

@@ -20,16 +20,14 @@ TIME_UNITS = {
 
 def warn_of_coded_numbers(schema: Schema) -> None:
     """A target that takes only numbers cannot tell the category 2 from the code 2."""
-    for j, categories in schema.categories.items():
-        for code, category in enumerate(categories):
-            if isinstance(category, int | float) and category != code:
-                warnings.warn(
-                    f"the categories of the column {schema.name(j)!r} are numbers, but this export "
-                    f"takes their codes, such as {code} for {category}: pass each one's place in "
-                    "categories_, or fit on the numbers 0, 1, 2 and so on",
-                    stacklevel=4,
-                )
-                break
+    if (j := schema.column_of_coded_numbers()) is not None:
+        code, category = next((k, one) for k, one in enumerate(schema.categories[j]) if one != k)
+        warnings.warn(
+            f"the categories of the column {schema.name(j)!r} are numbers, but this export takes "
+            f"their codes, such as {code} for {category}: pass each one's place in categories_, or "
+            "fit on the numbers 0, 1, 2 and so on",
+            stacklevel=4,
+        )
 
 
 def plain_label(value: Any) -> str | bool | int | float:

@@ -2,10 +2,14 @@
 
 A runtime may add up the trees of a `TreeEnsemble` in any order. That does no harm to counts. For
 shares and numbers the operator only finds each tree's answer, and a `Scan` adds those in order.
+
+ONNX Runtime takes unlike splits on sets of categories for equal, and merges them. So trees with
+sets do without that operator, and are walked by a `Loop`.
 """
 
 from __future__ import annotations
 
+import itertools
 import json
 from typing import Any
 
@@ -14,6 +18,7 @@ import numpy as np
 from .. import __version__
 from ..base.arrays import Array
 from ..base.checks import LIMIT
+from ..data.schema import Schema
 from .columns import TIME_UNITS, plain_label
 from .outliers import Outliers
 from .source import Exported
@@ -21,7 +26,7 @@ from .tables import FlatForest
 
 _ML = "ai.onnx.ml"
 _OPSETS, _IR_VERSION = {"": 21, _ML: 5}, 10  # the first with a TreeEnsemble that gives doubles
-_AT_MOST, _MEMBER = 0, 6  # its modes of comparing
+_AT_MOST = 0  # its mode of comparing
 _MOST_BYTES = 2**31 - 1  # of a protocol buffer
 _SPLIT_BYTES = 60  # at most, with the leaf that each split adds
 
@@ -39,35 +44,40 @@ class _Graph:
         self.helper, self.tensor = onnx.helper, onnx.numpy_helper.from_array
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
+        self._names = itertools.count()
 
     def apply(self, operator: str, *inputs: Any, result: str = "", **attributes: Any) -> str:
         """An input is the name of a result, or a constant."""
         names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
-        result = result or f"{operator}_{len(self.nodes)}"
+        result = result or f"{operator}_{next(self._names)}"
         self.nodes.append(self.helper.make_node(operator, names, [result], **attributes))
         return result
 
     def _constant(self, value: Any) -> str:
         array, name = np.asarray(value), f"constant_{len(self.constants)}"
-        kind = np.float64 if array.dtype.kind == "f" else np.int64
+        kind = {"f": np.float64, "b": np.bool_}.get(array.dtype.kind, np.int64)
         self.constants.append(self.tensor(array.astype(kind), name))
         return name
 
     def declare(self, name: str, kind: type, shape: list[Any]) -> Any:
-        code = self.helper.np_dtype_to_tensor_dtype(np.dtype(kind))
-        return self.helper.make_tensor_value_info(name, code, shape)
+        return self.helper.make_tensor_value_info(name, self.type_code(kind), shape)
+
+    def type_code(self, kind: type) -> int:
+        return self.helper.np_dtype_to_tensor_dtype(np.dtype(kind))
 
 
 def onnx_file(tables: FlatForest) -> Exported:
     graph, n_features = _Graph(), tables.model.schema.n_features
     width = 1 if tables.classes is None else len(tables.classes)
-    n_cells = 0 if tables.only_counts else tables.n_answers * width
+    n_cells = 0 if tables.only_counts and not tables.n_sets else tables.n_answers * width
     if 8 * n_cells + _SPLIT_BYTES * tables.n_splits > _MOST_BYTES:
         raise ValueError("this model could exceed the 2 GB of an ONNX file: export fewer trees")
 
-    features = _with_axes(graph, tables) if tables.n_axes else "X"
-    sums = _trees(graph, tables, features)
-    if not tables.only_counts:
+    features = _without_missing_numbers(graph, tables.model.schema)
+    if tables.n_axes:
+        features = _with_axes(graph, tables, features)
+    sums = (_walk if tables.n_sets else _trees)(graph, tables, features)
+    if tables.n_sets or not tables.only_counts:
         sums = _add_in_order(graph, sums, _answer_rows(tables, width))
     n_trees = float(tables.model.size)
     if tables.classes is None:
@@ -124,11 +134,20 @@ def _metadata(tables: FlatForest) -> dict[str, str]:
     return {key: json.dumps(value) for key, value in facts.items()}
 
 
-def _with_axes(graph: _Graph, tables: FlatForest) -> str:
+def _without_missing_numbers(graph: _Graph, schema: Schema) -> str:
+    """X with NaN for each number that stands for a missing value."""
+    X, holds_numbers = "X", np.isin(range(schema.n_features), schema.number_columns)
+    for number in schema.missing_numbers:
+        is_missing = graph.apply("Equal", X, np.where(holds_numbers, number, np.nan))
+        X = graph.apply("Where", is_missing, np.nan, X)
+    return X
+
+
+def _with_axes(graph: _Graph, tables: FlatForest, X: str) -> str:
     """X with the rotated axes after its columns. All axes add their k-th term together."""
     arrays, apply = tables.arrays, graph.apply
-    z = apply("Div", apply("Sub", apply("Div", "X", 2.0), arrays["centre"]), arrays["spread"])
-    z = apply("Where", apply("IsNaN", "X"), 0.0, apply("Clip", z, -LIMIT, LIMIT))
+    z = apply("Div", apply("Sub", apply("Div", X, 2.0), arrays["centre"]), arrays["spread"])
+    z = apply("Where", apply("IsNaN", X), 0.0, apply("Clip", z, -LIMIT, LIMIT))
     starts = arrays["axis_start"].astype(np.int64)
     sizes, axes = np.diff(starts), ""
     # An axis that has run out of terms adds the last one here, which is 0.
@@ -137,7 +156,7 @@ def _with_axes(graph: _Graph, tables: FlatForest) -> str:
         terms = np.where(k < sizes, starts[:-1] + k, -1)
         term = apply("Mul", apply("Gather", z, features[terms], axis=1), weights[terms])
         axes = apply("Add", axes, term) if axes else term
-    return apply("Concat", "X", axes, axis=1)
+    return apply("Concat", X, axes, axis=1)
 
 
 def _trees(graph: _Graph, tables: FlatForest, features: str) -> str:
@@ -163,13 +182,10 @@ def _trees(graph: _Graph, tables: FlatForest, features: str) -> str:
     else:
         n_targets, (targets, weights) = len(roots), np.divmod(leaves, tables.n_answers)
 
-    is_set, members = feature >= tables.first_set, {}
-    if is_set.any():
-        sets = feature[is_set] - tables.first_set
-        feature[is_set] = arrays["set_feature"][sets]
-        codes = np.split(arrays["set_code"].astype(np.float64), arrays["set_start"][1:-1])
-        listed = np.concatenate([np.append(codes[k], np.nan) for k in sets])  # NaN ends a set
-        members = {"membership_values": graph.tensor(listed)}
+    # ONNX Runtime 1.23 takes a split for a leaf if its leaf has the number of its other child.
+    side, node = np.nonzero(is_leaf & ~is_leaf[::-1] & (children[0] == children[1]))
+    copied, children[side, node] = children[side, node], len(targets) + np.arange(len(node))
+    targets, weights = np.append(targets, targets[copied]), np.append(weights, weights[copied])
     return graph.apply(
         "TreeEnsemble",
         features,
@@ -177,7 +193,7 @@ def _trees(graph: _Graph, tables: FlatForest, features: str) -> str:
         n_targets=n_targets,
         tree_roots=roots.tolist(),
         nodes_featureids=feature.tolist(),
-        nodes_modes=graph.tensor(np.where(is_set, _MEMBER, _AT_MOST).astype(np.uint8)),
+        nodes_modes=graph.tensor(np.full(len(feature), _AT_MOST, np.uint8)),
         nodes_splits=graph.tensor(np.pad(arrays["threshold"], (0, len(bare)))),
         nodes_missing_value_tracks_true=np.pad(
             1 - arrays["missing_right"], (0, len(bare))
@@ -188,8 +204,71 @@ def _trees(graph: _Graph, tables: FlatForest, features: str) -> str:
         nodes_falseleafs=is_leaf[1].astype(int).tolist(),
         leaf_targetids=targets.tolist(),
         leaf_weights=graph.tensor(weights.astype(np.float64)),
-        **members,
     )
+
+
+def _walk(graph: _Graph, tables: FlatForest, features: str) -> str:
+    """(rows, trees) of answers' numbers. All rows go down all trees, one level in each turn."""
+    apply, declare, n_splits = graph.apply, graph.declare, tables.n_splits
+    shape = apply("Concat", apply("Shape", "X", end=1), [tables.model.size], axis=0)
+    roots = apply("Expand", tables.arrays["root"], shape)
+
+    outer, graph.nodes = graph.nodes, []
+    reached = _step_down(graph, tables, features, "node")
+    apply("Less", apply("ReduceMin", reached, keepdims=0), n_splits, result="goes_on")
+    by_tree = ["rows", tables.model.size]
+    turn = graph.helper.make_graph(
+        graph.nodes,
+        "one_level",
+        [
+            declare("level", np.int64, []),
+            declare("went_on", bool, []),
+            declare("node", np.int64, by_tree),
+        ],
+        [declare("goes_on", bool, []), declare(reached, np.int64, by_tree)],
+    )
+    graph.nodes = outer
+    return apply("Sub", apply("Loop", n_splits, True, roots, body=turn), n_splits)
+
+
+def _step_down(graph: _Graph, tables: FlatForest, features: str, node: str) -> str:
+    """The child that each row goes to from its node. An answer leads to itself."""
+    arrays, apply = tables.arrays, graph.apply
+    answers = tables.n_splits + np.arange(tables.n_answers)
+
+    def at_node(values: Array) -> str:
+        return apply("Gather", np.pad(values, (0, len(answers))), node)
+
+    # Set s holds the code c if the key (s + 1) * stride + c is listed. Other splits have no keys.
+    feature = arrays["feature"].astype(np.int64)
+    is_set = feature >= tables.first_set
+    sets, stride = (
+        np.where(is_set, feature - tables.first_set, -1),
+        int(arrays["set_code"].max()) + 2,
+    )
+    feature[is_set] = arrays["set_feature"][sets[is_set]]
+    owner = np.repeat(np.arange(tables.n_sets), np.diff(arrays["set_start"]).astype(np.int64))
+    keys = (owner + 1) * stride + arrays["set_code"]
+
+    value = apply("GatherElements", features, at_node(feature), axis=1)
+    is_code = apply("Equal", value, apply("Floor", apply("Clip", value, 0.0, stride - 2.0)))
+    code = apply("Cast", apply("Where", is_code, value, stride - 1.0), to=graph.type_code(np.int64))
+    in_set = apply(
+        "LabelEncoder",
+        apply("Add", at_node((sets + 1) * stride), code),
+        domain=_ML,
+        keys_int64s=keys.tolist(),
+        values_int64s=[1] * len(keys),
+        default_int64=0,
+    )
+    # No value is at most the threshold NaN of a set.
+    is_low = apply("LessOrEqual", value, at_node(np.where(is_set, np.nan, arrays["threshold"])))
+    missing_left = apply("And", apply("IsNaN", value), at_node(arrays["missing_right"] == 0))
+    goes_left = apply("Or", apply("Or", is_low, missing_left), apply("Equal", in_set, 1))
+    left, right = (
+        apply("Gather", np.append(arrays[side], answers), node) for side in ("left", "right")
+    )
+    return apply("Where", goes_left, left, right)
 
 
 def _answer_rows(tables: FlatForest, width: int) -> Array:
@@ -219,7 +298,6 @@ def _add_in_order(graph: _Graph, answers: str, rows: Array) -> str:
         ],
         [graph.declare("next_sum", np.float64, ["rows", width])],
     )
-    int64 = helper.np_dtype_to_tensor_dtype(np.dtype(np.int64))
-    by_tree = apply("Transpose", apply("Cast", answers, to=int64))
+    by_tree = apply("Transpose", apply("Cast", answers, to=graph.type_code(np.int64)))
     zeros = apply("Expand", 0.0, apply("Concat", apply("Shape", "X", end=1), [width], axis=0))
     return apply("Scan", zeros, by_tree, body=step, num_scan_inputs=1)

@@ -22,11 +22,11 @@ from .source import filled
 from .tables import FlatForest
 
 
-def run_export(path: Path, tables: FlatForest, X: Any, coded: Array) -> Array:
+def run_export(path: Path, tables: FlatForest, X: dict[str, Array], coded: Array) -> Array:
     """For each row its predicted number, or the index of its class and then the shares.
 
     For an isolation forest, its prediction comes first and its path length last.
-    `coded` is X as the trees see it, in values that the export can take.
+    `X` has the columns as they were read. `coded` has them as numbers that the export can take.
     """
     match path.suffix.lower():
         case ".h":
@@ -34,7 +34,7 @@ def run_export(path: Path, tables: FlatForest, X: Any, coded: Array) -> Array:
         case ".py":
             answers = _run_python(path, X)
         case ".mjs":
-            answers = _run_node(path, tables, coded)
+            answers = _run_node(path, tables, X, coded)
         case _:
             answers = _run_onnx(path, coded)
     return answers.astype(np.float64).reshape(len(coded), -1)
@@ -60,9 +60,12 @@ def _compiler() -> list[str]:
 def _run_c(path: Path, tables: FlatForest, coded: Array) -> Array:
     command, prefix = _compiler(), prefix_of(path.stem)
     if tables.input.kind != "f" and np.isnan(coded).any():
-        spare = _spare_value(tables, coded)
+        if tables.missing_numbers:  # the header defines it
+            spare = int(tables.missing_numbers[0])
+        else:
+            spare = _spare_value(tables, coded)
+            command.append(f"-D{prefix.upper()}_MISSING={spare}")
         coded = np.where(np.isnan(coded), spare, coded)
-        command.append(f"-D{prefix.upper()}_MISSING={spare}")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         shutil.copyfile(path, folder / "exported.h")  # not every file name can be included
@@ -98,17 +101,19 @@ def _run_python(path: Path, X: Any) -> Array:
     return np.column_stack([indices, module["predict_proba"](X)])
 
 
-def _run_node(path: Path, tables: FlatForest, coded: Array) -> Array:
+def _run_node(path: Path, tables: FlatForest, X: dict[str, Array], coded: Array) -> Array:
     if shutil.which("node") is None:
         raise ValueError("to check a JavaScript module takes node: install Node.js")
     schema, columns = tables.model.schema, []
-    for j, column in enumerate(coded.T.tolist()):
+    for j, (column, written) in enumerate(zip(coded.T.tolist(), X.values(), strict=True)):
         cells = [None if np.isnan(cell) else cell for cell in column]
-        if j in schema.categories:
+        if j in schema.categories and written.dtype == object:
+            cells = written.tolist()
+        elif j in schema.categories:
             labels = [plain_label(category) for category in schema.categories[j]]
             cells = [None if code is None else labels[int(code)] for code in cells]
         elif (kind := schema.times.get(j)) in ("date", "time"):
-            cells = [None if cell is None else _iso_text(cell, kind) for cell in cells]
+            cells = [None if cell is None else _iso_text(cell, kind) + "Z" for cell in cells]
         columns.append(cells)
     script = filled("javascript", ["check.mjs"]).decode()
     command = ["node", "--input-type=module", "-e", script, path.resolve().as_uri()]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from importlib.resources import files
 from string import Template
 from typing import NamedTuple
 
 from ..base.checks import LIMIT
+from ..data.text import MISSING_AMONG_NUMBERS
 from .tables import FlatForest
 
 WIDTH = 96
@@ -22,12 +24,18 @@ class Exported(NamedTuple):
 
 def shared_values(tables: FlatForest) -> dict[str, object]:
     """For templates: what Python and JavaScript spell alike."""
+    schema = tables.model.schema
     values: dict[str, object] = {
         "method": tables.method,
-        "n_features": tables.model.schema.n_features,
+        "n_features": schema.n_features,
         "n_trees": tables.model.size,
         "alpha": tables.alpha,
         "limit": LIMIT,
+        "missing_numbers": json.dumps(schema.missing_numbers),
+        "missing_words": json.dumps(sorted(MISSING_AMONG_NUMBERS)),
+        "zoned": json.dumps(schema.zoned),
+        "unzoned": json.dumps(schema.unzoned),
+        "ignores_case": int(schema.ignores_case),
     }
     if tables.outliers is not None:
         values["typical_length"], values["normal_length"] = tables.outliers

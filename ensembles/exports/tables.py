@@ -16,10 +16,9 @@ from typing import Any
 
 import numpy as np
 
-import stats
-
 from ..base import checks
 from ..base.arrays import Array
+from ..base.our_stats import stats
 from ..estimators.access import model_of, votes_hard
 from ..estimators.catalogue import class_name
 from ..estimators.isolation import IsolationForest
@@ -89,6 +88,17 @@ class FlatForest:
         if self.classes is not None:
             return ["classifier"]
         return ["regressor"] if self.outliers is None else ["regressor", "outliers"]
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """The numbers that stood for a missing value at the fit, and that a row can hold."""
+        numbers = self.model.schema.missing_numbers if self.missing else ()
+        if self.input.kind == "f":
+            return [number for number in numbers if abs(number) <= float(np.finfo(self.input).max)]
+        limits = np.iinfo(self.input)
+        return [
+            number for number in numbers if number % 1 == 0 and limits.min <= number <= limits.max
+        ]
 
     def all_arrays(self) -> dict[str, Array]:
         """With empty tables for the derived features that this model lacks."""

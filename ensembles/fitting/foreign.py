@@ -12,6 +12,7 @@ from .. import engine
 from ..base.arrays import Array
 from ..base.checks import is_integer
 from ..base.parameters import Parameters, unfitted_copy
+from ..data.columns import columns_of
 from ..data.given import FRAMES, GivenTable, form_of, holds_only_numbers
 from ..data.training import Training
 from ..forest.axes import Axes, Rotation
@@ -64,13 +65,19 @@ def form_for(learner: Any, X: Any) -> str | None:
     if isinstance(learner, Parameters):  # one of ours: all members can share one coding
         if (inner := getattr(learner, "estimator", None)) is not None:
             return form_for(inner, X)
-        reads_types = getattr(learner, "categorical_features", None) is not None
-        return form if reads_types and form in FRAMES else None
+        as_sets = getattr(learner, "categorical_features", None)
+        if as_sets is None or form not in FRAMES:
+            return None
+        return None if isinstance(as_sets, str) and _holds_plain_numbers(X) else form
     if form in (None, "array") or not hasattr(learner, "__sklearn_tags__"):
         # Only scikit-learn's protocol promises that an estimator knows more than arrays.
         return None if form is None or holds_only_numbers(X) else form
     is_refused = type(learner).__module__.startswith("sklearn.") and _would_refuse(learner, X)
     return None if is_refused else form
+
+
+def _holds_plain_numbers(X: Any) -> bool:
+    return holds_only_numbers(X) and not any(c.is_categorical for c in columns_of(X) or ())
 
 
 def _would_refuse(learner: Any, X: Any) -> bool:

@@ -11,6 +11,7 @@ from ..data.training import Training
 from ..model.members import Members, join
 from ..model.model import Model
 from ..model.recipe import Recipe
+from ..randomizers.drawing import may_read_groups
 from ..roster import Roster
 from .foreign import ForeignLearner
 from .learner import Learner
@@ -50,8 +51,8 @@ def learn(
     """
     learner = learner_for(recipe, training)
     learner.check()
-    roster.check_sources(recipe.sources)
     roster.check_node_edits(recipe.grows_trees)
+    learner.check_sources(roster)
     new = roster if kept is None else roster.take(slice(len(kept), None))
 
     def blocks() -> Generator[Members, None, None]:
@@ -65,4 +66,7 @@ def learn(
     with Progress(label or "", len(new), label is not None) as progress, closing(blocks()) as parts:
         members = join(parts, len(roster))
     about_data = training.schema, training.targets, len(training.X), training.digests
-    return Model(recipe, roster, members, *about_data, training.by_row)
+    by_row = training.by_row
+    if training.groups is not None and may_read_groups(recipe.randomizers):
+        by_row = by_row | {"groups": training.groups}
+    return Model(recipe, roster, members, *about_data, by_row)

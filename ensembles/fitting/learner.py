@@ -10,7 +10,7 @@ from ..model.recipe import Recipe
 from ..randomizers import Draws
 from ..randomizers.drawing import draw_member
 from ..roster import Roster
-from ..theta import MemberTheta
+from ..theta import SOURCES, MemberTheta
 
 WORK_A_BLOCK = 2**20  # members x rows x candidates: a few hundredths of a second
 
@@ -30,6 +30,17 @@ class Learner(ABC):
 
     @abstractmethod
     def fit(self, roster: Roster) -> Members: ...
+
+    def grower_sources(self, roster: Roster) -> set[str]:
+        """Find the sources of θ that a user's own grower reads, by growing a few members."""
+        return set()
+
+    def check_sources(self, roster: Roster) -> None:
+        """Refuse an edit of θ to a source that nothing reads."""
+        known = set(self.recipe.sources)
+        if roster.edited_sources() - known - set(SOURCES):
+            known |= self.grower_sources(roster)
+        roster.check_sources(known)
 
     def prepare(self, n_members: int, n_threads: int) -> bool:
         """Get ready for so many more members, and tell whether threads would speed them up."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,12 +26,25 @@ from ..trees.features import Features
 from ..trees.parameters import TreeSpec
 from ..trees.plain import PlainGrower
 from ..trees.plan import Plan
+from ..trees.rare_categories import rare_category_splits, with_rare_splits
 from ..trees.weighting import Weighting
 from .growing import Growing
 from .learner import WORK_A_BLOCK, Learner
 
 _CELLS_A_BLOCK = 2**16  # members x rows, or x drawn columns: bounds a block's scratch space
 _TINY_TARGET = 1e-75
+_WATCHED = slice(5)  # the members on which a user's grower shows its sources
+
+
+@dataclass(frozen=True, repr=False)
+class _WatchedTheta(MemberTheta):
+    """A member's θ that notes which sources are read."""
+
+    sources_read: set[str] = field(default_factory=set)
+
+    def stream(self, source: str, path: str | None = None) -> Stream:
+        self.sources_read.add(source)
+        return super().stream(source, path)
 
 
 class TreeLearner(Learner):
@@ -48,7 +61,10 @@ class TreeLearner(Learner):
         self.spec.check(training.targets.has_classes, n_features)
         self._criterion = CRITERIA[self.spec.criterion]
         self._features = Features.of(self.spec, training.schema, training.targets)
-        with_extras = self._criterion.code == ABSOLUTE_ERROR or not self._features.are_plain
+        features = self._features
+        if "rotation" in recipe.sources:
+            features = features._replace(categorical=None)
+        with_extras = self._criterion.code == ABSOLUTE_ERROR or not features.are_plain
         self._growing = Growing(training, self.work, self.spec.splitter == "best", with_extras)
 
     def check(self) -> None:
@@ -59,6 +75,13 @@ class TreeLearner(Learner):
             f"grower must be PlainGrower or a subclass of it, not {grower!r}. Note that a model "
             "file keeps only a grower's name: after loading, pass it to set_params and fit again"
         )
+
+    def grower_sources(self, roster: Roster) -> set[str]:
+        if self.spec.grower is None:
+            return set()
+        watched = tuple(_WatchedTheta(theta.whole, theta.index) for theta in roster.take(_WATCHED))
+        self.fit(Roster(watched, range(len(watched))))
+        return {source for theta in watched for source in theta.sources_read}
 
     def prepare(self, n_members: int, n_threads: int) -> bool:
         if self.spec.grower is not None or not self._growing.expect(n_members):
@@ -83,10 +106,11 @@ class TreeLearner(Learner):
         plan = self.plan(one, views) or self._plan_without_bag(one)
         if draws.rotation is None:
             return TreeMembers(self._grow(self.training.X, plan))
-        if self._features.categorical is not None or self._features.monotonic_cst is not None:
+        names_sets = not isinstance(self.spec.categorical_features, str | None)
+        if (names_sets and self._features.most_levels) or self._features.monotonic_cst is not None:
             raise ValueError(
                 "a rotated member splits on mixtures of columns, so it cannot obey "
-                "categorical_features or monotonic_cst: leave those out, or the rotation"
+                "a list in categorical_features, or monotonic_cst: leave those out, or the rotation"
             )
         if any(isinstance(feature, str) for feature, _ in hand_splits(one[0]).values()):
             raise ValueError(
@@ -109,6 +133,8 @@ class TreeLearner(Learner):
         if self.recipe.isolates and self.training.has_missing:
             # Missing values join the side that suits the target, so each tree gets its own noise.
             y = Stream(roster.keys("ties")).uniform(size=(1, n_rows))
+        if self.recipe.weighs_repeats:  # rows that are given by hand may have had no chance
+            counts = counts * (self.training.by_row["weights"] > 0)
         weights = self._weighting.of(y, counts, views.weights)
         if not (np.logical_and(counts, weights) if weights.size else counts).any(axis=1).all():
             return None
@@ -116,6 +142,12 @@ class TreeLearner(Learner):
         if (sizes != sizes[0]).any():
             return None
         settings = self.spec.settings(targets.has_classes, int(sizes[0]), columns.shape[1])
+        if self.recipe.weighs_repeats:
+            weights = counts * (weights if weights.size else 1.0)
+            counts = np.minimum(counts, 1)
+        features = self._features
+        if views.rotation is not None:  # its axes mix the categories' codes with other numbers
+            features = features._replace(categorical=None, level_keys=None)
 
         if self._criterion.code == POISSON and (y.min() < 0 or not y.any()):
             raise ValueError(
@@ -140,7 +172,7 @@ class TreeLearner(Learner):
             columns,
             weight_unit=self._weighting.unit,
             target_unit=unit,
-            features=self._features,
+            features=features,
             grower=self.spec.grower,
         )
 
@@ -165,7 +197,16 @@ class TreeLearner(Learner):
             forest = replace(forest, values=values, inner_values=inner_values, impurity=impurity)
         if plan.roster.has_node_edits():
             _check_edits(forest, plan.roster[0])
-        return with_path_lengths(forest) if self.recipe.isolates else forest
+        if not self.recipe.isolates:
+            return forest
+        forest = with_path_lengths(forest)
+        if plan.features.categorical is None:
+            return forest
+        trees = (
+            with_rare_splits(tree, rare_category_splits(X, plan, t))
+            for t, tree in enumerate(forest)
+        )
+        return Forest.join(trees, len(forest))
 
 
 def _check_edits(tree: Forest, theta: MemberTheta) -> None:

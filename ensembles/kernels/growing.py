@@ -79,7 +79,9 @@ def divide(
         if extras.categorical[feature]:
             n_levels = find_levels(data.X[:, feature], rows, member, tally, extras.levels)
             hint, is_random = extras.hints[WIDTH], rules.random_thresholds
-            number_levels(hint, is_random, len(rows), n_levels, tally, summary, extras.levels)
+            number_levels(
+                feature, hint, is_random, len(rows), n_levels, tally, summary, extras.levels
+            )
             right = queues.spare_rows
             return divide_by_set(rows, right, node, cut, summary.weight, n_levels, extras.levels)
     by_rank = by_rank and not needs_order(feature, rules, extras)

@@ -17,7 +17,7 @@ from .random import uniform_at
 from .records import RIGHT, UNSEEN, Extras, Levels, Member, Summary, Tally
 
 COUNT, WEIGHT, SQUARES, TOTAL, VALUE = range(5)
-MOST_ORDERS, MANY_LEVELS, FEW_ROWS = range(3)  # in `levels.limits`
+MOST_ORDERS, MANY_LEVELS, FEW_ROWS, MIN_SAMPLES_LEVEL = range(4)  # in `levels.limits`
 
 
 @inner
@@ -50,7 +50,14 @@ def find_levels(codes: Array, rows: Array, member: Member, tally: Tally, levels:
 
 
 @inner
-def n_orders(node: Summary, levels: Levels) -> int:
+def keeps_code_order(n_levels: int, node: Summary, levels: Levels) -> bool:
+    return node.n_drawn < levels.limits[MIN_SAMPLES_LEVEL] * n_levels
+
+
+@inner
+def n_orders(n_levels: int, node: Summary, levels: Levels) -> int:
+    if keeps_code_order(n_levels, node, levels):
+        return 1
     if node.has_classes:
         return 1 if node.n_present == 2 else min(node.n_present, levels.limits[MOST_ORDERS])
     return min(node.n_outputs, levels.limits[MOST_ORDERS])
@@ -122,10 +129,14 @@ def number_by_means(
 ) -> None:
     """From `sums[TOTAL]` to `sums[VALUE]`."""
     sums, few, signal, noise = levels.sums, 0, 0.0, 0.0
+    sums[VALUE, 0], rare_total, rare_weight = -np.inf, 0.0, 0.0
+    if keeps_code_order(n_levels, node, levels):
+        for level in range(1, n_levels + 1):
+            sums[VALUE, level] = levels.code[level]
+        return
     if n_levels > levels.limits[MANY_LEVELS]:
         few = levels.limits[FEW_ROWS]
         signal, noise = signal_and_noise(channel, n_rows, n_levels, tally, node, levels)
-    sums[VALUE, 0], rare_total, rare_weight = -np.inf, 0.0, 0.0
     for level in range(1, n_levels + 1):
         total, weight = sums[TOTAL, level], sums[WEIGHT, level]
         is_noise = weight * weight * signal <= sums[SQUARES, level] * noise
@@ -139,6 +150,7 @@ def number_by_means(
 
 @inner
 def number_levels(
+    feature: int,
     hint: float,
     is_random: bool,
     n_rows: int,
@@ -149,10 +161,10 @@ def number_levels(
 ) -> None:
     """Fill `sums[VALUE]`. `hint` is a uniform number, or else a channel."""
     if is_random:
-        numbers = levels.sums[VALUE]
+        numbers, keys = levels.sums[VALUE], levels.keys[levels.first_key[feature] :]
         numbers[0] = -np.inf
         for level in range(1, n_levels + 1):
-            numbers[level] = uniform_at(U(Int(hint * 2.0**53)), Int(levels.code[level]))
+            numbers[level] = uniform_at(U(Int(hint * 2.0**53)), keys[levels.code[level]])
     else:
         add_channel(Int(hint), n_rows, n_levels, tally, node, levels)
         number_by_means(Int(hint), n_rows, n_levels, tally, node, levels)

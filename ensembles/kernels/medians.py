@@ -89,3 +89,6 @@ def find_losses(ordered: Array, first: int, tally: Tally, medians: Medians) -> N
     for output in range(len(medians.place)):
         for side in range(RIGHT + 1):
             add_losses(side, ordered, first, output, tally, medians)
+        for n_left in range(1, len(ordered)):
+            differs = medians.middles[LEFT, n_left] != medians.middles[RIGHT, n_left]
+            medians.differ[n_left] = differs or (output > 0 and medians.differ[n_left])

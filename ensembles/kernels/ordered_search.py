@@ -45,6 +45,7 @@ from .records import (
 )
 
 rise = inner(criteria.rise)
+balance_score = inner(criteria.balance_score)
 
 
 @inner
@@ -117,6 +118,8 @@ def best_in_order(
             if node.criterion == ABSOLUTE_ERROR:
                 n_left = at + 1 - first
                 score = -medians.losses[LEFT, n_left] - medians.losses[RIGHT, n_left]
+                if not medians.differ[n_left]:
+                    score = balance_score(weight, node.weight - weight, node.n_outputs)
                 slope = medians.middles[RIGHT, n_left] - medians.middles[LEFT, n_left]
             else:
                 score = score_of(left, weight, tally, node)
@@ -193,7 +196,7 @@ def search_in_order(
     n, column, is_random = len(rows), data.X[:, feature], rules.random_thresholds
     is_categorical, direction = extras.categorical[feature], extras.directions[feature]
     n_levels = find_levels(column, rows, member, tally, extras.levels) if is_categorical else 0
-    n_tries = n_orders(node, extras.levels) if is_categorical and not is_random else 1
+    n_tries = n_orders(n_levels, node, extras.levels) if is_categorical and not is_random else 1
 
     best, channel = (-np.inf, 0.0, UNSEEN, 0.0), -1
     has_sums = is_categorical and not is_random and node.criterion != ABSOLUTE_ERROR
@@ -210,7 +213,7 @@ def search_in_order(
         channel = next_channel(channel, tally, node)
         hint, drawn = uniform if is_random else float(channel), np.nan
         if is_categorical:
-            number_levels(hint, is_random, n, n_levels, tally, node, extras.levels)
+            number_levels(feature, hint, is_random, n, n_levels, tally, node, extras.levels)
             for i in range(n):
                 extras.values[i] = extras.levels.sums[VALUE, extras.levels.of_row[i]]
         else:

@@ -199,7 +199,9 @@ class Levels(NamedTuple):
     order: Array
     group: Array  # by level: its place in that order, or its side
     words: Array  # a set of codes, a bit each; all zero between uses
-    limits: Array  # MOST_ORDERS, MANY_LEVELS and FEW_ROWS of `trees/levels.py`
+    limits: Array  # MOST_ORDERS, MANY_LEVELS and FEW_ROWS of `trees/levels.py`; min_samples_level
+    keys: Array  # for random sets: each category's position in a stream, feature after feature
+    first_key: Array  # by feature: where its keys start
     out_sizes: Array  # by node of `Grown`
     out_codes: Array
     n_out: Array  # one number: how many codes there are, also if they do not fit
@@ -216,5 +218,6 @@ class Medians(NamedTuple):
         Array  # (2, rows + 1): of the left and the right side, by the number of rows on the left
     )
     middles: Array  # likewise, their medians
+    differ: Array  # by the number of rows on the left: whether those differ in any output
     by_node: Array  # (nodes, outputs), of the growing tree
     out: Array  # (nodes of `Grown`, outputs)

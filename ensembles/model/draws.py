@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array, as_floats
+from ..data.selection import named_columns
 from ..data.targets import check_weights, group_codes
 from ..data.training import (
     Training,
@@ -22,9 +23,12 @@ from ..data.training import (
 from ..data.view import Data, NeedsData, table_of
 from ..randomizers import Draws
 from ..randomizers.drawing import PARTS, draw_member
+from ..trees.features import Features
+from ..trees.weighting import class_factors
 from .foreign import ForeignMembers
 from .members import TreeMembers
 from .model import Model
+from .recipe import Recipe
 
 
 def known_data(model: Model, X: Any = None, y: Any = None, groups: Any = None) -> Data:
@@ -45,7 +49,7 @@ def known_data(model: Model, X: Any = None, y: Any = None, groups: Any = None) -
     if groups is not None:
         given["groups"] = group_codes(groups, model.n_rows)
         _require_same("groups", digest_of(given["groups"]) == model.digests["groups"])
-    return data_for(model.targets, (model.n_rows, model.schema.n_features), **given, **model.by_row)
+    return data_for(model.targets, (model.n_rows, model.schema.n_features), **given | model.by_row)
 
 
 def draws_of(model: Model, member: int, data: Data, wanted: Collection[str] = PARTS) -> Draws:
@@ -75,13 +79,27 @@ def known_training(model: Model, X: Any, y: Any, sample_weight: Any, groups: Any
         table_of(data),
         data.y.reshape(model.n_rows, -1),
         weights,
-        group_codes(groups, model.n_rows),
+        model.by_row.get("groups", group_codes(groups, model.n_rows)),
         has_missing=model.schema.form is None and bool(np.isnan(data.X).any()),
         digests=model.digests,
         by_row=model.by_row,
     )
     vars(training)["data"] = data  # which knows whether the groups were left out
     return training
+
+
+def weights_of_fit(model: Model, y: Array, sample_weight: Any) -> Array | None:
+    """How much each training row counts in an analysis: as given, or else as it did in the fit."""
+    if sample_weight is not None:
+        return check_weights(sample_weight, model.n_rows)
+    if "weights" in model.by_row:
+        return model.by_row["weights"]
+    if model.digests["sample_weight"]:
+        raise ValueError(
+            "the model was fitted with weights, which it does not keep: pass them as sample_weight"
+        )
+    class_weight = model.recipe.learner.class_weight if model.recipe.grows_trees else None
+    return class_factors(class_weight, model.targets, y.reshape(model.n_rows, -1))
 
 
 def own_columns(model: Model, data: Data, member: int) -> Array:
@@ -102,11 +120,21 @@ def on_columns(tree: Model, columns: Array) -> Model:
     place = np.zeros(tree.schema.n_features, np.uint32)
     place[columns[::-1]] = np.arange(len(columns))[::-1]
     randomizers = tuple(r for r in tree.recipe.randomizers if r.source != "columns")
+    spec, schema = tree.recipe.learner, tree.schema.select(columns.tolist())
+    if not isinstance(spec.categorical_features, str | None):
+        named = named_columns(spec.categorical_features, tree.schema.names, len(place), [])
+        own = np.flatnonzero(np.isin(columns, named)).tolist()
+        spec = replace(spec, categorical_features=own or None)
+    if spec.monotonic_cst is not None:
+        directions = Features.of(spec, tree.schema, tree.targets).monotonic_cst
+        spec = replace(
+            spec, monotonic_cst=None if directions is None else directions[columns].tolist()
+        )
     return replace(
         tree,
-        recipe=replace(tree.recipe, randomizers=randomizers),
+        recipe=Recipe(spec, randomizers),
         members=TreeMembers(tree.forest.with_features(place)),
-        schema=tree.schema.select(columns.tolist()),
+        schema=schema,
     )
 
 

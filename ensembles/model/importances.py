@@ -13,13 +13,14 @@ from ..base.arrays import Array, as_floats, unit_of
 from ..base.parallel import slices
 from ..data.given import GivenTable, shuffled
 from ..data.schema import Schema
-from ..data.view import Data, table_of
+from ..data.scoring import brier_losses
+from ..data.view import Data
 from ..forest.axes import Axes, Rotation, Scaling
 from ..theta import Theta, nth_permutations
 from .foreign import ForeignMembers
 from .members import TreeMembers
 from .model import Model
-from .out_of_bag import bags
+from .out_of_bag import bags, held_out_table
 
 _CELLS_A_BLOCK = 2**16
 _FEW_FEATURES = 12  # most paths meet most of so few, and tracing the paths would save nothing
@@ -28,6 +29,7 @@ _FEW_FEATURES = 12  # most paths meet most of so few, and tracing the paths woul
 def oob_rises(model: Model, data: Data, theta: Theta, weights: Array | None = None) -> Array:
     """(features, members that left a row out): the rises on each member's out-of-bag rows."""
     truth, rises = data.y.reshape(model.n_rows, -1), []
+    table = held_out_table(model, data)
     model.members.foresee(model.n_rows)
     for some, in_bag in bags(model, data):
         for t, drawn in enumerate(in_bag, some.start):
@@ -37,8 +39,7 @@ def oob_rises(model: Model, data: Data, theta: Theta, weights: Array | None = No
             shuffles = partial(nth_permutations, theta[t].stream("shuffles"), len(rows))
             member = model.take(slice(t, t + 1))
             own = None if weights is None else weights[rows] / unit_of(weights[rows])
-            X = table_of(data)[rows]
-            rises.append(error_rises(member, X, truth[rows], shuffles, weights=own))
+            rises.append(error_rises(member, table[rows], truth[rows], shuffles, weights=own))
     if not rises:
         raise ValueError("no row with weight is out of bag: use more members")
     return np.array(rises).T
@@ -60,7 +61,7 @@ def error_rises(
 
     def errors(answers: Array) -> Array:
         """One for each run of all rows' answers."""
-        losses = _losses(member, answers.reshape(-1, *truth.shape), truth, unit)
+        losses = _losses(member, answers.reshape(-1, len(truth), answers.shape[1]), truth, unit)
         each = None if weights is None else np.repeat(weights, truth.shape[1])
         return np.average(losses.reshape(len(losses), -1), axis=1, weights=each)
 
@@ -73,7 +74,7 @@ def error_rises(
     error = errors(before)
     may_change = _may_change(member, X)
     in_use = np.flatnonzero(may_change.any(axis=1))
-    for block in slices(len(in_use), max(1, _CELLS_A_BLOCK // truth.size)):
+    for block in slices(len(in_use), max(1, _CELLS_A_BLOCK // before.size)):
         columns = in_use[block]
         after = np.tile(before, (len(columns), 1))  # all rows for one column, then for the next
         donors = shuffles(features[columns]).ravel()
@@ -105,15 +106,17 @@ def _rises_as_given(
 
 
 def _answers(member: Model, X: Array) -> Array:
-    """(rows, outputs): the votes, or the predictions."""
-    if not member.targets.has_classes:
-        return member.means(X)
-    outputs = range(member.targets.n_outputs)
-    return np.stack([member.members.answers(X, output)[0] for output in outputs], axis=1)
+    """The class shares or the predictions; or, where those say no more, the votes by output."""
+    return member.members.answers(X, 0).T if member.members.votes_are_whole else member.means(X)
 
 
 def _losses(member: Model, answers: Array, truth: Array, unit: float) -> Array:
-    return answers != truth if member.targets.has_classes else ((answers - truth) / unit) ** 2
+    """By row and output. For a member that is certain, the Brier score is its share of errors."""
+    if not member.targets.has_classes:
+        return ((answers - truth) / unit) ** 2
+    if member.members.votes_are_whole:
+        return answers != truth
+    return brier_losses(member.targets, truth, answers)
 
 
 def _on_own_features(member: Model) -> tuple[Model, Array]:

@@ -64,17 +64,22 @@ def joined(models: Sequence[Model]) -> Model:
         n_rows=max(other.n_rows for other in models),
         digests=dict.fromkeys(first.digests, ""),
         by_row={},
+        rules=min(other.rules for other in models),
     )
 
 
 def _origin(model: Model) -> Any:
-    return described([model.recipe, model.by_row]), model.digests, model.schema
+    return described([model.recipe, model.by_row]), model.digests, model.schema, model.rules
 
 
 def _unlike(first: Model, other: Model) -> str | None:
     a, b = first.schema, other.schema
     if (a.n_features, a.names, a.times, a.form) != (b.n_features, b.names, b.times, b.form):
         return "their columns differ: fit both on the same columns, in the same order"
+    if set(a.zoned) & set(b.unzoned) or set(a.unzoned) & set(b.zoned):
+        return "only one had time zones in a column: give both zones, or neither"
+    if a.missing_numbers != b.missing_numbers:
+        return "other numbers stand for a missing value in each: fit both with the same --missing"
     for j in sorted({*a.categories, *b.categories}):
         if a.categories.get(j) != b.categories.get(j):
             return (

@@ -23,6 +23,7 @@ from ..roster import Roster
 from .members import Members, TreeMembers
 from .recipe import Recipe
 
+RULES = 2  # rises when a correction makes the same parameters and θ grow other trees
 _WALKS_A_TASK = 2**17  # about a millisecond, which is worth handing to a thread
 
 
@@ -37,10 +38,11 @@ class Model:
     targets: Targets
     n_rows: int
     digests: dict[str, str]  # it keeps no training data, but knows it again
-    by_row: dict[str, Array]  # any `ids` and `weights` that draws depend on
+    by_row: dict[str, Array]  # any `ids`, `weights` and `groups` that draws depend on
     oob_values: Array | None = None  # (rows, slots)
     oob_score: float | None = None
     offset: float = 0.0  # of an isolation forest: the `normality` below which a row is an outlier
+    rules: int = RULES  # those by which it grew
 
     def take(self, members: slice) -> Model:
         roster, some = self.roster.take(members), self.members.take(members)

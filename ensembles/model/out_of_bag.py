@@ -39,11 +39,19 @@ def bags(model: Model, data: Data) -> Iterator[tuple[slice, Array]]:
         raise no_row_out_error()
 
 
+def held_out_table(model: Model, data: Data) -> Array:
+    """The training table, as the members that left a row out are to see that row."""
+    return model.schema.as_new_rows(table_of(data))
+
+
 def oob_codes(model: Model, data: Data, output: int, n_jobs: Any) -> Array:
     """(members, rows): the hard votes, and -1 where the member drew the row."""
     kind = code_dtype(model.targets.class_counts[output])
     codes = model.by_rows(
-        lambda X: model.members.answers(X, output).astype(kind), table_of(data), n_jobs, 1
+        lambda X: model.members.answers(X, output).astype(kind),
+        held_out_table(model, data),
+        n_jobs,
+        1,
     )
     for some, in_bag in bags(model, data):
         codes[some][in_bag] = NO_VOTE
@@ -52,7 +60,9 @@ def oob_codes(model: Model, data: Data, output: int, n_jobs: Any) -> Array:
 
 def oob_numbers(model: Model, data: Data, output: int, n_jobs: Any) -> Array:
     """(members, rows): the predictions, and NaN where the member drew the row."""
-    values = model.by_rows(lambda X: model.members.answers(X, output), table_of(data), n_jobs, 1)
+    values = model.by_rows(
+        lambda X: model.members.answers(X, output), held_out_table(model, data), n_jobs, 1
+    )
     for some, in_bag in bags(model, data):
         values[some][in_bag] = np.nan
     return values
@@ -61,15 +71,16 @@ def oob_numbers(model: Model, data: Data, output: int, n_jobs: Any) -> Array:
 def oob_means(model: Model, data: Data, hard: bool, n_jobs: Any) -> Array:
     """(rows, slots): what `Model.means` gives from each row's voters, and NaN if it has none."""
     sums, voters = np.zeros((model.n_rows, model.targets.n_slots)), np.zeros(model.n_rows)
+    X = held_out_table(model, data)
 
     def add(task: tuple[Members, Array, slice]) -> None:
         members, in_bag, rows = task
         if not hard:
-            members.add_values(table_of(data)[rows], sums[rows], in_bag[:, rows])
+            members.add_values(X[rows], sums[rows], in_bag[:, rows])
             return
         voter, row = np.nonzero(~in_bag[:, rows])
         for output, slots in enumerate(model.targets.slots):
-            votes = members.answers(table_of(data)[rows], output)
+            votes = members.answers(X[rows], output)
             np.add.at(sums[rows, slots], (row, votes[voter, row]), 1.0)
 
     model.members.foresee(model.n_rows)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..randomizers import Randomizer
+from ..randomizers.samples import ThinByWeight, WeightedBootstrap
 from ..trees.parameters import IsolationSpec, TreeSpec
 
 
@@ -23,6 +24,14 @@ class Recipe:
     @property
     def isolates(self) -> bool:
         return isinstance(self.learner, IsolationSpec)
+
+    @property
+    def weighs_repeats(self) -> bool:
+        """Whether a tree takes a row's repeats as its weight, so that limits count it once.
+
+        A heavy row is drawn many times, and would otherwise fill a leaf by itself.
+        """
+        return any(isinstance(one, WeightedBootstrap | ThinByWeight) for one in self.randomizers)
 
     @property
     def sources(self) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
-from ..data.columns import named_series
+from ..data.columns import named_series, without_index
 from ..data.given import shuffled
 from ..data.schema import Schema
 from ..theta import Theta
@@ -36,6 +36,7 @@ def shuffled_as_given(
     if type(X) is np.ndarray and X.ndim == 2:
         yield from shuffled_in_place(X.copy(), theta, n_repeats)
         return
+    X = without_index(X, schema.names)
     named, places = named_series(X), list(range(schema.n_features))
     if named is not None:
         places = schema.places(X, [name for name, _ in named], "the model")

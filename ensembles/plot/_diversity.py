@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import stats
-
 from ..base import checks
 from ..base.arrays import Array
+from ..base.our_stats import stats
 from . import style
 from ._plane import class_codes
 from ._voting import as_votes

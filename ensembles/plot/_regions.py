@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import stats
-
 from ..base import checks
 from ..base.arrays import Array
+from ..base.our_stats import stats
 from ..data.targets import codes_in
 from ..estimators.access import model_of
 from ..estimators.tasks import Classifier

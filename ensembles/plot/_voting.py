@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import stats
-
 from ..base import checks
+from ..base.our_stats import stats
 from ..votes import Votes
 from . import style
 

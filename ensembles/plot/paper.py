@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import stats
-
+from ..base.our_stats import stats
 from . import style
 
 if TYPE_CHECKING:

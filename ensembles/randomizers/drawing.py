@@ -24,6 +24,8 @@ from .samples import (
     GroupRows,
     Rows,
     StratifiedRows,
+    ThinByWeight,
+    WeightedBootstrap,
     WeightedRows,
 )
 
@@ -31,7 +33,15 @@ PARTS = (*BY_HAND, "weights")  # the fields of Draws
 
 # These draw for many members at once when their stream has many keys.
 _IN_BLOCKS = (Rows, KeyedRows, WeightedRows, Columns, AllColumnsBut, SwitchLabels)
-_OURS = (*_IN_BLOCKS, BalancedRows, GroupRows, Rotate, StratifiedRows)
+_OURS = (
+    *_IN_BLOCKS,
+    BalancedRows,
+    GroupRows,
+    Rotate,
+    StratifiedRows,
+    ThinByWeight,
+    WeightedBootstrap,
+)
 _DRAWS_AT_ONCE = 2**20
 
 
@@ -113,6 +123,14 @@ def check_repeatable(randomizers: Sequence[Randomizer], theta: MemberTheta, data
 
 def may_read_groups(randomizers: Sequence[Randomizer]) -> bool:
     return any(type(r) is GroupRows or type(r) not in _OURS for r in randomizers)
+
+
+def splitter_of_groups(randomizers: Sequence[Randomizer]) -> str | None:
+    """The name of a randomizer of ours among these that draws single rows, if there is one."""
+    for randomizer in randomizers:
+        if type(randomizer) in _OURS and randomizer.source == "rows":
+            return None if type(randomizer) is GroupRows else type(randomizer).__name__
+    return None
 
 
 def draws_in_blocks(randomizers: Sequence[Randomizer], roster: Roster) -> bool:

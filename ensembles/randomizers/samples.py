@@ -8,10 +8,12 @@ from typing import ClassVar
 import numpy as np
 
 from ..base import checks
-from ..base.arithmetic import x_log_x
+from ..base.arithmetic import sum_in_order, x_log_x
 from ..base.arrays import Array
 from ..theta import Stream, first_of_permutation
-from .base import Data
+from .base import Data, Draws
+
+_SET_ASIDE = 0.1
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,7 @@ class WeightedRows(_Sample):
             return self._pick(stream, data.n_rows, count)
         weights = weights / weights.max()  # so that their sum is finite
         if self.replace:
-            totals = np.cumsum(weights)  # adds in order, so that machines agree
-            points = np.sort(stream.uniform(0, totals[-1], count))
-            return np.searchsorted(totals, points, side="right")
+            return _draw_by_weight(stream, weights, count)
 
         rows = np.flatnonzero(weights)
         if len(rows) < count:
@@ -76,6 +76,46 @@ class WeightedRows(_Sample):
         with np.errstate(over="ignore"):
             waits = -x_log_x(above_zero) / above_zero / weights[rows]
         return np.sort(rows[np.argsort(waits, kind="stable")[..., :count]])
+
+
+class WeightedBootstrap(_Sample):
+    """The bootstrap of the named methods under uneven weights, which set each row's chance.
+
+    A heavy row would be in every bag, and so never out of bag. Therefore each member first sets a
+    random tenth of the rows aside.
+    """
+
+    def draw(self, stream: Stream, data: Data) -> Array:
+        assert data.weights is not None
+        weights = data.weights / data.weights.max()  # so that their sum is finite
+        offered = np.where(stream.uniform(size=data.n_rows) < _SET_ASIDE, 0.0, weights)
+        return _draw_by_weight(
+            stream, offered if offered.any() else weights, self._count(data.n_rows)
+        )
+
+
+@dataclass(frozen=True)
+class ThinByWeight:
+    """Lets weights set the chances where the sample cannot: in whole groups, or in pasting.
+
+    A row below the mean weight stays with the chance of its weight over the mean. Any other counts
+    that many times.
+    """
+
+    source: ClassVar[str] = "thinning"
+
+    def draw(self, stream: Stream, data: Data) -> Draws:
+        assert data.weights is not None
+        weights = data.weights / data.weights.max()
+        relative = weights / (sum_in_order(weights) / np.count_nonzero(weights))
+        stays = stream.uniform(size=data.n_rows) < relative
+        return Draws(weights=np.maximum(relative, 1.0) * stays)
+
+
+def _draw_by_weight(stream: Stream, weights: Array, count: int) -> Array:
+    totals = np.cumsum(weights)  # adds in order, so that machines agree
+    points = np.sort(stream.uniform(0, totals[-1], count))
+    return np.searchsorted(totals, points, side="right")
 
 
 @dataclass(frozen=True)
@@ -131,6 +171,9 @@ class GroupRows(_Sample):
     """
 
     def draw(self, stream: Stream, data: Data) -> Array:
-        groups = data.rows_by_group
-        picks = self._pick(stream, len(groups), self._count(len(groups)))
-        return np.sort(np.concatenate([groups[group] for group in picks]))
+        if data.groups is None:
+            raise ValueError("sampling by group needs groups: call fit(X, y, groups=...)")
+        n_groups = int(data.groups.max()) + 1
+        picks = self._pick(stream, n_groups, self._count(n_groups))
+        counts = np.bincount(picks, minlength=n_groups)[data.groups]
+        return np.repeat(np.arange(data.n_rows), counts)

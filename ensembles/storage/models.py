@@ -15,7 +15,7 @@ from ..forest.axes import Axes
 from ..forest.forest import Forest
 from ..model.foreign import ForeignMembers
 from ..model.members import Members, TreeMembers
-from ..model.model import Model
+from ..model.model import RULES, Model
 from ..model.recipe import Recipe
 from ..randomizers.drawing import check_randomizers
 from ..roster import Roster
@@ -26,6 +26,7 @@ from .forests import read_axes, read_forest, write_axes, write_forest
 from .learners import describe_learner, restore_learner
 from .schema import describe_schema, describe_targets, restore_schema, restore_targets
 from .values import ValueReader, ValueWriter
+from .versions import with_left_out_parameters
 
 _DIGESTS = ("X", "y", "sample_weight", "groups")
 
@@ -35,6 +36,7 @@ def describe_model(model: Model, writer: ValueWriter) -> dict[str, Any]:
     numbers, store = model.roster.numbers, writer.store
     plain = {
         "n_rows": model.n_rows,
+        "rules": model.rules,
         "digests": dict(model.digests),
         **describe_schema(schema, writer),
         **describe_targets(model.targets, writer),
@@ -51,12 +53,10 @@ def describe_model(model: Model, writer: ValueWriter) -> dict[str, Any]:
     elif isinstance(members, TreeMembers):
         plain["tree_parameters"] = writer.parameters(vars(model.recipe.learner))
         plain["trees"] = write_forest(members.forest, store)
-        if members.forest.has_sets or len(members.forest.inner_values):
-            writer.version = 2
     if model.recipe.isolates:
-        plain["isolation_offset"], writer.version = model.offset, 2
+        plain["isolation_offset"] = model.offset
     if model.by_row:
-        plain["by_row"], writer.version = store.put_numbers(**model.by_row), 2
+        plain["by_row"] = store.put_numbers(**model.by_row)
     if model.oob_values is not None:
         score = writer.value(model.oob_score, "oob_score")
         values = store.put_numbers(oob_value=model.oob_values.ravel())
@@ -78,7 +78,10 @@ def restore_model(plain: dict[str, Any], reader: ValueReader) -> Model:
     about_data = schema, targets, n_rows, digests, _read_by_row(plain, reader, n_rows)
     offset = plain.get("isolation_offset", 0.0)
     require(type(offset) is float and -1 <= offset <= 0, "the offset is no score")
-    return Model(recipe, roster, members, *about_data, oob_values, oob_score, offset)
+    rules = count(plain.get("rules", 1), "rules", 1, RULES)
+    by_weight = "weights" in about_data[-1]
+    require(by_weight or not recipe.weighs_repeats, "its rows are drawn by weights that it lacks")
+    return Model(recipe, roster, members, *about_data, oob_values, oob_score, offset, rules)
 
 
 def _read_by_row(plain: dict[str, Any], reader: ValueReader, n_rows: int) -> dict[str, Array]:
@@ -88,6 +91,8 @@ def _read_by_row(plain: dict[str, Any], reader: ValueReader, n_rows: int) -> dic
     if "weights" in names:
         by_row["weights"] = reader.store.within(names["weights"], n_rows, 0, np.finfo(float).max)
         require(by_row["weights"].any(), "no row can be drawn")
+    if "groups" in names:
+        by_row["groups"] = reader.store.integers(names["groups"], n_rows, n_rows - 1)
     return by_row
 
 
@@ -122,7 +127,7 @@ def _read_members(
         return Recipe(learner, randomizers), foreign
 
     forest = read_forest(plain["trees"], reader.store, targets, schema.n_features)
-    given = reader.fields(plain["tree_parameters"])
+    given = with_left_out_parameters(TreeSpec, reader.fields(plain["tree_parameters"]))
     require(set(given) <= {field.name for field in fields(TreeSpec)}, "unknown tree parameters")
     spec = TreeSpec(**given)
     if "isolation_offset" in plain:

@@ -12,6 +12,8 @@ from ..data.targets import Targets
 from .arrays import count, is_vector, listed, require
 from .values import ValueReader, ValueWriter
 
+_LISTS = ("set_columns", "pooled", "zoned", "unzoned", "missing_numbers")
+
 
 def describe_schema(schema: Schema, writer: ValueWriter) -> dict[str, Any]:
     plain: dict[str, Any] = {
@@ -19,13 +21,9 @@ def describe_schema(schema: Schema, writer: ValueWriter) -> dict[str, Any]:
         "feature_names": None if schema.names is None else list(schema.names),
         "categories": [[j, writer.values(c, "categories")] for j, c in schema.categories.items()],
     }
-    if schema.set_columns:
-        plain["set_columns"], writer.version = list(schema.set_columns), 2
-    if schema.form is not None:
-        plain["form"], writer.version = schema.form, 2
-    if schema.times:
-        plain["times"], writer.version = [list(pair) for pair in schema.times.items()], 2
-    return plain
+    plain |= {name: list(getattr(schema, name)) for name in _LISTS}
+    plain["times"] = [list(pair) for pair in schema.times.items()]
+    return plain | {"form": schema.form, "ignores_case": schema.ignores_case}
 
 
 def describe_targets(targets: Targets, writer: ValueWriter) -> dict[str, Any]:
@@ -46,8 +44,6 @@ def restore_schema(plain: dict[str, Any], reader: ValueReader) -> Schema:
         values = tuple(reader.value(listed(values, "a column's categories")))
         require(len(set(values)) == len(values), "a column has a category twice")
         categories[count(column, "a column with categories", 0, n_features - 1)] = values
-    set_columns = tuple(listed(plain.get("set_columns", []), "set_columns"))
-    require(all(type(j) is int and j in categories for j in set_columns), "a set has no categories")
     kinds = {}
     for column, kind in listed(plain.get("times", []), "times"):
         require(kind in times.KINDS and column not in categories, "a column of times is malformed")
@@ -55,7 +51,18 @@ def restore_schema(plain: dict[str, Any], reader: ValueReader) -> Schema:
     form = plain.get("form")
     is_foreign = "trees" not in plain and plain["rotations"] is None
     require(form is None or (form in given.FORMS and is_foreign), "its members cannot read X")
-    return Schema(n_features, names, categories, set_columns, kinds, form)
+    lists = {name: tuple(listed(plain.get(name, []), name)) for name in _LISTS}
+    for j in lists["set_columns"] + lists["pooled"]:
+        require(type(j) is int and j in categories, "a set has no categories")
+    for j in lists["zoned"] + lists["unzoned"]:
+        require(type(j) is int and j in kinds, "a column with a zone has no times")
+    for number in lists["missing_numbers"]:
+        require(type(number) is float and np.isfinite(number), "a code for missing is no number")
+    ignores_case = plain.get("ignores_case", False)
+    require(type(ignores_case) is bool, "ignores_case is no flag")
+    return Schema(
+        n_features, names, categories, times=kinds, form=form, ignores_case=ignores_case, **lists
+    )
 
 
 def restore_targets(plain: dict[str, Any], reader: ValueReader) -> Targets:

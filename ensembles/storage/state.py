@@ -11,7 +11,7 @@ from ..model.model import Model
 from .arrays import ArrayStore, count, require
 from .models import describe_model, restore_model
 from .values import ValueReader, ValueWriter, is_shallow
-from .versions import LATER_CLASSES, VERSION
+from .versions import VERSION
 
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError)
 _REFUSALS = {
@@ -98,12 +98,10 @@ def _refusing_malformed() -> Iterator[None]:
 class _Writer(ValueWriter):
     def state(self, parts: Parts) -> State:
         described = self.estimator(parts)
-        description = {"version": self.version, **described, "thetas": self.thetas}
+        description = {"version": VERSION, **described, "thetas": self.thetas}
         return State(description, self.store.arrays)
 
     def estimator(self, parts: Parts) -> dict[str, Any]:
-        if parts.name in LATER_CLASSES:
-            self.version = 2
         parameters = self.parameters(parts.parameters)
         model = None if parts.model is None else describe_model(parts.model, self)
         return {"class": parts.name, "parameters": parameters, "model": model}

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from .. import randomizers
+from ..randomizers.samples import ThinByWeight, WeightedBootstrap
 from ..theta import MemberTheta, Theta, identity
-from . import versions
 from .arrays import ArrayStore, count, is_plain, listed, require
 
 # The format fixes these names. Nothing is ever looked up by a name that is not among them.
@@ -24,6 +24,7 @@ _RANDOMIZERS = {
         *("Columns", "SwitchLabels", "Rotate"),
     )
 }
+_RANDOMIZERS |= {"ThinByWeight": ThinByWeight, "WeightedBootstrap": WeightedBootstrap}
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 _SCALARS = {
     name: np.dtype(name).type
@@ -53,7 +54,6 @@ class ValueWriter:
 
     def __init__(self) -> None:
         self.store = ArrayStore()
-        self.version = 1  # whoever writes what version 1 did not know raises this
         self.thetas: list[dict[str, Any]] = []
         self._theta_numbers: dict[Any, int] = {}
 
@@ -92,8 +92,6 @@ class ValueWriter:
         if kind is MemberTheta:
             return {"member_theta": [self._theta(value.whole), value.index]}
         if _RANDOMIZERS.get(kind.__name__) is kind:
-            if kind.__name__ in versions.LATER_CLASSES:
-                self.version = 2
             return {"randomizer": [kind.__name__, self.fields(vars(value))]}
         return self.other(value, role)
 
@@ -107,10 +105,6 @@ class ValueWriter:
         """Those of an estimator, or of a tree."""
         written = {}
         for name, value in values.items():
-            if versions.is_left_out(name, value):
-                continue
-            if versions.is_later(name, value):
-                self.version = 2
             written[name] = (
                 self.value(value, name) if is_shallow(value) else self.other(value, name)
             )
@@ -139,8 +133,6 @@ class ValueWriter:
             plain = theta.to_dict()
             for edit in plain["replaced"]:
                 edit[2] = self.store.put(f"hand_{edit[1]}", np.array(edit[2]))
-            if set(plain) - {"seed", "redrawn", "frozen", "replaced"}:
-                self.version = 2
             self.thetas.append(plain)
         return self._theta_numbers[key]
 

@@ -23,22 +23,37 @@ class Features(NamedTuple):
     monotonic_cst: Array | None = None  # -1, 0 or 1
     keys: Array | None = None  # its position in a node's streams, from its name
     names: tuple[str, ...] | None = None
+    level_keys: list[Array] | None = None  # the same for each of its categories, for random sets
     most_levels: int = 0  # of any categorical column
 
     @classmethod
     def of(cls, spec: TreeSpec, schema: Schema, targets: Targets) -> Features:
         columns = range(schema.n_features)
-        categorical = np.isin(columns, schema.set_columns) if schema.set_columns else None
-        keys = None
+        directions = _directions(spec.monotonic_cst, schema, targets)
+        # A constrained column has two categories at most, which a threshold divides as well.
+        sets = {
+            j: schema.categories[j]
+            for j in schema.set_columns
+            if schema.categories[j] and (directions is None or not directions[j])
+        }
+        categorical = np.isin(columns, list(sets)) if sets else None
+        keys = level_keys = None
         if checks.choice("candidates", spec.candidates, ("shuffled", "keyed")) == "keyed":
             keys = np.array([position_of(schema.name(j)) for j in columns], np.int64)
-        directions = _directions(spec.monotonic_cst, schema, targets)
-        most_levels = max((len(schema.categories[j]) for j in schema.set_columns), default=0)
-        return cls(categorical, directions, keys, schema.names, most_levels)
+        if sets and spec.splitter == "random":
+            level_keys = [np.fromiter(map(_key_of, sets.get(j, ())), np.int64) for j in columns]
+        most_levels = max(map(len, sets.values()), default=0)
+        return cls(categorical, directions, keys, schema.names, level_keys, most_levels)
 
     @property
     def are_plain(self) -> bool:
         return self.categorical is None and self.monotonic_cst is None and self.keys is None
+
+
+def _key_of(category: Any) -> int:
+    """A category's position in a stream follows from its name, whatever other ones there are."""
+    is_whole = isinstance(category, int | float) and 0 <= category < 2**62 and category % 1 == 0
+    return int(category) if is_whole else position_of(str(category))
 
 
 def _directions(given: Any, schema: Schema, targets: Targets) -> Array | None:
@@ -73,9 +88,10 @@ def _directions(given: Any, schema: Schema, targets: Targets) -> Array | None:
         )
     directions = values.astype(np.int64)
     for column in schema.set_columns:
-        if directions[column]:
+        if directions[column] and len(schema.categories[column]) > 2:
             raise ValueError(
                 f"the categories of {schema.name(column)!r} have no order, so it cannot be in "
-                "monotonic_cst: declare their order, or leave it out"
+                "monotonic_cst: make it an ordered category, or set categorical_features=None to "
+                "take the alphabet's order"
             )
     return directions if directions.any() and targets.class_counts[0] != 1 else None

@@ -23,6 +23,8 @@ def grow_in_numpy(X: Array, plan: Plan, t: int, after_split: Callable[[], None])
     grower, divided = plain_grower(X, plan, t), []
 
     def note(node: Node) -> None:
+        if plan.grower is not None:
+            _check_own_split(grower, node)
         divided.append(node)
         node.rows, node.candidates = _NO_ROWS, []  # or memory would grow as rows x depth
         after_split()
@@ -49,6 +51,8 @@ def plain_grower(X: Array, plan: Plan, t: int) -> PlainGrower:
         for name, values in plan.features._asdict().items()
         if isinstance(values, np.ndarray)
     }
+    if plan.features.level_keys is not None:
+        by_column["level_keys"] = [plan.features.level_keys[j] for j in columns]
     return (plan.grower or PlainGrower)(
         X if has_all_columns else X[:, columns],
         Y,
@@ -124,6 +128,20 @@ def _packed(nodes: list[Node], divided: list[Node], plan: Plan, columns: Array) 
     sets = [sorted(set(split.levels)) for split in splits if split.levels]
     levels = [level for own in sets for level in own]
     return forest.with_sets(np.array(list(map(len, sets))), np.array(levels))
+
+
+def _check_own_split(grower: PlainGrower, node: Node) -> None:
+    """A fitted tree keeps only a split's fields, so those alone must decide where a row goes."""
+    split = node.split
+    if split is None or not 0 <= split.feature < grower.X.shape[1]:
+        return  # refused with the rest of the tree
+    left, right = (Split.goes_left(split, grower.X, child.rows) for child in node.children)
+    if right.any() or not left.all():
+        raise ValueError(
+            f"{type(grower).__name__} divided the node {node.path or 'root'!r:.40} by its own "
+            "rule, but a fitted tree can only compare one feature with a threshold or a set: do "
+            "not override goes_left or divide. For oblique splits, draw a rotation"
+        )
 
 
 def _check_own_tree(

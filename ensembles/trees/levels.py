@@ -5,7 +5,8 @@ For a number or two classes, the best of all sets is a cut in the order of the l
 
 Many levels with few rows each can be sorted to fit any noise. So among over `MANY_LEVELS`, a level
 with under `FEW_ROWS` keeps its own mean only if that is more signal than noise. The others share
-one mean, and move as one.
+one mean, and move as one. A node with too few rows for each level does not sort by means at all:
+it keeps the levels in the order of their codes.
 """
 
 from __future__ import annotations
@@ -21,9 +22,11 @@ MOST_ORDERS = 8
 MANY_LEVELS, FEW_ROWS = 32, 30
 
 
-def by_means(codes: Array, tally: Tally, has_classes: bool) -> Array:
+def by_means(codes: Array, tally: Tally, has_classes: bool, min_samples_level: int) -> Array:
     """(orders, rows): the mean of each row's level, for some columns of Y; NaN where missing."""
     level = _numbered(codes)
+    if tally.total[COUNT] < min_samples_level * level.max():
+        return codes[None]
     counts, weights = (np.bincount(level, tally.amounts[:, part]) for part in (COUNT, WEIGHT))
     columns = np.arange(tally.Y.shape[1])
     if has_classes:  # the heaviest first; two have the same order
@@ -71,8 +74,14 @@ def _are_mostly_noise(level: Array, weights: Array, amounts: Array, has_classes:
     return sizes * sizes * (variance - noise) <= squares * noise
 
 
-def at_random(codes: Array, uniform: float) -> Array:
-    """(1, rows): a random number for each row's level, from a stream that `uniform` starts."""
+def at_random(codes: Array, uniform: float, keys: Array | None) -> Array:
+    """(1, rows): a random number for each row's level, from a stream that `uniform` starts.
+
+    `keys` has each level's position in that stream, which is by default its code.
+    """
     numbers, is_present = codes.copy(), ~np.isnan(codes)
-    numbers[is_present] = Stream(int(uniform * 2**53)).at(codes[is_present].astype(np.int64))
+    present = codes[is_present].astype(np.int64)
+    numbers[is_present] = Stream(int(uniform * 2**53)).at(
+        present if keys is None else keys[present]
+    )
     return numbers[None]

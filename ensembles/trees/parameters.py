@@ -27,7 +27,8 @@ class GrowthParameters:
 class SplitParameters:
     """What trees take whose splits are on the columns of X, and serve a target."""
 
-    categorical_features: Any = None
+    categorical_features: Any = "from_dtype"
+    min_samples_level: int = 5
     monotonic_cst: Any = None
     ccp_alpha: float = 0.0
     candidates: str = "shuffled"
@@ -46,6 +47,7 @@ class Settings(NamedTuple):
     min_weight_fraction_leaf: float
     max_leaf_nodes: int | None
     min_impurity_decrease: float
+    min_samples_level: int
 
 
 @dataclass(eq=False, kw_only=True)
@@ -81,6 +83,9 @@ class TreeSpec(GrowthParameters, SplitParameters):
             max_leaf_nodes=_limit("max_leaf_nodes", self.max_leaf_nodes, 2),
             min_impurity_decrease=checks.number(
                 "min_impurity_decrease", self.min_impurity_decrease, 0
+            ),
+            min_samples_level=checks.integer(
+                "min_samples_level", self.min_samples_level, 0, LARGEST
             ),
         )
 

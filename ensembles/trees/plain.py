@@ -9,7 +9,7 @@ from __future__ import annotations
 import heapq
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -83,7 +83,8 @@ class PlainGrower:
     Three arguments have an entry for each feature: whether it holds `categorical` codes, its
     direction in `monotonic_cst` (which steers the splits; the estimators also clip the leaves), and
     the whole numbers that `keys` its draws. `by_hand` maps a path to the (feature, threshold) that
-    the node must take, and by default comes from θ.
+    the node must take, and by default comes from θ. `level_keys` has for each feature the whole
+    numbers that key the draws of its categories.
     """
 
     X: Array
@@ -105,6 +106,8 @@ class PlainGrower:
     monotonic_cst: Array | None = None
     keys: Array | None = None
     by_hand: dict[str, tuple[int, float]] | None = None
+    min_samples_level: int = 0
+    level_keys: list[Array] | None = None
 
     def __post_init__(self) -> None:
         self.X = np.asarray(self.X, float)
@@ -223,9 +226,12 @@ class PlainGrower:
     def _best_set(self, tally: Tally, feature: int, codes: Array, draw: float) -> Split:
         """The lighter side goes left, so a level that the node never saw joins the heavier."""
         if self.splitter == "random":
-            numbers = levels.at_random(codes, draw)
+            keys = None if self.level_keys is None else self.level_keys[feature]
+            numbers = levels.at_random(codes, draw, keys)
         else:
-            numbers = levels.by_means(codes, tally, self._criterion.for_classes)
+            numbers = levels.by_means(
+                codes, tally, self._criterion.for_classes, self.min_samples_level
+            )
         features = [feature] * len(numbers)
         cuts = self._cuts(tally, features, numbers, np.array([draw]))
         best = int(cuts.score.argmax())
@@ -244,10 +250,18 @@ class PlainGrower:
         x = self.X[rows, feature][None]
         cuts = self._cuts(tally, [feature], x, None, np.array([threshold]))
         if cuts.score[0] == -np.inf:
+            score = partial(self._score_in, tally)
+            free = best_cuts(
+                x, np.array([threshold]), tally, self._criterion, lambda a, b, _: score(a, b)
+            )
+            cause = (
+                f"leaves a side empty or breaks a limit: the node's values run from "
+                f"{np.fmin.reduce(x[0]):g} to {np.fmax.reduce(x[0]):g}"
+            )
+            if free.score[0] > -np.inf:
+                cause = "goes against monotonic_cst: choose another split, or free that feature"
             raise ValueError(
-                f"the split given by hand at {path!r} of member {self.theta.index} leaves a side "
-                f"empty or breaks a limit: the node's values run from {np.fmin.reduce(x[0]):g} to "
-                f"{np.fmax.reduce(x[0]):g}"
+                f"the split given by hand at {path!r} of member {self.theta.index} {cause}"
             )
         return self._splits(tally, [feature], cuts)[0]
 

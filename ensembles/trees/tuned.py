@@ -11,7 +11,7 @@ from ..base.checks import LARGEST
 from ..base.parallel import check_stop, in_order, slices, stop_flag
 from ..criteria import CRITERIA
 from ..edits import NODE_SOURCES
-from ..forest.forest import NODE, Forest
+from ..forest.forest import NODE, Forest, offsets
 from ..kernels.columns import rank_columns
 from ..kernels.growing import grow_block, grow_block_with_extras
 from ..kernels.lanes import WIDTH
@@ -231,6 +231,8 @@ def _extras(X: Array, plan: Plan, n_nodes: int, n_channels: int, n_levels: int) 
 
     targets = plan.y[0] if plan.has_medians else np.empty((0, n_rows))
     ranks = [np.unique(y, return_inverse=True)[1] for y in targets]
+    limits = levels.MOST_ORDERS, levels.MANY_LEVELS, levels.FEW_ROWS
+    level_keys = features.level_keys or [np.empty(0, np.int64)] * n_features
     return Extras(
         categorical=given(features.categorical, bool),
         directions=given(features.monotonic_cst, np.int64),
@@ -251,7 +253,9 @@ def _extras(X: Array, plan: Plan, n_nodes: int, n_channels: int, n_levels: int) 
             order=by_row(),
             group=by_row(),
             words=np.zeros(features.most_levels // 64 + 1, np.uint64),
-            limits=np.array([levels.MOST_ORDERS, levels.MANY_LEVELS, levels.FEW_ROWS], np.int64),
+            limits=np.array([*limits, plan.settings.min_samples_level], np.int64),
+            keys=np.concatenate(level_keys),
+            first_key=offsets(np.array([len(keys) for keys in level_keys])),
             out_sizes=np.empty(n_nodes, np.uint32),
             out_codes=np.empty(n_levels, np.uint32),
             n_out=np.zeros(1, np.int64),
@@ -263,6 +267,7 @@ def _extras(X: Array, plan: Plan, n_nodes: int, n_channels: int, n_levels: int) 
             neighbours=np.empty((n_rows + 2, 2), np.int64),
             losses=np.empty((2, n_rows + 1)),
             middles=np.empty((2, n_rows + 1)),
+            differ=np.empty(n_rows + 1, bool),
             by_node=np.empty((2 * n_rows, len(targets))),
             out=np.empty((n_nodes, len(targets))),
         ),

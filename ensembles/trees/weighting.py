@@ -10,6 +10,7 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array
+from ..data.targets import Targets
 from ..data.training import Training
 
 _NO_WEIGHTS = np.empty((1, 0))
@@ -24,7 +25,7 @@ class Weighting:
         self.balance_each_bag = (
             isinstance(class_weight, str) and class_weight == "balanced_subsample"
         )
-        self.by_slot = _weights_by_slot(class_weight, training)
+        self.by_slot = _weights_by_slot(class_weight, training.targets, training.y)
         self.by_row, self.unit = _normalized(training.learning_weights)
 
     def of(self, y: Array, counts: Array, drawn: Array | None = None) -> Array:
@@ -82,14 +83,13 @@ def _balanced(slots: Array, counts: Array, outputs: list[slice]) -> Array:
     return weights
 
 
-def _weights_by_slot(class_weight: Any, training: Training) -> Array | None:
-    targets = training.targets
+def _weights_by_slot(class_weight: Any, targets: Targets, y: Array) -> Array | None:
     if class_weight is None:
         return None
     if isinstance(class_weight, str):
         checks.choice("class_weight", class_weight, ("balanced", "balanced_subsample"))
-        slots = training.y.T + np.array([[output.start] for output in targets.slots])
-        return _balanced(slots, np.ones(len(training.y)), targets.slots)
+        slots = y.T + np.array([[output.start] for output in targets.slots])
+        return _balanced(slots, np.ones(len(y)), targets.slots)
     by_output = class_weight if isinstance(class_weight, list | tuple) else [class_weight]
     if len(by_output) != targets.n_outputs or not all(isinstance(w, Mapping) for w in by_output):
         raise ValueError(
@@ -108,9 +108,9 @@ def _weights_by_slot(class_weight: Any, training: Training) -> Array | None:
     return np.array(weights)
 
 
-def class_factors(class_weight: Any, training: Training) -> Array | None:
+def class_factors(class_weight: Any, targets: Targets, y: Array) -> Array | None:
     """What `class_weight` multiplies each training row's weight by."""
-    by_slot = _weights_by_slot(class_weight, training)
+    by_slot = _weights_by_slot(class_weight, targets, y)
     if by_slot is None:
         return None
-    return by_slot[training.y + [output.start for output in training.targets.slots]].prod(axis=1)
+    return by_slot[y + [output.start for output in targets.slots]].prod(axis=1)

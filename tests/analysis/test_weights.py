@@ -70,7 +70,9 @@ def test_the_weights_of_a_classifier_give_its_probabilities(forest):
 @pytest.mark.parametrize("X_new", [None, NEW])
 @pytest.mark.parametrize("rows", ["bag", "all"])
 def test_weights_and_quantiles_follow_their_definition(rows, X_new, engine):
-    forest = ensembles.RandomForestRegressor(25, max_depth=3, random_state=0).fit(X, Y, WEIGHTS)
+    forest = ensembles.RandomForestRegressor(
+        25, max_depth=3, weighted_draws=False, random_state=0
+    ).fit(X, Y, WEIGHTS)
     known, bags = forest.apply(X), bags_of(forest)
     asked = known if X_new is None else forest.apply(X_new)
     expected = np.zeros((len(asked), 60))
@@ -135,7 +137,7 @@ def test_bad_input_is_named():
         (lambda: ensembles.forest_weights(forest, X, Y, rows="some"), "rows must"),
         (lambda: ensembles.forest_weights(forest, X, Y, NEW[:, :2]), "expecting 5"),
         (lambda: ensembles.forest_weights(unbagged, X, Y), "no row is out of bag"),
-        (lambda: ensembles.forest_weights(grouped, X, Y, NEW), "pass the training groups"),
+        (lambda: ensembles.forest_weights(grouped, X, Y, NEW, groups=Y), "groups is not the data"),
         (lambda: ensembles.predict_quantiles(forest, X, Y, NEW, [5, 95]), "from 0 to 1"),
         (lambda: ensembles.predict_quantiles(forest, X, Y, NEW, np.nan), "from 0 to 1"),
         (lambda: ensembles.predict_quantiles(forest, X, Y, NEW, -1e-20), "from 0 to 1"),

@@ -114,3 +114,30 @@ def test_an_absent_tool_is_named(run, sensor, monkeypatch, out, hint):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     failed = run(f"export m.npz {out} --check t.csv")
     assert failed.status == 2 and f"install {hint}" in failed.err and Path(out).exists()
+
+
+@needs("gcc", "node")
+@pytest.mark.parametrize(
+    "flags", ["m.h", "m.h --input float32", "m.h --input int16", "m.mjs", "m.py", "m.onnx"]
+)
+def test_an_export_knows_the_fits_number_for_missing(run, write, flags):
+    size = np.arange(90) % 30
+    label = np.where(size > 14, "large", "small")
+    size[(size > 20) & (np.arange(90) < 60)] = -999
+    write("t.csv", size=size, town=["Bern", "Graz", "Oslo"] * 30, label=label)
+    assert run("fit t.csv --out m.npz --trees 5 --missing=-999").status == 0
+    assert ensembles.load("m.npz").predict({"size": -999, "town": "Bern"}).tolist() == ["large"]
+    write("new.csv", size=[-999, 3, 17], town=["BERN", "Wien", "oslo"])
+    assert "agrees" in run(f"export m.npz {flags} --check new.csv").out
+
+
+def test_the_check_fails_if_an_export_forgets_that_number(run, write, monkeypatch):
+    write("t.csv", size=[1, 2, 8, -999] * 9, label=["small", "small", "large", "large"] * 9)
+    assert run("fit t.csv --out m.npz --trees 5 --missing=-999").status == 0
+    monkeypatch.setattr("ensembles.exports.onnx_graph._without_missing_numbers", lambda *_: "X")
+    assert "disagrees" in run("export m.npz m.onnx --check t.csv").err
+
+
+def test_several_outputs_are_sent_to_python(run):
+    ensembles.save(ensembles.DecisionTreeRegressor().fit([[0], [1]], np.eye(2)), "m.npz")
+    assert "export each in Python" in run("export m.npz m.h").refusal

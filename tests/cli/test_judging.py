@@ -58,14 +58,16 @@ def test_info(run, data):
     assert "embedding" in run("info m.npz").out
 
 
-def test_an_isolation_forest_predicts_but_has_no_error_and_no_reasons(run, data):
+def test_an_isolation_forest_predicts_but_has_no_error(run, data):
     model = ensembles.IsolationForest(5, random_state=0).fit(data[0])
     ensembles.save(model, "m.npz")
     assert run("info m.npz --json").json["task"] == "outlier detection"
     rows = run("predict m.npz numbers.csv").rows
     assert [int(row["prediction"]) for row in rows] == model.predict(data[0]).tolist()
     assert "outliers" in run("evaluate m.npz numbers.csv").refusal
-    assert "outliers" in run("predict m.npz numbers.csv --explain 1").refusal
+    reasons = ensembles.contributions(model, data[0])
+    rows = run("predict m.npz numbers.csv --explain 1").rows
+    assert [row["reason_1"] for row in rows] == [reasons.largest(k)[0][0] for k in range(80)]
 
 
 def test_a_class_that_is_never_found_and_the_flag_that_helps(run, write):
@@ -122,9 +124,9 @@ def test_categories_as_sets(run, write, method):
     write("t.csv", town=[f"t{level:02}" for level in levels], y=np.where(levels % 2, "a", "b"))
     command = f"fit t.csv --out m.npz --max-depth 1 --method {method}"
     command += " --trees 9" * (method != "decision-tree")
-    assert "--categories sets" in run(command).out
-    assert run(f"{command} --json").json["error"] > 0.2
-    assert run(f"{command} --json --categories sets").json["error"] == 0
+    assert run(f"{command} --json --categories order").json["error"] > 0.2
+    for flag in "", "--categories sets":
+        assert run(f"{command} --json {flag}").json["error"] == 0
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])

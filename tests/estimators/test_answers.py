@@ -145,7 +145,9 @@ def test_a_tree_as_text():
     X = {"age": [1, 2, 3, 4, 5], "fur": ["no", "no", "no", "yes", "yes"]}
     model = make("tree regressor").fit({"age": X["age"][:3]}, [1.5, 1.5, 4])
     assert model.to_text() == "age <= 2.5 or missing: 1.5 (2 rows)\nage > 2.5: 4 (1 row)"
-    model = make("tree").fit({"fur": X["fur"]}, ["eel", "eel", "cod", "cat", "cat"])
+    model = make("tree", categorical_features=None).fit(
+        {"fur": X["fur"]}, ["eel", "eel", "cod", "cat", "cat"]
+    )
     assert model.to_text(["coat"]).splitlines() == [
         "coat <= 'no' or missing: cod 33%, eel 67% (3 rows)",
         "coat > 'no': cat (2 rows)",
@@ -155,7 +157,7 @@ def test_a_tree_as_text():
 def test_balanced_weights_count_the_training_set_or_the_bag():
     X, y = data(n=90)[0], np.arange(90) < 15
     for class_weight in "balanced", "balanced_subsample":
-        for tree in make("forest", class_weight=class_weight).fit(X, y):
+        for tree in make("forest", class_weight=class_weight, weighted_draws=False).fit(X, y):
             rare = y[tree.draws.rows].mean()
             share = 5 * rare / (5 * rare + 1 - rare) if class_weight == "balanced" else 0.5
             assert tree.tree_.value[0, 0, 1] == pytest.approx(share)
@@ -167,7 +169,7 @@ def test_a_foreign_member_is_the_learner_fitted_on_its_patch(bootstrap, bootstra
     (X, y), weights = data("tree regressor"), np.linspace(1, 2, 60)
     patches = {"bootstrap": bootstrap, "bootstrap_features": bootstrap_features}
     model = make("bagging regressor", estimator=Ridge(), max_samples=0.5, max_features=3, **patches)
-    model.fit(X, y, weights)
+    model.set_params(weighted_draws=False).fit(X, y, weights)
     expected = []
     for rows, columns in zip(model.estimators_samples_, model.estimators_features_, strict=True):
         assert (len(rows), len(columns)) == (30, 3)

@@ -142,7 +142,7 @@ def test_a_small_tree_prints_what_can_be_worked_out_by_hand():
     assert set(lines[8:11]) == {
         "| size <= 3.5 gain 0.5 <- winner",
         "| same cannot split",
-        "| town <= 'a' gain 0.05556",  # 1/2 - 4/9
+        "| town in {'a'} gain 0.05556",  # 1/2 - 4/9
     }
     assert lines[11:] == [
         "L: 3 rows, 100% no; a leaf: it is pure",
@@ -211,7 +211,9 @@ def test_switched_labels_and_rotations_are_listed():
 def test_a_forest_balanced_on_the_whole_set_and_an_embedding():
     X, y = datasets.make_moons(40)
     y[:12] = 0
-    forest = ensembles.RandomForestClassifier(2, class_weight="balanced", random_state=0).fit(X, y)
+    forest = ensembles.RandomForestClassifier(
+        2, class_weight="balanced", weighted_draws=False, random_state=0
+    ).fit(X, y)
     found = explain(forest[1], X, y, max_depth=None)
     assert_true_of(forest[1], found, X, y, 1 / np.bincount(y)[y])
     member = ensembles.RandomTreesEmbedding(2, random_state=0).fit(X)[1]
@@ -278,7 +280,7 @@ def test_other_data_is_refused():
     right = {"X": X, "y": y, "sample_weight": weights, "groups": groups}
     assert len(explain(member, **right).left_out) % 3 == 0
     for name, values in right.items():
-        for wrong in values[::-1], None:
+        for wrong in [values[::-1]] if name == "groups" else [values[::-1], None]:  # it keeps those
             with pytest.raises(ValueError, match=name):
                 explain(member, **right | {name: wrong})
     with pytest.raises(ValueError, match="leave it out"):

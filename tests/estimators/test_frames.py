@@ -104,7 +104,7 @@ def test_one_record_is_a_table_of_one_row(kilos, sound, no_warnings):
 @pytest.mark.parametrize(
     ("X", "words"),
     [
-        ({"kilos": "4", "sound": "woof"}, "'kilos' of X holds text"),
+        ({"kilos": "four", "sound": "woof"}, "'kilos' of X holds text"),
         ({"kilos": 4, "sound": 1}, "held text at fit time"),
         ({"kilos": 10**400, "sound": "woof"}, "'kilos' of X must hold numbers"),
         ({"kilos": np.inf, "sound": "woof"}, "infinite"),
@@ -123,34 +123,12 @@ def test_records_need_a_model_with_names():
         fitted(np.c_[A, B]).predict({"b": 1, "a": 2})
 
 
-@pytest.mark.parametrize(
-    ("cells", "words"),
-    [
-        (["12.5", "3", "-1e3"], "numbers as text.*to_numeric"),
-        (["12,5", "3,25", "?"], "numbers as text"),
-        (["84%", "$1,200", " 7 "], "numbers as text"),
-        (["2020-01-01", "2020-01-02", "2021-03-04T10:00:00Z"], "dates as text.*to_datetime"),
-        (["31/12/2020", "1.2.2021", "03-Jan-21"], "dates as text"),
-    ],
-)
-def test_numbers_and_dates_as_text_are_warned_of_unless_they_are_meant(cells, words, no_warnings):
-    frame = pd.DataFrame({"price": cells})
-    for params in {}, {"categorical_features": "from_dtype"}:
-        with pytest.warns(UserWarning, match=f"'price' of X holds {words}") as caught:
-            tree(frame, **params)
-        assert [warning.filename for warning in caught] == [__file__]
-    tree(frame.astype("category"))
-    tree(pl.DataFrame({"price": cells}, schema={"price": pl.Categorical}))
-    tree(frame, categorical_features=["price"])
-    tree(pd.DataFrame({"price": ["low", "A1", "3"]}))
-
-
 def test_a_column_that_is_mostly_unseen_is_warned_of(no_warnings):
     model = fitted(PETS, [0, 1, 0, 1])
-    with pytest.warns(UserWarning, match="'sound' of X: 2 of 3 values, such as 'Woof'"):
-        model.predict(PETS | {"sound": ["Woof", "Miaow", "woof", None]})
-    with pytest.warns(UserWarning, match="'Woof'"):
-        model.predict({"kilos": 1, "sound": "Woof"})
+    with pytest.warns(UserWarning, match="'sound' of X: 2 of 3 values, such as 'Wau'"):
+        model.predict(PETS | {"sound": ["Wau", "Miau", "woof", None]})
+    with pytest.warns(UserWarning, match="'Wau'"):
+        model.predict({"kilos": 1, "sound": "Wau"})
     model.predict(PETS | {"sound": ["moo", "miaow", "woof", None]})
 
 

@@ -96,7 +96,7 @@ DAYS = [dt.date(2020, 1, day) for day in (1, 2, 4, 5)]
 @pytest.mark.parametrize(
     ("column", "params", "test"),
     [
-        (list("abcd"), {}, "it <= 'b'"),
+        (list("abcd"), {"categorical_features": None}, "it <= 'b'"),
         (list("acbd") * 9, {"categorical_features": ["it"]}, ("in {'a', 'c'}", "in {'b', 'd'}")),
         (DAYS, {}, "it <= 2020-01-03"),
         ([dt.time(hour) for hour in (8, 9, 10, 11)], {}, "it <= 09:30:00"),

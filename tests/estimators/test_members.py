@@ -126,13 +126,21 @@ def test_a_method_uses_its_sources_and_no_others(kind):
     assert len(set(prints(make(kind, theta=Theta(0).freeze(*USED[kind])).fit(X, y)))) == 1
 
 
+def with_even_chances(forest):
+    if hasattr(forest, "weighted_draws"):
+        forest.set_params(weighted_draws=False)
+    if getattr(forest, "randomizers", ()) is None:
+        forest.set_params(randomizers=[en.randomizers.Rows()])
+    return forest
+
+
 @each(ENSEMBLES, OF_TREES, PREDICTORS, but=["rotation"])
 @pytest.mark.parametrize("limits", [{}, {"min_samples_leaf": 3}, {"min_samples_split": 0.2}])
 def test_a_member_is_its_base_learner_on_its_resample(kind, limits):
     X, y = data(kind)
     y, weights = np.round(y * 4), np.arange(60) % 3 + 1.0  # whole numbers add up in any order
     X[::7, 1] = np.nan
-    forest = make(kind, 4)
+    forest = with_even_chances(make(kind, 4))
     if hasattr(forest, "estimator"):
         forest.estimator = make("tree" if kind in CLASSIFIERS else "tree regressor", **limits)
     else:
@@ -177,9 +185,12 @@ def test_the_candidates_at_a_path_stay_when_the_rows_change():
 
 
 @each(ENSEMBLES, OF_TREES, PREDICTORS)
-def test_weights_never_change_a_draw(kind):
+def test_without_weighted_draws_weights_change_no_draw(kind):
     X, y = data(kind)
-    plain, weighted = make(kind).fit(X, y), make(kind).fit(X, y, np.arange(60) % 4 / 3)
+    plain, weighted = (
+        make(kind).fit(X, y),
+        with_even_chances(make(kind)).fit(X, y, np.arange(60) % 4 / 3),
+    )
     assert plain.fingerprint() != weighted.fingerprint()
     for first, second in zip(plain, weighted, strict=True):
         for part, drawn in vars(first.draws_on(X, y)).items():
@@ -281,7 +292,7 @@ def test_a_warm_start_equals_a_cold_fit(kind, random_state):
         ({"n_estimators": 3}, {}, r"forest\[:3\]"),
         ({"max_depth": 2}, {}, "parameters changed"),
         ({"random_state": 1}, {}, "random_state changed"),
-        ({}, {"sample_weight": np.arange(60)}, "sample_weight changed"),
+        ({}, {"sample_weight": np.arange(60)}, "sample_weight and .* changed"),
         ({}, {"y": data()[1] + 1}, "classes changed"),
     ],
 )
@@ -294,7 +305,7 @@ def test_a_warm_start_refuses_another_fit(params, arguments, words):
 
 def test_a_model_shares_no_parameter_that_can_be_edited():
     (X, y), weights = data(), {0: 2}
-    forest = make("forest", class_weight=weights, warm_start=True).fit(X, y)
+    forest = make("forest", class_weight=weights, weighted_draws=False, warm_start=True).fit(X, y)
     forest[0].class_weight[0] = weights[0] = 50
     assert forest[0].class_weight == {0: 2}
     with pytest.raises(ValueError, match="the parameters changed"):

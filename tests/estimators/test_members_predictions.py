@@ -37,11 +37,10 @@ def test_without_sampling_every_row_counts_once_and_none_is_out_of_bag():
         forest.oob_predictions(X)
 
 
-def test_bags_of_groups_need_the_groups():
+def test_bags_of_groups_hold_them_whole():
     groups = np.arange(60) // 3
     forest = en.EnsembleRegressor(None, [GroupRows()], 4, random_state=0).fit(X, y, groups=groups)
-    with pytest.raises(ValueError, match="pass the training groups"):
-        forest.bag_counts()
+    np.testing.assert_array_equal(forest.bag_counts(), forest.bag_counts(groups=groups))
     assert not np.ptp(forest.bag_counts(groups=groups).reshape(4, 20, 3), axis=2).any()
 
 

@@ -158,17 +158,18 @@ def test_permutation_importance_by_hand():
     frame = pd.DataFrame({"x": X[:, 0], "side": np.where(X[:, 1] > 0, "up", "down"), "one": 1})
     model, before = make("forest").fit(frame, y), frame.copy()
     found = en.permutation_importance(model, frame, y, n_repeats=2, random_state=4)
+    by_name = en.permutation_importance(model, frame, y, scoring="accuracy", random_state=4)
     for j, name in enumerate(frame):
         stream = Theta(4)[j].stream("shuffles")
         shuffled = [
             frame.assign(**{name: frame[name].values[stream.permutation(60)]}) for _ in "ab"
         ]
+        brier = [np.mean((model.predict_proba(t)[:, 1] - y) ** 2) for t in [frame, *shuffled]]
+        assert_allclose(found.importances[j], np.subtract(brier[1:], brier[0]), atol=1e-15)
         falls = [model.score(frame, y) - model.score(table, y) for table in shuffled]
-        assert_allclose(found.importances[j], falls)
+        assert_allclose(by_name.importances[j, :2], falls)
     assert frame.equals(before)
     assert repr(found).splitlines()[-1].split() == ["one", "0", "+/-", "0"]
-    by_name = en.permutation_importance(model, frame, y, scoring="accuracy", random_state=4)
-    assert_allclose(by_name.importances[:, :2], found.importances)
 
 
 @each(["forest", "forest regressor"])

@@ -66,26 +66,34 @@ def test_it_raises_a_rare_classs_recall_where_weighing_does_not():
         forest = en.RandomForestClassifier(40, random_state=0, **options).fit(X[:2000], y[:2000])
         return forest.predict(X[2000:][y[2000:]]).mean()
 
-    with pytest.warns(UserWarning, match="weighted_draws=True") as caught:
-        weighed = recall(class_weight="balanced")
+    with pytest.warns(UserWarning, match="does little") as caught:
+        weighed = recall(class_weight="balanced", weighted_draws=False)
     assert caught[0].filename == __file__
     # With 1,000 rare rows, a difference of recalls has a standard error under 0.02.
-    assert recall(class_weight="balanced", weighted_draws=True) > max(recall(), weighed) + 0.08
+    for class_weight, draws in (
+        ("balanced", True),
+        ("balanced", "auto"),
+        ("balanced_subsample", "auto"),
+    ):
+        assert (
+            recall(class_weight=class_weight, weighted_draws=draws) > max(recall(), weighed) + 0.08
+        )
 
 
 @pytest.mark.parametrize(
     ("options", "warns"),
     [
-        ({"class_weight": {0: 1, 1: 5}}, True),
+        ({"class_weight": {0: 1, 1: 5}}, False),
+        ({"class_weight": {0: 1, 1: 5}, "weighted_draws": False}, True),
         ({"class_weight": "balanced_subsample", "weighted_draws": True}, True),
         ({"class_weight": "balanced", "weighted_draws": True, "bootstrap": False}, True),
         ({"class_weight": "balanced", "weighted_draws": True}, False),
-        ({"class_weight": "balanced", "min_samples_leaf": 3}, False),
-        ({"class_weight": "balanced", "ccp_alpha": 0.01}, False),
-        ({"class_weight": {0: 1, 1: 1.1}}, False),
+        ({"class_weight": "balanced", "min_samples_leaf": 3, "bootstrap": False}, False),
+        ({"class_weight": "balanced", "ccp_alpha": 0.01, "bootstrap": False}, False),
+        ({"class_weight": {0: 1, 1: 1.1}, "bootstrap": False}, False),
     ],
 )
 def test_the_warning_comes_only_where_weights_cannot_work(options, warns):
     with warnings.catch_warnings(record=True, action="always") as caught:
         en.RandomForestClassifier(2, **options).fit(X, Y)
-    assert ["weighted_draws=True" in str(one.message) for one in caught] == [True] * warns
+    assert ["does little" in str(one.message) for one in caught] == [True] * warns

@@ -20,7 +20,6 @@ def answers(model):
     return getattr(model, "predict_proba", model.predict)(X_test)
 
 
-@pytest.mark.filterwarnings("ignore:groups has no effect")
 @pytest.mark.parametrize("rows", [7, [7, 30, 31]])
 @pytest.mark.parametrize("weights", [None, np.arange(40) % 3])
 @pytest.mark.parametrize(
@@ -39,6 +38,8 @@ def answers(model):
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_it_equals_a_full_fit_without_the_rows(estimator, weights, rows):
+    if hasattr(estimator, "weighted_draws"):  # or the full fit would draw other rows
+        estimator.set_params(weighted_draws=False)
     before = answers(estimator.set_params(random_state=0).fit(X, y, weights, GROUPS))
     fingerprint = estimator.fingerprint()
     result = row_influence(estimator, X, y, X_test, rows, sample_weight=weights, groups=GROUPS)
@@ -103,9 +104,9 @@ def test_bad_input():
             row_influence(forest, X, y, X_test, rows)
     with pytest.raises(ValueError, match="nothing to learn from"):
         row_influence(forest, X, y, X_test, range(40))
-    with pytest.raises(ValueError, match="another X"):
+    with pytest.raises(ValueError, match="X is not the data"):
         row_influence(forest, X + 1, y, X_test, 0)
-    with pytest.raises(ValueError, match="another sample_weight"):
+    with pytest.raises(ValueError, match="sample_weight is not what"):
         row_influence(forest, X, y, X_test, 0, sample_weight=GROUPS)
 
 
@@ -122,7 +123,7 @@ def test_with_keyed_rows_it_is_the_effect_of_deleting_the_row():
     result = row_influence(model, X, X[:, 0], X_test, 7, ids=ids)
     fitted = row_influence(model.fit(X, X[:, 0], ids=ids), X, X[:, 0], X_test, 7)
     assert_array_equal(fitted.influence, result.influence)
-    with pytest.raises(ValueError, match="another ids"):
+    with pytest.raises(ValueError, match="ids are not those"):
         row_influence(model, X, X[:, 0], X_test, 7, ids=ids + 1)
     assert result.influence.any()
     assert_allclose(result.without_rows, answers(model.fit(X[kept], X[kept, 0], ids=ids[kept])))

@@ -98,7 +98,10 @@ def test_splitters_and_lists_of_pairs(splitter):
     pairs = list(splitter.split(X, y, groups))
     result = sweep(FOREST, {"max_depth": [1, 2]}, X, y, splits=splitter, groups=groups)
     assert [test.tolist() for _, test in result.splits] == [test.tolist() for _, test in pairs]
-    assert sweep(FOREST, {"max_depth": [1, 2]}, X, y, splits=pairs).to_dict() == result.to_dict()
+    assert (
+        sweep(FOREST, {"max_depth": [1, 2]}, X, y, splits=pairs, groups=groups).to_dict()
+        == result.to_dict()
+    )
 
 
 @pytest.mark.filterwarnings("error")
@@ -195,8 +198,10 @@ def test_an_interrupted_sweep_resumes_to_the_same_result(first, then, tmp_path):
     with open(store, "a") as file:
         file.write("[[0.2], [0.")  # as a killed process leaves it
     unbroken = run(Failing(48)).to_dict()
-    assert run(Failing(48 - 2 * n_kept), n_jobs=then, store=store).to_dict() == unbroken
-    assert run(Failing(0), store=store).to_dict() == unbroken
+    n_checked = 8  # one fit of each of the four methods, at two sizes
+    resumed = run(Failing(48 - 2 * n_kept + n_checked), n_jobs=then, store=store)
+    assert resumed.to_dict() == unbroken
+    assert run(Failing(n_checked), store=store).to_dict() == unbroken
 
 
 @pytest.mark.parametrize(
@@ -244,3 +249,19 @@ def test_a_file_that_is_no_store_is_left_alone(tmp_path):
         with pytest.raises(ValueError, match=words):
             sweep(FOREST, {}, X, y, splits=2, store=store)
         assert store.read_bytes() == content
+
+
+def test_a_store_notices_a_change_in_what_the_users_code_reads(tmp_path):
+    settings = {"n_rows": 10}
+
+    class FirstRows:
+        source = "rows"
+
+        def draw(self, stream, data):
+            return np.arange(settings["n_rows"])
+
+    model = en.EnsembleRegressor(None, [FirstRows()], 2)
+    sweep(model, {}, X, X[:, 0], splits=2, store=tmp_path / "store")
+    settings["n_rows"] = 50
+    with pytest.raises(ValueError, match="now gives other values"):
+        sweep(model, {}, X, X[:, 0], splits=2, store=tmp_path / "store")

@@ -13,7 +13,8 @@ from ensembles.experiments import Sweep, sweep
 
 def made_up(values):
     """Its splits test on 25 rows of 100."""
-    splits = ((np.arange(75), np.arange(75, 100)),) * values.shape[1]
+    orders = map(np.random.default_rng(0).permutation, [100] * values.shape[1])
+    splits = tuple((order[:75], order[75:]) for order in orders)
     return Sweep({"a": tuple(range(len(values)))}, {"error": values}, splits)
 
 
@@ -91,7 +92,7 @@ def test_arms_that_do_not_differ_raise_few_alarms_and_a_planted_difference_is_fo
 def test_one_split_gives_no_interval():
     summary = made_up(np.array([[[1.0, 2]], [[5, 7]]])).summary()
     assert_array_equal(summary.interval, [[0, 0], [-np.inf, np.inf]])
-    assert not summary.differs.any() and "one split" in repr(summary)
+    assert not summary.differs.any() and "one set of test rows" in repr(summary)
 
 
 def test_the_baseline_is_one_arm_of_the_grid():
@@ -109,3 +110,19 @@ def test_the_baseline_is_one_arm_of_the_grid():
         result.summary({"max_features": 7, "freeze": ()})
     with pytest.raises(ValueError, match="metric must be one of 'error'"):
         result.summary(metric="auc")
+
+
+@pytest.mark.parametrize("n_candidates", [25, 30, 50])
+def test_splits_that_share_their_test_rows_raise_few_false_alarms(n_candidates):
+    """Two arms are equally good, and differ by luck on each row. Each split tests on 25 of the last
+    `n_candidates` rows. At 5%, over 34 alarms in 400 have a chance below 0.2%."""
+    random, alarms, unaware = np.random.default_rng(0), 0, 0
+    for _ in range(400):
+        luck = random.normal(size=200)
+        tests = [199 - random.permutation(n_candidates)[:25] for _ in range(20)]
+        splits = tuple((random.permutation(150)[:100], test) for test in tests)
+        gaps = np.array([luck[test].mean() for test in tests]) + random.normal(0, 0.03, 20)
+        values = {"error": np.stack([np.zeros(20), gaps])[..., None]}
+        alarms += Sweep({"a": (0, 1)}, values, splits).summary().differs[1]
+        unaware += made_up(values["error"]).summary().differs[1]
+    assert alarms <= 34 < unaware

@@ -12,10 +12,11 @@ from tests.io.models import CLASSES, GAPS, NUMBERS, X
 _rng = np.random.default_rng(0)
 _few, _many, _size = _rng.integers(0, 3, 300), _rng.permutation(300) % 90, _rng.integers(0, 9, 300)
 CODES = np.where(_rng.random((300, 3)) < 0.1, np.nan, np.c_[_few, _many, _size])
-CODES[:90, 1] = np.arange(90)
+CODES[:180, 1] = np.arange(180) % 90
+_many[:180] = np.arange(180) % 90
 _SCORES = _rng.normal(size=90)[_many] + (_few == 1) + _size / 9
 _GRADES = np.digitize(_SCORES, [0.3, 1.3])
-_SETS = {"categorical_features": [0, 1], "max_leaf_nodes": 12}
+_SETS = {"categorical_features": [0, 1], "min_samples_level": 0, "max_leaf_nodes": 12}
 _RISING = {"monotonic_cst": [1, -1, 1, 0, 0], "max_depth": 4}
 
 
@@ -33,7 +34,11 @@ class WholeThresholds(e.PlainGrower):
 # By name: the estimator, X and y.
 GROWN = {
     "sets of classes": (e.ExtraTreesClassifier(5, **_SETS), CODES, _GRADES),
-    "sets of numbers": (e.RandomForestRegressor(3, categorical_features=[0, 1]), CODES, _SCORES),
+    "sets of numbers": (
+        e.RandomForestRegressor(3, categorical_features=[0, 1], min_samples_level=0),
+        CODES,
+        _SCORES,
+    ),
     "sets in patches": (
         e.BaggingClassifier(e.DecisionTreeClassifier(**_SETS), 4, max_features=2),
         CODES,

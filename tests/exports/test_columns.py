@@ -3,7 +3,7 @@
 import json
 import runpy
 from collections import namedtuple
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,9 @@ TEXTS = {
 
 @pytest.fixture(scope="module")
 def timed():
-    return e.ExtraTreesRegressor(9, random_state=0).fit(TIMED, np.arange(24) % 7)
+    """Fitted on times in UTC, so that it takes them with any zone or with none."""
+    in_utc = {name: [one.replace(tzinfo=UTC) for one in TIMED[name]] for name in ("when", "clock")}
+    return e.ExtraTreesRegressor(9, random_state=0).fit(TIMED | in_utc, np.arange(24) % 7)
 
 
 def module_of(estimator, folder):
@@ -184,3 +186,22 @@ def test_python_finds_columns_in_every_table_with_names(tmp_path):
             predict(table)
     with pytest.raises(ValueError, match="without column names"):
         module_of(fitted_on([0, 1]), tmp_path)["predict"]({"b": 1, "a": 2})
+
+
+@needs("node")
+@pytest.mark.parametrize(("fitted", "other"), [("+09:00", ""), ("", "+09:00")])
+def test_exports_refuse_to_mix_times_with_and_without_a_zone(tmp_path, fitted, other):
+    model = e.DecisionTreeRegressor().fit(
+        {"at": [f"2021-06-01T0{h}:00{fitted}" for h in "12"]}, [1, 2]
+    )
+    right, wrong = f"2021-06-01T02:00{fitted}", f"2021-06-01T02:00{other}"
+    predict = module_of(model, tmp_path)["predict"]
+    assert predict({"at": right}).tolist() == [2]
+    with pytest.raises(ValueError, match="a zone"):
+        predict({"at": wrong})
+    e.export(model, tmp_path / "model.mjs")
+    script = """const { predict } = await import("./model.mjs");
+        const answer = (at) => { try { return predict([at]); } catch (e) { return e.message; } };
+        result = given.map(answer);"""
+    answer, message = run_node(tmp_path, script, [right, wrong])
+    assert answer == 2 and "a zone" in message

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 import ensembles as e
 import stats
@@ -18,6 +19,8 @@ from ensembles.exports.c_source import c_type
 from ensembles.exports.inputs import INPUTS
 from tests.exports import models
 from tests.exports.programs import STRICT, hard_rows, needs, needs_gcc, run_c
+from tests.io.models import RECIPES
+from tests.release.cases import as_released
 
 WARNINGS = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow"]
 SENTINEL = 101  # stands for a missing integer
@@ -426,7 +429,11 @@ def test_a_program_for_the_first_release_gives_the_same_answers(tmp_path):
     released = Path(__file__).parent / "release_0_1_0"
     source = (released / "program.c").read_text()
     for name, recipe in ("classes", "categories"), ("numbers", "best first"):
-        e.export(models.fitted(recipe), tmp_path / f"{name}.h")
+        estimator, *data = RECIPES[recipe]
+        e.export(
+            as_released(clone(estimator)).set_params(random_state=1).fit(*data),
+            tmp_path / f"{name}.h",
+        )
     today = run_c(tmp_path, source)
     shutil.copytree(released, tmp_path, dirs_exist_ok=True)
     assert today == run_c(tmp_path, source)

@@ -18,6 +18,7 @@ import stats
 from ensembles.exports.c_source import prefix_of
 from tests.exports.programs import STRICT, needs, needs_gcc, run_c, run_node
 from tests.io.models import CLASSES, FRAME, X, fitted
+from tests.processes import finish, start
 
 NASTY = sorted(
     [
@@ -39,7 +40,7 @@ def exported(estimator, folder):
 
 @pytest.fixture(scope="module")
 def nasty():
-    labels = np.array(NASTY, object)
+    labels = np.array(NASTY * 2, object)
     frame = dict.fromkeys(NASTY, labels)
     return e.DecisionTreeClassifier(random_state=0).fit(frame, labels), frame
 
@@ -73,7 +74,7 @@ def test_names_stay_text_in_c(tmp_path, nasty):
 def test_names_stay_text_in_python(tmp_path, nasty):
     module = exported(nasty[0], tmp_path)
     assert list(module["FEATURE_NAMES"]) == list(module["CATEGORIES"][3]) == NASTY
-    assert module["predict"](nasty[1]).tolist() == NASTY
+    assert module["predict"](nasty[1]).tolist() == NASTY * 2
 
 
 @needs("node")
@@ -111,13 +112,13 @@ def test_javascript_takes_arrays_and_objects_and_refuses_bad_rows(tmp_path):
         result = [
             [null, "red", 1], [NaN, "red", true], { age: 1n, colour: "red", size: null, extra: 0 },
             [0.5, "mauve", 1], [0.5, null, 1],
-            [1, "red"], ["1", "red", 1], [Infinity, "red", 1], [1, 2, 1], { size: 1 }, "abc",
+            [1, "red"], ["one", "red", 1], [Infinity, "red", 1], [1, 2, 1], { size: 1 }, "abc",
         ].map((row) => { try { return predictProba(row); } catch (e) { return e.message; } });
     """
     found = run_node(tmp_path, script)
     shares = forest.predict_proba([[None, "red", 1], [0.5, None, 1]]).tolist()
     assert found[:5] == [shares[0]] * 3 + [shares[1]] * 2
-    causes = "has 2 features", "string 1", "finite", "takes text", '["colour","age"]', "an array"
+    causes = "has 2 features", "string one", "finite", "takes text", '["colour","age"]', "an array"
     for cause, message in zip(causes, found[5:], strict=True):
         assert cause in message
 
@@ -274,3 +275,15 @@ def test_a_refused_export_leaves_the_old_file(tmp_path, make, file, options, err
     with pytest.raises(error, match=message):
         e.export(make(), tmp_path / file, **options)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_users_own_stats_file_is_neither_run_nor_in_the_way(tmp_path):
+    (tmp_path / "stats.py").write_text("raise SystemExit('the wrong stats')")
+    script = """
+import ensembles as e
+X, y = e.datasets.load_sonar()
+forest = e.RandomForestClassifier(9, max_depth=1).fit(X, y)
+e.export(forest, "model.h")
+print(e.experiments.grow_until_stable(forest, X, y, min_members=9, max_members=9).n_members)
+"""
+    assert finish(start(script, tmp_path)) == ["9"] and (tmp_path / "model.h").exists()

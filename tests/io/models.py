@@ -39,7 +39,11 @@ RECIPES = {
     "hard votes": (e.ExtraTreesClassifier(12, max_depth=2, voting="hard"), GAPS, CLASSES),
     "categories": (e.RandomForestClassifier(10), FRAME, WORDS.astype(object)),
     "regression": (e.RandomForestRegressor(11, oob_score=True), GAPS, NUMBERS, WEIGHTS),
-    "best first": (e.ExtraTreesRegressor(5, max_leaf_nodes=9), FRAME, NUMBERS * 1e-9),
+    "best first": (
+        e.ExtraTreesRegressor(5, max_leaf_nodes=9, categorical_features=None),
+        FRAME,
+        NUMBERS * 1e-9,
+    ),
     "rotation": (e.RotationForestClassifier(8, min_samples_leaf=2), GAPS, CLASSES),
     "rotated regression": (e.EnsembleRegressor(None, [r.Rotate(5), r.Rows()], 3), X, NUMBERS),
     "by hand": (e.RandomForestClassifier(7, theta=BY_HAND), X, CLASSES),

@@ -12,8 +12,7 @@ from ensembles import randomizers as r
 from ensembles.estimators import catalogue
 from ensembles.storage import state
 from tests.exports.models import GROWN, fitted
-from tests.io import models
-from tests.io.models import CLASSES, FRAME, NUMBERS, WEIGHTS, X, assert_alike
+from tests.io.models import CLASSES, FRAME, WEIGHTS, X, assert_alike
 
 VERSION_2 = Path(__file__).parent / "version_2"
 DAYS = {"day": np.datetime64("2020-01-01") + np.arange(90), "age": X[:, 2]}
@@ -48,25 +47,11 @@ def version_of(path):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_it_is_marked_as_newer_and_comes_back_alike(name, tmp_path):
+def test_it_comes_back_alike(name, tmp_path):
     (model, table), path = later(name), tmp_path / "model"
     e.save(model, path)
-    assert version_of(path) == 2
     for copy in e.load(path), pickle.loads(pickle.dumps(model)):
         assert_alike(copy, model, table)
-
-
-def test_it_stays_newer_when_the_parameter_is_reset_after_the_fit(tmp_path):
-    for options in {"ccp_alpha": 0.1}, {"criterion": "poisson"}, {"categorical_features": [0]}:
-        tree = e.DecisionTreeRegressor(**options).fit(X, np.abs(NUMBERS))
-        e.save(tree.set_params(**e.DecisionTreeRegressor().get_params()), tmp_path / "model")
-        assert version_of(tmp_path / "model") == 2
-
-
-@pytest.mark.parametrize("name", ["forest", "categories", "patches", "by hand", "rotation"])
-def test_any_other_model_is_still_version_1(name, tmp_path):
-    e.save(models.fitted(name), tmp_path / "model")
-    assert version_of(tmp_path / "model") == 1
 
 
 @pytest.mark.parametrize(

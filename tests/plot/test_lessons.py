@@ -105,7 +105,7 @@ def test_gains_are_those_of_trying_every_threshold(criterion):
         kind, target = ensembles.RandomForestRegressor, 1000 * np.abs(X.sum(axis=1)) + y
         Y = target[:, None]
     options = {"criterion": criterion, "max_features": 2, "min_samples_leaf": 3, "random_state": 1}
-    member = kind(1, **options).fit(gappy, target, weights)[0]
+    member = kind(1, weighted_draws=False, **options).fit(gappy, target, weights)[0]
     node = member.explain(gappy, target, weights).nodes[1]
     panels = plot.split_gains(member, gappy, target, "L", sample_weight=weights)
 

@@ -151,6 +151,13 @@ def grid():
         yield f"embedding {limits}", embedding, (table("missing"), None)
 
 
+def as_released(estimator):
+    """Take the changelog's steps that restore the earlier defaults."""
+    old = {"categorical_features": None, "weighted_draws": False}
+    names = {name: name.rpartition("__")[2] for name in estimator.get_params()}
+    return estimator.set_params(**{name: old[own] for name, own in names.items() if own in old})
+
+
 def answers(model, X):
     if hasattr(model, "transform"):
         return model.transform(X).toarray()

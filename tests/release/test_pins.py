@@ -19,7 +19,12 @@ GRID = {name: rest for name, *rest in cases.grid()}
 
 @pytest.mark.parametrize("name", FITS)
 def test_a_seed_gives_the_released_trees_and_predictions(name, engine):
-    assert cases.outcome(*GRID[name]) == FITS[name]
+    estimator, arguments = GRID[name]
+    # On numbers without weights the defaults themselves must give them.
+    is_weighted = "class_weight" in name or name.endswith(("whole", "fractions"))
+    if is_weighted or "categories" in name:
+        estimator = cases.as_released(estimator)
+    assert cases.outcome(estimator, arguments) == FITS[name]
 
 
 def includes(now, then):

@@ -65,12 +65,12 @@ def test_the_worked_scores():
 
 
 def test_the_worked_sets():
-    sets = stats.set_rule(OOB_VOTES, LABELS, 0.6).apply(QUERY_VOTES)
+    sets = stats.set_rule(OOB_VOTES, LABELS, 0.6, by_class=False).apply(QUERY_VOTES)
     assert sets.pvalue.tolist() == [[4 / 5, 2 / 5]]
     assert sets.labels == [["a"]]  # 2/5 is not above 1 - 0.6
     by_class = stats.set_rule(OOB_VOTES, LABELS, 0.6, by_class=True).apply(QUERY_VOTES)
     assert by_class.pvalue.tolist() == [[1, 1 / 3]]
-    nothing = stats.set_rule(OOB_VOTES, LABELS, 0.2).apply(QUERY_VOTES)
+    nothing = stats.set_rule(OOB_VOTES, LABELS, 0.2, by_class=False).apply(QUERY_VOTES)
     assert nothing.labels == [[]] and "empty: [True] (1 of 1)" in str(nothing)
 
 
@@ -181,7 +181,7 @@ def test_a_damaged_rule_is_refused():
             stats.IntervalRule.from_dict(stored | damage)
     stored = stats.set_rule(OOB_VOTES, LABELS, method="oob").to_dict()
     with pytest.raises(ValueError, match="do not match the classes"):
-        stats.SetRule.from_dict(stored | {"by_class": True})
+        stats.SetRule.from_dict(stored | {"by_class": False})
 
 
 def test_bad_input_is_named():
@@ -216,3 +216,27 @@ def test_the_random_size_is_binomial():
     assert stats.conformal_size(many, 100) / many == pytest.approx(0.3697112123, abs=5e-5)
     assert stats.conformal_size(many, 99, 40, False) / many == pytest.approx(0.6, abs=5e-5)
     assert len({stats.conformal_size(300, 100, seed=seed) for seed in range(20)}) > 5
+
+
+@pytest.mark.parametrize("method", ["jackknife+", "oob"])
+def test_by_default_classes_with_rows_enough_judge_themselves_and_the_rest_share(method):
+    random = np.random.default_rng(0)
+    y = np.repeat([0, 1, 2, 3], [60, 12, 6, 5])
+    codes = np.where(random.random((30, 83)) < 0.5, y, random.integers(4, size=(30, 83)))
+    codes[random.random(codes.shape) < 0.6] = -1
+    votes, new = Votes(codes, range(4)), Votes(random.integers(4, size=(30, 20)), range(4))
+    rule = stats.set_rule(votes, y, method=method)
+    assert rule.n_rows.tolist() == [60, 12, 11, 11]
+
+    def judged_by(rows):
+        own = stats.set_rule(
+            Votes(codes[:, rows], range(4)), y[rows], by_class=False, method=method
+        )
+        return own.apply(new, 0.5).pvalue
+
+    for confidence, groups in (
+        (0.9, [y == 0, y == 1, y > 1, y > 1]),
+        (0.97, [y == 0] + [y >= 0] * 3),
+    ):
+        expected = np.column_stack([judged_by(rows)[:, c] for c, rows in enumerate(groups)])
+        np.testing.assert_array_equal(rule.apply(new, confidence).pvalue, expected)

@@ -69,11 +69,11 @@ def set_coverages():
         oob, new = forest.oob_votes(X), forest.votes(X_new)
         seen = Votes(np.where(oob.codes < 0, forest.votes(X).codes, -1), oob.classes)
         rules = {
-            "pooled": stats.set_rule(oob, y),
-            "jackknife+": stats.set_rule(oob, y, by_class=True),
+            "pooled": stats.set_rule(oob, y, by_class=False),
+            "jackknife+": stats.set_rule(oob, y),
             "oob": stats.set_rule(oob, y, by_class=True, method="oob"),
             "split": stats.set_rule(forest.votes(X_held), y_held, by_class=True, method="split"),
-            "in bag": stats.set_rule(seen, y, method="oob"),
+            "in bag": stats.set_rule(seen, y, by_class=False, method="oob"),
         }
         for name, rule in rules.items():
             is_held = rule.apply(new).contains[np.arange(len(y_new)), y_new]

@@ -29,7 +29,9 @@ def test_explain_gives_the_fitted_splits_and_their_true_gains(seed, parts, is_ex
     y, w = rng.integers(1, 3 if criterion == "gini" else 6, 30), rng.uniform(0.5, 2, 30)
     method = "ExtraTrees" if is_extra else "RandomForest"
     kind = getattr(en, method + ("Classifier" if criterion == "gini" else "Regressor"))
-    member = kind(2, bootstrap=True, max_features=2, random_state=seed, **parts).fit(X, y, w)[1]
+    member = kind(
+        2, bootstrap=True, max_features=2, random_state=seed, **{"weighted_draws": False} | parts
+    ).fit(X, y, w)[1]
     found, arrays, codes = member.explain(X, y, w, max_depth=None), member.tree_, member.encode(X)
     w = np.ones(30) if "weighted_draws" in parts else w
 
@@ -55,7 +57,7 @@ FRAME = pd.DataFrame({"colour": ["red", "green", "blue", "white", "green", "gree
 
 def test_a_set_is_printed_by_its_names():
     y = [1, 5, 1, 5, 5, 5]
-    tree = en.DecisionTreeRegressor(categorical_features="from_dtype").fit(FRAME, y)
+    tree = en.DecisionTreeRegressor(min_samples_level=0).fit(FRAME, y)
     assert tree.to_text().splitlines() == [
         "colour in {'blue', 'red'}: 1 (2 rows)",
         "colour not in {'blue', 'red'} or missing: 5 (4 rows)",

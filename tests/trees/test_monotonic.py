@@ -103,4 +103,10 @@ def test_directions_go_by_name_and_follow_a_declared_order():
 )
 def test_what_has_no_direction_is_refused(options, y, message):
     with pytest.raises(ValueError, match=message):
-        en.RandomForestClassifier(2, **options).fit(np.eye(3, 2), y)
+        en.RandomForestClassifier(2, **options).fit(np.arange(6).reshape(3, 2), y)
+
+
+def test_a_split_by_hand_that_goes_the_wrong_way_is_refused_for_that():
+    theta = en.Theta(0).replace(0, path="", feature=0, threshold=0.5)
+    with pytest.raises(ValueError, match="goes against monotonic_cst"):
+        en.DecisionTreeRegressor(monotonic_cst=[1], theta=theta).fit([[0], [1]], [1, 0])

@@ -182,3 +182,43 @@ def changing(**changes):
 def test_a_tree_that_could_not_be_walked_or_saved_is_refused(grower, words):
     with pytest.raises((TypeError, ValueError), match=words):
         forest(grower, 1, max_depth=1).fit(X, y)
+
+
+def test_a_split_that_divides_by_a_rule_of_its_own_is_refused():
+    class Slanted(Split):
+        def goes_left(self, X, rows=slice(None)):
+            return X[rows, 0] - X[rows, 1] <= self.threshold
+
+    class Grower(en.PlainGrower):
+        def best_split(self, rows, feature, uniform):
+            return Slanted(feature, 0.0, score=1.0, gain=1.0)
+
+    points = np.random.default_rng(0).normal(size=(50, 2))
+    with pytest.raises(ValueError, match="by its own rule"):
+        en.DecisionTreeClassifier(grower=Grower, max_depth=1).fit(points, points[:, 0] > 0)
+
+
+def test_a_growers_own_source_can_be_redrawn_and_has_its_share_of_the_variance():
+    class NoisyLeaves(en.PlainGrower):
+        def node(self, path, rows):
+            node = super().node(path, rows)
+            node.value = node.value + self.theta.stream("noise", path).uniform()
+            return node
+
+    points = np.arange(20.0)[:, None]
+
+    def fitted(theta):
+        return en.DecisionTreeRegressor(grower=NoisyLeaves, max_depth=1, theta=theta).fit(
+            points, points[:, 0]
+        )
+
+    tree = fitted(en.Theta(0))
+    assert fitted(en.Theta(0).redraw("noise", seed=1)).fingerprint() != tree.fingerprint()
+    with pytest.raises(ValueError, match="did you mean 'noise'"):
+        fitted(en.Theta(0).redraw("nose"))
+    assert (
+        en.experiments.variance_sources(tree, points, points[:, 0], points, n_replicates=9).total[
+            "noise"
+        ]
+        == 1
+    )

@@ -57,7 +57,7 @@ def test_each_node_orders_the_levels_anew(engine):
     """Over all rows the levels have equal means, so no single order would do."""
     X = pd.DataFrame({"letter": list("abcd" * 2), "side": [0] * 4 + [1] * 4})
     y = [1, 0, 1, 0, 10, 11, 10, 11]
-    tree = en.DecisionTreeRegressor(max_depth=2, categorical_features="from_dtype")
+    tree = en.DecisionTreeRegressor(max_depth=2, min_samples_level=0)
     assert tree.fit(X, y).predict(X).tolist() == y
 
 
@@ -84,7 +84,7 @@ def test_a_level_that_the_node_never_saw_joins_the_heavier_side(heavy, engine):
 def test_an_ordered_category_keeps_its_declared_order():
     order = ["small", "medium", "large"]
     X = pd.DataFrame({"size": pd.Categorical(order, order, ordered=True)})
-    stump = en.DecisionTreeRegressor(max_depth=1, categorical_features="from_dtype")
+    stump = en.DecisionTreeRegressor(max_depth=1, min_samples_level=0)
     assert stump.fit(X, [0, 10, 2]).predict(X).tolist() == [0, 6, 6]
     assert stump.categories_ == [order]
     X["size"] = X["size"].cat.as_unordered()
@@ -121,7 +121,9 @@ def test_rare_levels_are_used_only_if_they_differ_by_more_than_noise(effect, mon
     X, y, X_new, y_new = with_many_levels(effect)
 
     def error(columns, **options):
-        forest = en.RandomForestRegressor(20, max_depth=5, random_state=0, **options)
+        forest = en.RandomForestRegressor(
+            20, max_depth=5, min_samples_level=0, random_state=0, **options
+        )
         return np.mean((forest.fit(X[:, columns], y).predict(X_new[:, columns]) - y_new) ** 2)
 
     guarded, without = error([0, 1], categorical_features=[0]), error([1])

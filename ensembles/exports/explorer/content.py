@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-import stats
-
 from ...base.arrays import Array
+from ...base.our_stats import stats
 from ...estimators.forests import (
     ExtraTreesClassifier,
     RandomForestClassifier,

@@ -3,38 +3,16 @@
 import datetime
 import math
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Literal
 
 import numpy as np
 
-MISSING_ANYWHERE = frozenset(
-    {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "\\N"}
-)
-# Among numbers these can mean nothing else, in any case; among words they may be categories.
-_MISSING_AMONG_NUMBERS = frozenset(
-    {word.lower() for word in MISSING_ANYWHERE}
-    | {"none", "nil", "missing", "n.a.", "-", "--", "–", "—", ".", "nat"}
-)
+from ...data.text import MISSING_AMONG_NUMBERS, MISSING_ANYWHERE, clean
 
 _SWAPPED = bytes.maketrans(b".,", b",.")
 _TYPOGRAPHIC = str.maketrans("−－＋．，\xa0", "--+., ")
-_BEYOND_ASCII = re.compile(r".?[^\x00-\x7f]{1,200}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([, '’\u2009\u202f])\d{3}(?:\1\d{3})*(?:\.\d*)?")
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d.{0,22})?)?")
-
-
-def clean(cell: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
-    """Unpadded and in a normal form; in short pieces, as a run of accents takes quadratic time."""
-    if not cell.isascii():
-        cell = _BEYOND_ASCII.sub(lambda piece: unicodedata.normalize(form, piece[0]), cell)
-    return cell.replace("\xa0", " ").strip()
-
-
-def loosely(name: str) -> str:
-    """What is left of a name or label when case and spacing do not count."""
-    return " ".join(clean(name, "NFKC").casefold().split())
 
 
 def swap_marks(text: str) -> str:
@@ -95,7 +73,7 @@ class MissingWords:
         self.among_words = MISSING_ANYWHERE if self.given is None else self.given | {""}
 
     def among_numbers(self, cell: str) -> bool:
-        return cell in self.among_words or cell.lower() in _MISSING_AMONG_NUMBERS
+        return cell in self.among_words or cell.lower() in MISSING_AMONG_NUMBERS
 
     def mostly_values(self, cells: Iterable[str]) -> bool:
         """Whether some of the clean cells are numbers or dates, and no more are words."""

@@ -9,7 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .cells import MissingWords, any_number, clean, loosely, swap_marks, to_date, to_number
+from ...data.columns import declaring
+from ...data.text import clean, loosely
+from ...data.times import LOCAL, NO_ZONE, UTC, zones_of
+from .cells import MissingWords, any_number, swap_marks, to_date, to_number
 from .table import is_missing
 from .wording import counted, listed, on_lines, quoted
 
@@ -122,7 +125,12 @@ class Parser:
             if not self.missing.among_numbers(clean(column.cells[row])):
                 problem = "is not a date like 2024-12-31; correct it, or list it after --missing"
                 raise ValueError(f"{column.place(row)} {problem}{mend}")
-        return values
+        zones = zones_of(np.array(list(set(column.cells)), object), "date")
+        return (
+            values
+            if zones <= {NO_ZONE}
+            else declaring(values, zone=LOCAL if LOCAL in zones else UTC)
+        )
 
     def text(self, column: Column) -> np.ndarray:
         """Strings, with None where missing."""
@@ -133,7 +141,8 @@ class Parser:
         self._remark_on_alike(column.name, words, clean, "differ only in padding: read as one")
         apart = "differ only in case, spacing or a full stop: kept apart"
         self._remark_on_alike(column.name, map(clean, words), _letters, apart)
-        return _by_cell(column.cells, (meaning | dict.fromkeys(gaps)).get, object)
+        values = _by_cell(column.cells, (meaning | dict.fromkeys(gaps)).get, object)
+        return declaring(values, categorical=True)
 
     def feature(self, column: Column, is_text: bool) -> np.ndarray:
         """Numbers or dates if all cells are, text if most are words, and an error in between."""

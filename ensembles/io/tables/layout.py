@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice, pairwise
 
+from ...data.text import clean
 from .bulk import Block
-from .cells import MissingWords, clean, is_number, is_value
+from .cells import MissingWords, is_number, is_value
 from .header import HeaderJudge
 from .names import ID_NAME, ROW_NAMES, Expected, header_names
 from .options import DELIMITER_NAMES, SPACES, TableOptions, check_shape

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from .cells import MISSING_ANYWHERE, is_value, loosely
+from ...data.text import MISSING_ANYWHERE, loosely
+from .cells import is_value
 from .rows import Row
 from .wording import counted, listed, quoted
 

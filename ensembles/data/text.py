@@ -1,0 +1,109 @@
+"""Text that stands for something else: a number, a date, a missing value or another spelling."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import numpy as np
+
+from ..base.arrays import Array
+
+MISSING_ANYWHERE = frozenset(
+    {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "\\N"}
+)
+# Among numbers these can mean nothing else, in any case; among words they may be categories.
+MISSING_AMONG_NUMBERS = frozenset(
+    {word.lower() for word in MISSING_ANYWHERE}
+    | {"none", "nil", "missing", "n.a.", "-", "--", "–", "—", ".", "nat"}
+)
+
+MANY_LEVELS = 10  # a column with more may name its rows, or hold quantities
+_MOST_LOOKED_AT = 200
+
+_BEYOND_ASCII = re.compile(r".?[^\x00-\x7f]{1,200}")
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_CODE = re.compile(r"0\d+|\d{16,}")  # a float would lose the zeros, or the last digits
+_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d.{0,22})?)?")
+_ISO_TIME = re.compile(r"\d\d:\d\d.{0,22}")
+
+# What people mean as a quantity or a date, but which can be read in more than one way.
+_DRESSED_NUMBER = re.compile(
+    r"[-+(]?[$€£]? ?-?(\d{1,3}([.,' ]\d{3})+|\d+)([.,]\d+)?([eE][-+]?\d+)? ?[%$€£)]?"
+)
+_CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([AaPp][Mm]|Z|[-+]\d\d:?\d\d)?"
+_DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3})[-/. ]\d\d(\d\d)?"
+_DRESSED_DATE = re.compile(rf"({_DAY})([T ]{_CLOCK})?|{_CLOCK}")
+
+
+def clean(cell: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
+    """Unpadded and in a normal form; in short pieces, as a run of accents takes quadratic time."""
+    if not cell.isascii():
+        cell = _BEYOND_ASCII.sub(lambda piece: unicodedata.normalize(form, piece[0]), cell)
+    return cell.replace("\xa0", " ").strip()
+
+
+def loosely(name: str) -> str:
+    """What is left of a name or label when case and spacing do not count."""
+    return " ".join(clean(name, "NFKC").upper().lower().split())  # JavaScript has no casefold
+
+
+def means_missing(cell: Any) -> bool:
+    """Whether a cell among numbers or dates is a word for a missing one."""
+    return isinstance(cell, str) and cell.strip().lower() in MISSING_AMONG_NUMBERS
+
+
+def is_code(text: str) -> bool:
+    """Whether digits name something, as 007 does."""
+    return _CODE.fullmatch(text) is not None
+
+
+def kind_of_text(name: Any, distinct: Iterable[Any]) -> str | None:
+    """Tell from its distinct values whether a column of text holds a "number", "date" or "time".
+
+    Return None for categories. Refuse numbers and dates that cannot be read for certain, since
+    they would be useless as categories.
+    """
+    texts = [cell.strip() for cell in distinct if isinstance(cell, str) and not means_missing(cell)]
+    if not texts or any(map(is_code, texts)):
+        return None
+    for kind, pattern in ("number", _NUMBER), ("date", _ISO_DATE), ("time", _ISO_TIME):
+        if all(map(pattern.fullmatch, texts)):
+            return kind
+    if len(texts) > MANY_LEVELS:
+        _refuse_quantities(name, sorted(texts))
+    return None
+
+
+def _refuse_quantities(name: Any, texts: list[str]) -> None:
+    some = texts[:: max(1, len(texts) // _MOST_LOOKED_AT)]
+    for what, dressed, plain, function in [
+        ("dates", _DRESSED_DATE, _ISO_DATE, "to_datetime"),
+        ("numbers", _DRESSED_NUMBER, _NUMBER, "to_numeric"),
+    ]:
+        if sum(dressed.fullmatch(text) is not None for text in some) >= 0.9 * len(some):
+            unread = next(text for text in texts if not plain.fullmatch(text))
+            raise ValueError(
+                f"column {name!r} of X holds {what} as text, but {unread!r:.80} cannot be read for "
+                f"certain: convert the column, as pandas.{function} does, or if categories are "
+                "meant give it a categorical type or name it in categorical_features"
+            )
+
+
+def numbers_from_text(values: Array, name: str) -> Array:
+    """Replace each text among these values by its number, or by None if it means none."""
+
+    def read(cell: Any) -> Any:
+        if not isinstance(cell, str):
+            return cell
+        if _NUMBER.fullmatch(cell.strip()):
+            return float(cell)
+        if not means_missing(cell):
+            raise ValueError(
+                f"{name} holds text, such as {cell!r:.80}, but held numbers at fit time"
+            )
+        return None
+
+    return np.fromiter(map(read, values.tolist()), object, len(values))

@@ -1,0 +1,104 @@
+"""What a model should answer, worked out in plain Python from its trees' public arrays."""
+
+import numpy as np
+import pandas as pd
+
+from ensembles.estimators.access import model_of
+
+
+def members_of(model):
+    return list(model) if hasattr(model, "n_estimators") else [model]
+
+
+def plainly(cell):
+    return cell.strip().lower() if isinstance(cell, str) else cell
+
+
+def coded(model, X):
+    """The table as numbers: a category's place, a date's seconds, and NaN for the unknown."""
+    table, columns = pd.DataFrame(X), []
+    for name, categories in zip(table, model.categories_, strict=True):
+        column = table[name].astype(object)
+        if categories is not None:
+            places = {plainly(category): place for place, category in enumerate(categories)}
+            columns.append([places.get(plainly(cell), np.nan) for cell in column])
+        elif name == "day":
+            columns.append(
+                [np.nan if pd.isna(day) else pd.Timestamp(day).timestamp() for day in column]
+            )
+        else:
+            columns.append([float(cell) for cell in column])
+    return np.array(columns, float).T
+
+
+def child_of(tree, node, row):
+    value, levels = row[tree.feature[node]], list(tree.left_levels(node))
+    if np.isnan(value):
+        goes_left = tree.missing_go_to_left[node]
+    else:
+        goes_left = value in levels if levels else value <= tree.threshold[node]
+    return tree.children_left[node] if goes_left else tree.children_right[node]
+
+
+def leaf_of(tree, row):
+    node = 0
+    while tree.children_left[node] >= 0:
+        node = child_of(tree, node, row)
+    return node
+
+
+def leaves(model, table):
+    """(members, rows), for a coded table. Rotations round, so they are the library's own."""
+    seen = model_of(model).members.inputs(table)
+    pairs = zip(members_of(model), seen, strict=True)
+    return np.array([[leaf_of(member.tree_, row) for row in rows] for member, rows in pairs])
+
+
+def values(model, table, output=0):
+    """(members, rows, classes or 1): what the leaves hold."""
+    width = np.ravel(model.n_classes_)[output] if hasattr(model, "classes_") else 1
+    pairs = zip(members_of(model), leaves(model, table), strict=True)
+    return np.array([member.tree_.value[nodes, output, :width] for member, nodes in pairs])
+
+
+def counted_values(model, table, output=0):
+    """The same, but under hard voting with all of a member's weight on its vote."""
+    found = values(model, table, output)
+    is_hard = getattr(model, "voting", None) == "hard"
+    return np.eye(found.shape[2])[found.argmax(axis=2)] if is_hard else found
+
+
+def means(model, X, output=0):
+    """(rows, classes or 1): the probabilities, the predictions, or the mean path lengths."""
+    return sum(counted_values(model, coded(model, X), output)) / len(members_of(model))
+
+
+def as_new_rows(model, X):
+    """The coded training table. Out of bag, a shop that only one other row has is unknown."""
+    table = coded(model, X)
+    if "shop" in pd.DataFrame(X) and X["shop"].nunique() > 10:
+        table[X["shop"].map(X["shop"].value_counts()) == 2, list(X).index("shop")] = np.nan
+    return table
+
+
+def left_out(model, draft):
+    """(members, rows)"""
+    y = draft.y if draft.task else None
+    bags = [member.draws_on(draft.X, y).rows for member in members_of(model)]
+    return np.array([~np.isin(np.arange(len(draft.y)), bag) for bag in bags])
+
+
+def first_output(model, answer):
+    """From what `predict` or `predict_proba` gives."""
+    if model.n_outputs_ == 1:
+        return answer
+    return answer[0] if isinstance(answer, list) else answer[:, 0]
+
+
+def said(model, X):
+    """What the library answers for the first output, in the form of `means`."""
+    if hasattr(model, "predict_proba"):
+        return first_output(model, model.predict_proba(X))
+    if hasattr(model, "predict") and not hasattr(model, "offset_"):
+        return first_output(model, model.predict(X))[:, None]
+    return sum(member.predict(X) for member in model)[:, None] / len(model)
