@@ -71,7 +71,7 @@ def in_sets(X: pd.DataFrame, y: np.ndarray, settings: Settings) -> Callable:
     return ours(X, y, settings, categorical_features=list(X.select_dtypes(exclude="number")))
 
 
-METHODS = {"sets": in_sets, "in order": ours, "YDF": theirs}
+METHODS = {"sets": in_sets, "in order": partial(ours, categorical_features=None), "YDF": theirs}
 
 
 def losses(answers: np.ndarray, y: np.ndarray, y_train: np.ndarray) -> tuple[float, float]:

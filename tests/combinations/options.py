@@ -199,8 +199,8 @@ def class_weights(draft):
 @option("bootstrap", "max_samples", "Rows")
 def samples(draft):
     replace = draft.pick(True, False) or not draft.method.startswith(("Bagging", "Isolation"))
-    return draft.set(bootstrap=replace, max_samples=20) or draft.add_randomizer(
-        rz.Rows(20, replace)
+    return draft.set(bootstrap=replace, max_samples=15) or draft.add_randomizer(
+        rz.Rows(15, replace)
     )
 
 

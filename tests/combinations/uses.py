@@ -380,7 +380,7 @@ def out_of_bag(draft, model, tools):
 @use(
     "choose_sample_size",
     needs=["max_samples", "oob_score"],
-    refusals=["max_samples needs bootstrap"],
+    refusals=["max_samples needs bootstrap", "too few to draw"],
 )
 def sample_sizes(draft, model, tools):
     choice = en.choose_sample_size(
