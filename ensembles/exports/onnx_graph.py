@@ -182,8 +182,9 @@ def _trees(graph: _Graph, tables: FlatForest, features: str) -> str:
     else:
         n_targets, (targets, weights) = len(roots), np.divmod(leaves, tables.n_answers)
 
-    # ONNX Runtime 1.23 takes a split for a leaf if its leaf has the number of its other child.
-    side, node = np.nonzero(is_leaf & ~is_leaf[::-1] & (children[0] == children[1]))
+    # ONNX Runtime 1.23 takes a split for a leaf if its children have one number. Copy such a leaf.
+    node = np.flatnonzero(children[0] == children[1])
+    side = is_leaf[1, node].astype(np.intp)
     copied, children[side, node] = children[side, node], len(targets) + np.arange(len(node))
     targets, weights = np.append(targets, targets[copied]), np.append(weights, weights[copied])
     return graph.apply(

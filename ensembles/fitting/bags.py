@@ -61,13 +61,14 @@ class RowSampling:
             return [GroupRows(max(1, count * n_groups // n_rows), self.replace), *thinning]
         if weights is None:
             return [Rows(count, self.replace)]
+        by_total = not (self._is_auto and self.learner_takes_weights)
+        if by_total and checks.is_fraction(self.max_samples):
+            count = self._share_of_total(weights, count)
         if self._is_auto and not _are_even(weights):
             if self.replace:
                 return [WeightedBootstrap(count)]
             if self.learner_takes_weights:
                 return [Rows(count, replace=False), *thinning]
-        if checks.is_fraction(self.max_samples) and not self._is_auto:
-            count = self._share_of_total(weights, count)
         return [WeightedRows(count, self.replace)]
 
     def _share_of_total(self, weights: Array, count: int) -> int:

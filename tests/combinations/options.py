@@ -119,6 +119,16 @@ def text(draft):
 
 
 @option()
+def only_categories(draft):
+    """Small trees of sets alone, whose branches look alike."""
+    draft.table["a"] = draft.table["b"] = 1.0
+    codes = draft.numbers(4).astype(int)
+    draft.table["kind"] = np.array(list("wxyz"))[codes]
+    draft.y = codes[:N_ROWS] * 1.0 if draft.task == "Regressor" else np.array(list("pqrs"))[codes[:N_ROWS]]
+    return True
+
+
+@option()
 def many_levels(draft):
     return draft.add_column("shop", [f"s{code:.0f}" for code in draft.numbers(20)])
 
