@@ -124,7 +124,11 @@ def only_categories(draft):
     draft.table["a"] = draft.table["b"] = 1.0
     codes = draft.numbers(4).astype(int)
     draft.table["kind"] = np.array(list("wxyz"))[codes]
-    draft.y = codes[:N_ROWS] * 1.0 if draft.task == "Regressor" else np.array(list("pqrs"))[codes[:N_ROWS]]
+    draft.y = (
+        codes[:N_ROWS] * 1.0
+        if draft.task == "Regressor"
+        else np.array(list("pqrs"))[codes[:N_ROWS]]
+    )
     return True
 
 
