@@ -24,10 +24,10 @@ from .base import checks
 from .base.arrays import Array
 from .base.parallel import slices, stopped_by
 from .data.training import Training
-from .estimators.access import fit_by, model_of, on_numbers, training_for, with_model
-from .estimators.mechanism import Estimator
+from .estimators.estimator import Estimator, fit_by, training_for
 from .fitting.learn import learner_for, on_threads
 from .fitting.learner import Learner
+from .model.holder import model_of, on_numbers, with_model
 from .model.members import Members, join
 from .model.recipe import Recipe
 from .roster import Roster

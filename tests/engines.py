@@ -5,7 +5,7 @@ from unittest import mock
 
 import numpy as np
 
-from ensembles.estimators.access import model_of
+from ensembles.model.holder import model_of
 
 
 def on_both_engines(work):

@@ -10,15 +10,18 @@ import numpy as np
 from ..base import checks, html
 from ..base.arrays import Array, read_only
 from ..data.schema import Schema
-from ..estimators.access import threads_of, votes_hard
-from ..estimators.isolation import IsolationForest
-from ..estimators.mechanism import Estimator
-from ..estimators.tasks import Predictor
+from ..data.training import Task
 from ..forest.forest import Forest
 from ..forest.inspection import NodeArrays
 from ..model.contributions import expected_values, mean_contributions, one_output
+from ..model.holder import (
+    SUPERVISED,
+    refuse_rotations,
+    threads_of,
+    trees_of,
+    votes_hard,
+)
 from ..model.model import Model
-from .subjects import refuse_rotations, trees_of
 
 _MOST_CELLS = 2**29  # 4 GiB
 _ROWS_SHOWN = 10
@@ -196,11 +199,6 @@ def _shap_tree(tree: Forest, n_trees: int, schema: Schema) -> dict[str, Array]:
 
 
 def _explained(estimator: Any, output: int | None, function: str) -> tuple[Model, int]:
-    model = trees_of(
-        estimator, function, Estimator if isinstance(estimator, IsolationForest) else Predictor
-    )
+    model = trees_of(estimator, function, [*SUPERVISED, Task.OUTLIERS])
     refuse_rotations(model, function)
-    n_outputs = model.targets.n_outputs
-    if output is None and n_outputs > 1:
-        raise ValueError(f"the model has {n_outputs} outputs: choose one with output=")
-    return model, 0 if output is None else checks.integer("output", output, 0, n_outputs - 1)
+    return model, model.targets.chosen_output(output)

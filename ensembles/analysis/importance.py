@@ -8,12 +8,15 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..estimators.importances import Importances
-from ..estimators.tasks import Predictor
 from ..model.draws import known_data, weights_of_fit
+from ..model.holder import (
+    SUPERVISED,
+    refuse_rotations,
+    trees_of,
+)
 from ..model.model import Model
 from ..model.out_of_bag import bags, held_out_table
 from .leaves import leaves_of
-from .subjects import refuse_rotations, trees_of
 
 
 class ImpurityImportances(Importances):
@@ -35,7 +38,7 @@ def oob_impurity_importance(
     Members share one data set, so their spread is no ground for a test. Rows count by
     `sample_weight`, or else by the weights of the fit.
     """
-    model = trees_of(forest, "oob_impurity_importance", Predictor)
+    model = trees_of(forest, "oob_impurity_importance", SUPERVISED)
     refuse_rotations(model, "oob_impurity_importance")
     if X is None or y is None:
         raise ValueError("X and y must be the training data, which a model does not keep")

@@ -10,10 +10,9 @@ import numpy as np
 from ..base import checks
 from ..base.arrays import Array
 from ..base.parallel import slices
-from ..estimators.access import threads_of
 from ..model.draws import known_data
+from ..model.holder import threads_of, trees_of
 from .leaves import by_row, joined, leaves_of, left_out, products, query_blocks
-from .subjects import trees_of
 
 _BYTES_A_BLOCK = 2**22
 

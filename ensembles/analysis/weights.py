@@ -11,18 +11,21 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array
-from ..data.training import Training
+from ..data.training import Task, Training
 from ..data.view import NeedsData
-from ..estimators.access import threads_of, votes_hard
-from ..estimators.tasks import Predictor, Regressor
 from ..fitting.trees import TreeLearner
 from ..model.draws import draws_of, known_training
+from ..model.holder import (
+    SUPERVISED,
+    threads_of,
+    trees_of,
+    votes_hard,
+)
 from ..model.model import Model
 from ..randomizers.drawing import Views, views_of
 from ..trees.features import Features
 from ..trees.weighting import class_factors
 from .leaves import by_row, joined, leaves_of, left_out, products, query_blocks
-from .subjects import trees_of
 
 _ROUNDING = 1e-12  # of a cumulated weight
 
@@ -55,7 +58,7 @@ def forest_weights(
         no such means, as with drawn labels, `absolute_error` or `monotonic_cst`. With "all"
         (Meinshausen 2006), every training row counts by its weight in the fit.
     """
-    model = trees_of(forest, "forest_weights", Predictor)
+    model = trees_of(forest, "forest_weights", SUPERVISED)
     training = known_training(model, X, y, sample_weight, groups)
     queries = None if X_new is None else model.schema.read(X_new, type(forest).__name__)
     says, leaves = _in_leaves(model, training, rows, threads_of(forest))
@@ -87,7 +90,10 @@ def predict_quantiles(
     They have no guarantee of coverage, and tend to be too narrow with leaves of one row: use
     `min_samples_leaf=5`, or `stats.interval_rule`.
     """
-    model, levels = trees_of(forest, "predict_quantiles", Regressor), _checked_levels(quantiles)
+    model, levels = (
+        trees_of(forest, "predict_quantiles", [Task.NUMBERS]),
+        _checked_levels(quantiles),
+    )
     training = known_training(model, X, y, sample_weight, groups)
     queries = None if X_new is None else model.schema.read(X_new, type(forest).__name__)
     n_queries = model.n_rows if queries is None else len(queries)

@@ -19,8 +19,8 @@ from ..base.our_stats import stats
 from ..base.parallel import in_order, thread_count
 from ..base.parameters import unfitted_copy
 from ..base.progress import Progress
-from ..estimators.access import model_of, on_numbers
 from ..model.draws import MemberDraws, known_data
+from ..model.holder import model_of, on_numbers
 from ..model.importances import error_rises
 from ..theta import Stream, Theta
 from .scores import class_scores, number_scores

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array, as_floats
-from ..estimators.access import on_numbers, votes_hard
 from ..exports.running import run_export
 from ..exports.source import Exported
 from ..exports.tables import FlatForest
 from ..exports.writing import write_export
 from ..io.tables import Table
+from ..model.holder import on_numbers, votes_hard
 from . import console
 from .features import open_model, read_for_model
 from .files import check_output, refuse_table_flags

@@ -11,13 +11,13 @@ import numpy as np
 
 from ..data.schema import Schema
 from ..data.text import MISSING_ANYWHERE, clean, loosely
-from ..estimators.access import model_of, with_model
 from ..io.model_file import read_model
 from ..io.tables import Table, TableOptions, read_features
 from ..io.tables.cells import to_number
 from ..io.tables.table import is_missing
 from ..io.tables.wording import listed, on_lines, quoted
 from ..model.draws import known_data
+from ..model.holder import model_of, with_model
 from . import console
 from .files import table_options
 

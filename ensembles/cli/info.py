@@ -6,9 +6,9 @@ from argparse import Namespace
 from typing import Any
 
 from ..data.schema import Schema
-from ..estimators.access import model_of
 from ..io.model_file import read_model
 from ..io.tables.wording import counted, listed, quoted
+from ..model.holder import model_of
 from . import console
 from .features import checked_record, feature_names
 from .task import task_of

@@ -14,9 +14,9 @@ import ensembles
 from ..base.atomic import atomic_write
 from ..base.our_stats import stats
 from ..base.parallel import slices
-from ..estimators.access import model_of
 from ..io.tables import Table
 from ..io.tables.wording import counted, quoted
+from ..model.holder import model_of
 from . import console
 from .certainty import Intervals
 from .features import open_predictor, read_for_model

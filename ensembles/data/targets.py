@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..base import checks
 from ..base.arrays import Array
 from ..base.checks import LIMIT
 from ..theta import position_of
@@ -53,6 +54,12 @@ class Targets:
     @property
     def single_classes(self) -> Array | None:
         return self.classes[0] if len(self.classes) == 1 else None
+
+    def chosen_output(self, output: int | None) -> int:
+        """Check the argument `output`, which may be left out if there is only one."""
+        if output is None and self.n_outputs > 1:
+            raise ValueError(f"the model has {self.n_outputs} outputs: choose one with output=")
+        return 0 if output is None else checks.integer("output", output, 0, self.n_outputs - 1)
 
     def encode(self, y: Any, n_rows: int, name: str = "y") -> Array:
         """Other values of the same target, as `learn` gives them; -1 for an unknown class."""

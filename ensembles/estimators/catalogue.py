@@ -7,7 +7,7 @@ from typing import Any
 from ..storage.state import Parts
 from ..storage.versions import with_left_out_parameters
 from . import forests, isolation, single_trees, wrappers
-from .mechanism import Estimator
+from .estimator import Estimator
 
 CLASSES: dict[str, type[Estimator]] = {
     kind.__name__: kind

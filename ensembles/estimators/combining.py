@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..model.comparing import Diff, first_differences
+from ..model.holder import ModelHolder, model_of
 from ..model.joining import joined
 from .ensemble import Ensemble
-from .mechanism import Estimator
+from .estimator import Estimator
 
 
 def concatenate(ensembles: Iterable[Any]) -> Any:
@@ -36,6 +37,6 @@ def diff(a: Any, b: Any) -> Diff:
     A path such as "LR" leads to the shallowest node whose split or answer differs; "" is the root,
     or a member that is no tree of ours. Features are matched by name if both models have names.
     """
-    if not (isinstance(a, Estimator) and isinstance(b, Estimator)):
+    if not (isinstance(a, ModelHolder) and isinstance(b, ModelHolder)):
         raise TypeError("diff compares two of our fitted estimators")
-    return Diff(tuple(first_differences(a._model, b._model)))
+    return Diff(tuple(first_differences(model_of(a), model_of(b))))

@@ -35,7 +35,7 @@ from ..randomizers.base import Data
 from ..roster import Roster
 from ..theta import BY_HAND
 from ..votes import Votes
-from .mechanism import Estimator
+from .estimator import Estimator
 from .single_trees import tree_for
 from .tasks import Classifier, Predictor, Regressor
 
@@ -47,10 +47,6 @@ class Ensemble(Estimator):
     n_jobs: int | None = None
     verbose: int = 0
     warm_start: bool = False
-
-    @property
-    def _n_jobs(self) -> Any:
-        return self.n_jobs
 
     def _roster(self, recipe: Recipe, training: Training) -> tuple[Roster, Members | None]:
         size = checks.integer("n_estimators", vars(self)["n_estimators"], 1, checks.LARGEST)
@@ -220,7 +216,7 @@ class ClassifierEnsemble(SupervisedEnsemble, Classifier):
 
         Other data is refused. `y` and `groups` are needed only if the bags depend on them.
         """
-        model, chosen = self._model, self._output(output)
+        model, chosen = self._model, self._model.targets.chosen_output(output)
         data = self._training_data(X, y, groups)
         return Votes(oob_codes(model, data, chosen, self.n_jobs), model.targets.classes[chosen])
 
@@ -241,5 +237,5 @@ class RegressorEnsemble(SupervisedEnsemble, Regressor):
 
         Other data is refused. `y` and `groups` are needed only if the bags depend on them.
         """
-        chosen, data = self._output(output), self._training_data(X, y, groups)
+        chosen, data = self._model.targets.chosen_output(output), self._training_data(X, y, groups)
         return Predictions(oob_numbers(self._model, data, chosen, self.n_jobs))

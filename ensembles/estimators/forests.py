@@ -9,6 +9,7 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array
+from ..base.scikit_learn import output_container
 from ..data.output import CONTAINERS, as_frame
 from ..data.training import Task, Training
 from ..explain.glossary import with_glossary
@@ -23,7 +24,6 @@ from ..model.recipe import Recipe
 from ..randomizers import Rotate
 from ..trees.parameters import SplitParameters
 from .ensemble import ClassifierEnsemble, Ensemble, RegressorEnsemble
-from .scikit_learn import output_container
 from .single_trees import GrowsTrees
 
 

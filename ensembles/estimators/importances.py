@@ -9,20 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from ..base import checks, html
+from ..base import checks, html, scikit_learn
 from ..base.arrays import Array
 from ..data.scoring import brier_losses
 from ..data.targets import check_weights
+from ..data.training import Task
 from ..model.draws import known_data, weights_of_fit
+from ..model.holder import SUPERVISED, has_task, model_of, on_numbers
 from ..model.importances import oob_rises
 from ..model.model import Model
 from ..model.shuffling import shuffled_as_given, shuffled_in_place
 from ..roster import seed_of
 from ..theta import Theta
-from . import scikit_learn
-from .access import on_numbers
-from .ensemble import SupervisedEnsemble
-from .tasks import Classifier, Predictor
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,7 +61,7 @@ def _result(model: Model, importances: Array, pvalue: Array | None = None) -> Im
 
 
 def _negative_brier_score(classifier: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-    targets, shares = classifier._model.targets, classifier.predict_proba(X)
+    targets, shares = model_of(classifier).targets, classifier.predict_proba(X)
     shares = np.hstack(shares) if isinstance(shares, list) else shares
     losses = brier_losses(targets, targets.encode(y, len(shares)), shares).mean(axis=1)
     weights = check_weights(sample_weight, len(shares))
@@ -91,20 +89,20 @@ def permutation_importance(
     `pvalue` counts the shuffles that did no harm. On held-out rows it is exact for a feature that
     is independent of y and of the other features. To reach 0.05 it needs 19 repeats.
     """
-    if not isinstance(estimator, Predictor):
+    if not has_task(estimator, *SUPERVISED):
         raise TypeError(
             f"estimator must be one of our classifiers or regressors, not {estimator!r}"
         )
-    needs_own_table = callable(scoring) or estimator._model.schema.form is not None
-    if scoring is None and isinstance(estimator, Classifier):
+    needs_own_table = callable(scoring) or model_of(estimator).schema.form is not None
+    if scoring is None and has_task(estimator, Task.CLASSES):
         scoring = _negative_brier_score
-    elif scoring == "accuracy" and isinstance(estimator, Classifier):
+    elif scoring == "accuracy" and has_task(estimator, Task.CLASSES):
         scoring = None
     elif isinstance(scoring, str):
         scoring = scikit_learn.named_scorer(scoring)
     if scoring is not None and not callable(scoring):
         raise TypeError(f"scoring must be a function of (estimator, X, y), not {scoring!r}")
-    model, theta = estimator._model, Theta(seed_of(random_state))
+    model, theta = model_of(estimator), Theta(seed_of(random_state))
     checks.integer("n_repeats", n_repeats, 1)
     if needs_own_table:
         n_rows = len(model.schema.read_lazily(X, type(estimator).__name__))
@@ -140,11 +138,11 @@ def oob_permutation_importance(
     the spread over members; one that left no row out is skipped. Errors count by `sample_weight`,
     or else by the weights of the fit, and a row of weight 0 takes no part.
     """
-    if not isinstance(forest, SupervisedEnsemble):
+    if not (has_task(forest, *SUPERVISED) and hasattr(forest, "n_estimators")):
         raise TypeError(f"forest must be one of our ensembles that sample rows, not {forest!r}")
     if X is None or y is None:
         raise ValueError("X and y must be the training data, which a model does not keep")
-    model, theta = forest._model, Theta(seed_of(random_state))
+    model, theta = model_of(forest), Theta(seed_of(random_state))
     data = known_data(model, X, y, groups)
     weights = weights_of_fit(model, data.y, sample_weight)
     return _result(model, oob_rises(model, data, theta, weights))

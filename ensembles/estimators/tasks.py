@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..base import checks
+from ..base import checks, scikit_learn
 from ..base.arrays import Array, read_only
 from ..base.fixed_list import FixedList
 from ..data import scoring
@@ -16,13 +16,11 @@ from ..data.training import Task, Training
 from ..model.model import Model, checked_rule
 from ..predictions import Predictions
 from ..votes import Votes, code_dtype
-from . import scikit_learn
-from .mechanism import Estimator
+from .estimator import Estimator
 
 
 class Predictor(Estimator):
-    def _votes_hard(self) -> bool:
-        return False
+    """An estimator that learns a target: a classifier or a regressor."""
 
     def _training(self, X: Any, y: Any, sample_weight: Any, groups: Any, ids: Any) -> Training:
         self._votes_hard()  # a wrong `voting` is refused now, and not after the work
@@ -32,14 +30,8 @@ class Predictor(Estimator):
         is_column = training.targets.n_outputs == 1 and np.asarray(y).ndim == 2
         if is_column and (not self._multi_output or getattr(self, "estimator", None) is not None):
             message = "A column-vector y was passed when a 1d array was expected: pass y.ravel()"
-            warnings.warn(message, scikit_learn.recognised(scikit_learn.DataConversionWarning), 3)
+            warnings.warn(message, scikit_learn.conversion_warning(), 3)
         return training
-
-    def _output(self, output: int | None) -> int:
-        n_outputs = self._model.targets.n_outputs
-        if output is None and n_outputs > 1:
-            raise ValueError(f"the model has {n_outputs} outputs: choose one with output=")
-        return 0 if output is None else checks.integer("output", output, 0, n_outputs - 1)
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row, the first of equals; or the members' mean prediction."""
@@ -69,7 +61,7 @@ class Regressor(Predictor):
 
     def predictions(self, X: Any, output: int | None = None) -> Predictions:
         """Every member's prediction, for `stats`. With several outputs, name one by its number."""
-        chosen = self._output(output)
+        chosen = self._model.targets.chosen_output(output)
         values = self._ask(lambda model, block: model.members.answers(block, chosen), X, axis=1)
         return Predictions(values)
 
@@ -110,7 +102,7 @@ class Classifier(Predictor):
 
     def votes(self, X: Any, output: int | None = None) -> Votes:
         """Every member's hard vote on every row. With several outputs, name one by its number."""
-        chosen = self._output(output)
+        chosen = self._model.targets.chosen_output(output)
         classes = self._model.targets.classes[chosen]
         kind = code_dtype(len(classes))
         codes = self._ask(
@@ -121,14 +113,14 @@ class Classifier(Predictor):
     def member_probabilities(self, X: Any, output: int | None = None) -> Array:
         """(members, rows, classes): each member's class shares, whose mean is the soft vote."""
         targets = self._model.targets
-        own, n_slots = targets.slots[self._output(output)], targets.n_slots
+        own, n_slots = targets.slots[self._model.targets.chosen_output(output)], targets.n_slots
         return self._ask(
             lambda model, rows: model.members.each_values(rows, n_slots)[..., own], X, 1
         )
 
     def vote_counts(self, X: Any, output: int | None = None) -> Array:
         """`votes(X).counts`, in memory that does not grow with the members."""
-        chosen = self._output(output)
+        chosen = self._model.targets.chosen_output(output)
         return self._ask(lambda model, block: model.counts(block, chosen).astype(np.int64), X)
 
     def predict_early(self, X: Any, rule: Any) -> tuple[Array, Array]:

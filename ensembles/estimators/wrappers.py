@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from ..base import checks
+from ..base import checks, scikit_learn
 from ..base.arrays import Array
 from ..base.parameters import unfitted_copy
 from ..data.training import Task, Training
@@ -20,9 +20,8 @@ from ..model.recipe import Recipe
 from ..randomizers import Columns, Randomizer, Rows, SwitchLabels, WeightedRows
 from ..randomizers.drawing import check_randomizers, check_repeatable, splitter_of_groups
 from ..roster import Roster
-from . import scikit_learn
 from .ensemble import ClassifierEnsemble, Ensemble, RegressorEnsemble
-from .mechanism import Estimator
+from .estimator import Estimator
 from .single_trees import TREES, DecisionTreeClassifier, DecisionTreeRegressor
 
 

@@ -13,8 +13,8 @@ from ..base import checks
 from ..base.arrays import Array, as_floats
 from ..base.progress import Progress
 from ..data.schema import Schema
-from ..estimators.access import model_of, threads_of, votes_hard
 from ..fitting.learn import learn
+from ..model.holder import model_of, threads_of, votes_hard
 from ..model.model import Model
 from ..model.recipe import Recipe
 from ..randomizers.samples import AllColumnsBut

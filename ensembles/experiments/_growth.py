@@ -17,12 +17,9 @@ from ..base.parallel import slices
 from ..base.parameters import unfitted_copy
 from ..base.progress import Progress
 from ..data.training import Training
-from ..estimators.access import (
-    model_of,
-    training_for,
-    with_model,
-)
 from ..estimators.ensemble import SupervisedEnsemble
+from ..estimators.estimator import finished, training_for
+from ..model.holder import model_of
 from ..model.model import Model
 from ..model.out_of_bag import bags, no_row_out_error
 from ..predictions import Predictions
@@ -145,7 +142,7 @@ def grow_until_stable(
     stream = Theta(seed)[0].stream("resamples")
     again = [needed_by(stream.integers(n_rows, size=n_rows)) for _ in range(_RESAMPLES)]
     final = unfitted_copy(estimator, n_estimators=size, theta=grown.theta_, random_state=None)
-    final = with_model(final, model_of(grown), training)
+    final = finished(final, model_of(grown), training)
     spread = min(again), max(again)
     return Growth(final, size, needed[-1] <= size, tuple(sizes[1:]), tuple(needed), spread)
 

@@ -13,11 +13,11 @@ from ..base.arrays import Array, as_floats
 from ..base.parallel import in_order
 from ..base.progress import Progress
 from ..data.training import Training
-from ..estimators.access import model_of, threads_of, votes_hard
 from ..fitting.foreign import fit_foreign
 from ..fitting.learn import learn
 from ..model.bags import counts_in_blocks
 from ..model.draws import draws_of
+from ..model.holder import model_of, threads_of, votes_hard
 from ..model.members import Members, join
 from ..model.model import Model
 from ..roster import Roster

@@ -12,10 +12,11 @@ from ..base.arrays import Array, unit_of
 from ..base.parallel import slices
 from ..data.targets import id_positions
 from ..data.training import Training
-from ..estimators.access import model_of, recipe_of, training_for
+from ..estimators.estimator import recipe_of, training_for
 from ..estimators.tasks import Predictor
 from ..fitting.warm_start import require_todays_rules
 from ..model.draws import known_training
+from ..model.holder import model_of
 from ..model.members import Members, TreeMembers
 from ..model.model import Model
 from ..model.recipe import Recipe

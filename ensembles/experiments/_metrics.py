@@ -11,8 +11,8 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array
+from ..base.scikit_learn import named_scorer
 from ..data.targets import Targets, target_table
-from ..estimators.scikit_learn import named_scorer
 
 
 def error_rate(y_test: Any, predictions: Array) -> float:

@@ -12,7 +12,7 @@ from ..base.arrays import Array, read_only
 from ..data.columns import named_series
 from ..data.schema import dense, values_of
 from ..data.training import Training
-from ..estimators.access import takes_groups
+from ..estimators.estimator import takes_groups
 from ..theta import Theta
 from ._subjects import fit_options
 

@@ -17,8 +17,9 @@ from ..base.parameters import unfitted_copy
 from ..base.progress import Progress
 from ..data.schema import dense
 from ..data.training import Training
-from ..estimators.access import recipe_of, takes_groups, training_for, votes_hard
+from ..estimators.estimator import recipe_of, takes_groups, training_for
 from ..fitting.learn import learner_for
+from ..model.holder import votes_hard
 from ..roster import Roster
 from ._grid import Arm, Grid, arms_of, checked_grid, signature
 from ._metrics import Metric, measure, named_metrics

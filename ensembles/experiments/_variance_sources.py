@@ -14,13 +14,10 @@ from ..base import checks
 from ..base.arrays import Array, as_floats, unit_of
 from ..base.parallel import in_order, slices
 from ..base.progress import Progress
-from ..estimators.access import (
-    recipe_of,
-    threads_of,
-    training_for,
-)
+from ..estimators.estimator import recipe_of, training_for
 from ..fitting.learn import learner_for
 from ..fitting.learner import Learner
+from ..model.holder import threads_of
 from ..model.recipe import Recipe
 from ..roster import Roster
 from ..theta import SOURCES, frozen_sources

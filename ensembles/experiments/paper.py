@@ -16,8 +16,8 @@ from ..base.arrays import Array
 from ..base.our_stats import stats
 from ..base.parameters import unfitted_copy
 from ..base.progress import Progress
-from ..estimators.access import training_for
 from ..estimators.ensemble import ClassifierEnsemble
+from ..estimators.estimator import training_for
 from ..theta import Stream, Theta
 from ..votes import Votes
 from ._splits import by_rows, row_options, take_rows

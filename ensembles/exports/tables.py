@@ -19,12 +19,12 @@ import numpy as np
 from ..base import checks
 from ..base.arrays import Array
 from ..base.our_stats import stats
-from ..estimators.access import model_of, votes_hard
 from ..estimators.catalogue import class_name
 from ..estimators.isolation import IsolationForest
 from ..estimators.single_trees import Tree
 from ..estimators.tasks import Predictor
 from ..forest.forest import Forest, offsets
+from ..model.holder import model_of, votes_hard
 from ..model.members import TreeMembers
 from ..model.model import Model
 from .inputs import rounded_thresholds

@@ -19,7 +19,7 @@ from numpy.lib import format as npy
 from ..base.arrays import Array
 from ..base.atomic import atomic_write, check_writable
 from ..estimators import catalogue
-from ..estimators.access import model_of
+from ..model.holder import model_of
 from ..storage import state
 
 __all__ = ["load", "save"]

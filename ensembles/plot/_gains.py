@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..base.arrays import Array
-from ..estimators.access import model_of
 from ..estimators.single_trees import Tree
 from ..explain.growth import gains_at
 from ..explain.records import Candidate
 from ..explain.tree_text import feature_name
 from ..model.draws import known_training
+from ..model.holder import model_of
 from . import style
 from ._trees import require_tree
 

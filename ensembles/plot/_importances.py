@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..base import checks
-from ..estimators.access import model_of
+from ..estimators.estimator import Estimator
 from ..estimators.importances import Importances
-from ..estimators.mechanism import Estimator
+from ..model.holder import model_of
 from . import style
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array
-from ..estimators.access import model_of
 from ..estimators.single_trees import Tree
 from ..explain.growth import split_order
+from ..model.holder import model_of
 from ..model.model import Model
 from . import _plane, style
 from ._trees import require_tree

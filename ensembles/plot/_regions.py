@@ -10,8 +10,8 @@ from ..base import checks
 from ..base.arrays import Array
 from ..base.our_stats import stats
 from ..data.targets import codes_in
-from ..estimators.access import model_of
 from ..estimators.tasks import Classifier
+from ..model.holder import model_of
 from ..model.model import Model
 from . import _plane, style
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..base import checks
-from ..estimators.access import model_of
 from ..estimators.single_trees import Tree, require_tree
 from ..explain.outline import class_names_for
 from ..explain.tree_text import checked_names, describe_test, node_answers, row_count
 from ..forest.inspection import NodeArrays
+from ..model.holder import model_of
 from ..model.model import Model
 from . import style
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 import ensembles
 from ensembles import datasets
-from ensembles.estimators.access import model_of
+from ensembles.model.holder import model_of
 
 
 def table(n_rows=80, missing=True):

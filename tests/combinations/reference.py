@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ensembles.estimators.access import model_of
+from ensembles.model.holder import model_of
 
 
 def members_of(model):

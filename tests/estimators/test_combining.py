@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ensembles as en
 from ensembles import concatenate, diff
-from ensembles.estimators.access import model_of, with_model
+from ensembles.model.holder import model_of, with_model
 from ensembles.model.members import TreeMembers
 from tests.estimators.kinds import CLASSIFIERS, ENSEMBLES, answers, data, each, make
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import ensembles
 from ensembles import Theta, datasets
 from ensembles.data.training import embedding_target
-from ensembles.estimators.access import model_of, with_model
+from ensembles.model.holder import model_of, with_model
 from ensembles.randomizers import Columns, GroupRows, Rotate, Rows, SwitchLabels
 
 

@@ -16,7 +16,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import ensembles as en
-from ensembles.estimators.access import model_of
+from ensembles.model.holder import model_of
 
 RNG = np.random.default_rng(0)
 A, B = RNG.normal(size=(2, 50))

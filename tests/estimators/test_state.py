@@ -114,7 +114,7 @@ def test_no_check_refuses_a_model_of_extreme_data(name, seed):
     rng, estimator = np.random.default_rng(seed), copy.copy(RECIPES[name][0])
     table = rng.choice([0, 1, -1, 5e-324, 1e-300, 1.7e308, -1.7e308, np.nan], (30, 3))
     y = rng.choice(
-        [0, 1, 1e150, -1e150, 1 + (estimator._estimator_type == "regressor") * 1e-15], 30
+        [0, 1, 1e150, -1e150, 1 + type(estimator).__name__.endswith("Regressor") * 1e-15], 30
     )
     weights = 10 ** rng.uniform(*np.sort(rng.choice([-320, -25, 0, 289], 2)), 30)
     weights[1:] *= rng.random(29) < rng.random()

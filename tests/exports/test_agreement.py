@@ -8,7 +8,7 @@ import pytest
 
 import stats
 from ensembles import export
-from ensembles.estimators.access import on_numbers
+from ensembles.model.holder import on_numbers
 from tests.exports.models import RECIPES, fitted
 from tests.exports.programs import (
     FUSING,

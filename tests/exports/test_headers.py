@@ -14,9 +14,9 @@ from sklearn.base import clone
 
 import ensembles as e
 import stats
-from ensembles.estimators.access import on_numbers
 from ensembles.exports.c_source import c_type
 from ensembles.exports.inputs import INPUTS
+from ensembles.model.holder import on_numbers
 from tests.exports import models
 from tests.exports.programs import STRICT, hard_rows, needs, needs_gcc, run_c
 from tests.io.models import RECIPES

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...estimators.access import model_of
 from ...estimators.single_trees import DecisionTreeClassifier
 from ...explain.growth import split_order
 from ...explain.records import Candidate, ExplainedNode
+from ...model.holder import model_of
 from .axes import Axis
 from .problem import Problem
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ..data.training import Task, Training
 from ..explain.display import estimator_html
 from ..fitting.learn import Schedule, learn, on_threads
 from ..model.draws import MemberDraws, known_data
+from ..model.holder import ModelHolder, with_model
 from ..model.members import Members
 from ..model.model import Model
 from ..model.recipe import Recipe
@@ -26,22 +27,21 @@ from ..storage import state
 from ..storage.state import Parts
 from ..storage.versions import with_left_out_parameters
 from ..theta import MemberTheta, Theta
-from . import scikit_learn
-from .scikit_learn import Hooks
 
 _PICKLE_KEY = "_ensembles_state"
+
+Ours = TypeVar("Ours", bound="Estimator")
 
 # Parameters are dataclass fields, so each is written once and still shows in every signature.
 
 
 @dataclass(init=False, eq=False, repr=False, kw_only=True)
-class Estimator(Parameters, Hooks):
+class Estimator(Parameters, ModelHolder):
     """A named method supplies `_recipe`. Fitted attributes are views of one `Model`."""
 
     theta: Any = None
     random_state: Any = None
 
-    _task: ClassVar[Task]
     _multi_output: ClassVar[bool] = True
 
     def _recipe(self, training: Training) -> Recipe:
@@ -94,19 +94,12 @@ class Estimator(Parameters, Hooks):
 
     @property
     def _n_jobs(self) -> Any:
-        return None
+        return getattr(self, "n_jobs", None)
 
     @property
-    def _model(self) -> Model:
-        try:
-            return self._fitted
-        except AttributeError:
-            message = f"this {type(self).__name__} is not fitted yet: call fit first"
-            raise scikit_learn.recognised(scikit_learn.NotFittedError)(message) from None
-
-    def _holding(self, model: Model) -> Self:
-        self._fitted = model
-        return self
+    def _foreign_learner(self) -> Any:
+        """The base estimator, if it is not one of our trees."""
+        return None
 
     def _ask(self, answer: Callable[[Model, Array], Array], X: Any, axis: int = 0) -> Array:
         """Check X, and answer it in blocks of rows."""
@@ -197,6 +190,36 @@ class Estimator(Parameters, Hooks):
         draws = MemberDraws(model, known_data(model, X, y, groups))
         return Draws(draws.rows, draws.columns, draws.labels, draws.rotation, draws.weights)
 
+    def get_metadata_routing(self) -> Any:
+        """For scikit-learn: asks for `sample_weight`, and for `groups` if they may be used."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        request.fit.add_request(param="sample_weight", alias=True)
+        request.fit.add_request(param="groups", alias=self._takes_groups)
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils
+
+        foreign, has_target, allow_nan = self._foreign_learner, self._task.has_target, True
+        if hasattr(foreign, "__sklearn_tags__"):
+            allow_nan = utils.get_tags(foreign).input_tags.allow_nan
+        multi_output = self._multi_output and has_target and foreign is None
+        tags = utils.Tags(
+            estimator_type=None if self._task is Task.NONE else self._task.value,
+            target_tags=utils.TargetTags(has_target, multi_output=multi_output),
+            input_tags=utils.InputTags(allow_nan=allow_nan, sparse=True),
+        )
+        if self._task is Task.CLASSES:
+            tags.classifier_tags = utils.ClassifierTags(multi_label=multi_output)
+        elif self._task is Task.NUMBERS:
+            tags.regressor_tags = utils.RegressorTags()
+        elif self._task is Task.NONE:
+            tags.transformer_tags = utils.TransformerTags()
+        return tags
+
     def _repr_html_(self) -> str:
         return estimator_html(repr(self), self._parts().model)
 
@@ -250,3 +273,30 @@ class Estimator(Parameters, Hooks):
             for name, value in content.get("slots", {}).items():
                 setattr(self, name, value)
         vars(self).update(attributes)
+
+
+# The steps of a fit, for the experiments and the cluster.
+
+
+def training_for(
+    estimator: Estimator, X: Any, y: Any, sample_weight: Any, groups: Any, ids: Any = None
+) -> Training:
+    """The arguments of its `fit`, checked."""
+    return estimator._training(X, y, sample_weight, groups, ids)
+
+
+def recipe_of(estimator: Estimator, training: Training) -> Recipe:
+    return estimator._recipe(training)
+
+
+def fit_by(schedule: Schedule, estimator: Ours, training: Training) -> Ours:
+    return estimator._fit(training, schedule)
+
+
+def takes_groups(estimator: Estimator) -> bool:
+    return estimator._takes_groups
+
+
+def finished(estimator: Ours, model: Model, training: Training) -> Ours:
+    """Make a copy that holds this model, with whatever `fit` would add to its members."""
+    return with_model(estimator, estimator._finished(model, training))
