@@ -19,7 +19,7 @@ from reporting import print_table
 
 import ensembles
 import stats
-from ensembles.exports.c_source import c_type
+from ensembles.exports.source import c_type
 
 # input, layout, and whether the vote stops early
 OURS = [

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import ensembles
-from ensembles.explain.glossary import MEANINGS, OTHER_MEANINGS
+from ensembles.estimators.glossary import MEANINGS, OTHER_MEANINGS
 
 INNER = sorted([*ensembles._SUBPACKAGES, "experiments.paper", "exports.explorer", "io.tables"])
 MODULES = ["ensembles", "stats", *(f"ensembles.{name}" for name in INNER)]

@@ -25,12 +25,11 @@ from .base.arrays import Array
 from .base.parallel import slices, stopped_by
 from .data.training import Training
 from .estimators.estimator import Estimator, fit_by, training_for
-from .fitting.learn import learner_for, on_threads
-from .fitting.learner import Learner
 from .model.holder import model_of, on_numbers, with_model
+from .model.learn import learner_for, on_threads
 from .model.members import Members, join
-from .model.recipe import Recipe
-from .roster import Roster
+from .model.recipe import Learner, Recipe
+from .theta.members import MemberThetas
 
 try:
     import cloudpickle
@@ -60,7 +59,7 @@ def fit(
     groups: Any = None,
     ids: Any = None,
 ) -> Fitted:
-    """`estimator.fit`, with the members fitted by `client`'s workers.
+    """Run `estimator.fit`, with the members fitted by `client`'s workers.
 
     The result equals a local fit's, also if workers die or join meanwhile. Each worker gets the
     data once. Out-of-bag results are computed here, on `n_jobs` threads. An error or Ctrl-C cancels
@@ -74,7 +73,7 @@ def fit(
 def predict(
     estimator: Estimator, X: Any, client: Any, method: str = "predict", *, output: int | None = None
 ) -> Any:
-    """`estimator.predict(X)`, with blocks of rows answered by `client`'s workers.
+    """Run `estimator.predict(X)`, with blocks of rows answered by `client`'s workers.
 
     `method` may also be "predict_proba", "predict_log_proba" or "vote_counts", which takes
     `output`. Each worker gets the model once.
@@ -114,13 +113,13 @@ def _check(estimator: Any, client: Any) -> None:
 
 
 def _on_workers(
-    client: Any, learner: Learner, roster: Roster, n_threads: int
+    client: Any, learner: Learner, thetas: MemberThetas, n_threads: int
 ) -> Generator[Members, None, None]:
-    if len(roster):
-        size = _task_size(client, len(roster), _WORK_A_TASK // learner.work)
+    if len(thetas):
+        size = _task_size(client, len(thetas), _WORK_A_TASK // learner.work)
         training = replace(learner.training)  # the copy has no cached arrays
         yield from _map(
-            client, _Fitting(learner.recipe, training, roster), slices(len(roster), size)
+            client, _Fitting(learner.recipe, training, thetas), slices(len(thetas), size)
         )
 
 
@@ -132,39 +131,23 @@ def _task_size(client: Any, n_items: int, most: int) -> int:
     return max(1, min(most, -(-n_items // (_TASKS_A_THREAD * _n_threads(client)))))
 
 
-class _Job:
-    """What all tasks of one call share. Each worker has one copy, which its threads use at once."""
+class _Fitting:
+    """What all tasks of a fit share. Each worker has one copy, which its threads use at once."""
+
+    def __init__(self, recipe: Recipe, training: Training, thetas: MemberThetas) -> None:
+        self.recipe, self.training, self.thetas = recipe, training, thetas
+        self.stop = np.zeros(1, bool)
 
     def start(self) -> None:
-        """Prepare, once on each worker."""
-
-    def run(self, item: Any) -> Any:
-        raise NotImplementedError
-
-    def cancel(self) -> None:
-        """End the running tasks, whose results will not be used."""
-
-
-class _Fitting(_Job):
-    def __init__(self, recipe: Recipe, training: Training, roster: Roster) -> None:
-        self.recipe, self.training, self.roster = recipe, training, roster
-        self.stop: Array | None = None
-
-    def start(self) -> None:
-        self.learner, self.stop = learner_for(self.recipe, self.training), np.zeros(1, bool)
+        self.learner = learner_for(self.recipe, self.training)
 
     def run(self, members: slice) -> Members:
-        assert self.stop is not None
-        roster = self.roster.take(members)
+        thetas = self.thetas.take(members)
         with stopped_by(self.stop):
-            return join(on_threads(self.learner, roster, 1), len(roster))
-
-    def cancel(self) -> None:
-        if self.stop is not None:
-            self.stop[0] = True
+            return join(on_threads(self.learner, thetas, 1), len(thetas))
 
 
-class _Predicting(_Job):
+class _Predicting:
     def __init__(self, estimator: Estimator, method: str, options: dict[str, Any]) -> None:
         self.estimator, self.method, self.options = estimator, method, options
 
@@ -173,6 +156,9 @@ class _Predicting(_Job):
 
     def run(self, rows: Array) -> Any:
         return getattr(self.estimator, self.method)(rows, **self.options)
+
+
+_Job = _Fitting | _Predicting
 
 
 class _Parcel(object if distributed is None else distributed.WorkerPlugin):  # type: ignore[misc]
@@ -191,12 +177,12 @@ class _Parcel(object if distributed is None else distributed.WorkerPlugin):  # t
 
     def teardown(self, worker: Any) -> None:
         self.removed = True
-        if self.job is not None:
-            self.job.cancel()
+        if isinstance(self.job, _Fitting):
+            self.job.stop[0] = True  # its results will not be used
 
 
 def _run(version: str, names: list[str], item: Any) -> bytes:
-    """One task, on a worker."""
+    """Run one task, on a worker."""
     if version != __version__:
         raise RuntimeError(
             f"a worker has theta-ensembles {__version__}: install {version}, as on the client"
@@ -219,7 +205,7 @@ def _run(version: str, names: list[str], item: Any) -> bytes:
 
 @contextmanager
 def _on_every_worker(client: Any, job: _Job) -> Iterator[list[str]]:
-    """The names of the job's parcels, while the workers hold them."""
+    """Yield the names of the job's parcels, while the workers hold them."""
     content, prefix = cloudpickle.dumps(job), f"ensembles-{uuid.uuid4().hex}"
     names: list[str] = []
     try:
@@ -236,7 +222,7 @@ def _on_every_worker(client: Any, job: _Job) -> Iterator[list[str]]:
 
 
 def _send(client: Any, parcel: _Parcel, name: str) -> None:
-    """A message to all workers fails if one of them dies just then, so send it again.
+    """Send a message to all workers, and again if one of them dies just then.
 
     Only failures that no lost worker explains count toward giving up.
     """
@@ -254,7 +240,7 @@ def _send(client: Any, parcel: _Parcel, name: str) -> None:
 
 
 def _map(client: Any, job: _Job, items: Iterable[Any]) -> Generator[Any, None, None]:
-    """`map(job.run, items)` on the cluster, in order, with a bounded number of tasks under way."""
+    """Run `map(job.run, items)` on the cluster, in order, with only so many tasks under way."""
     most = max(64, 2 * _TASKS_A_THREAD * _n_threads(client))
     waiting: deque[Any] = deque()
 

@@ -1,17 +1,17 @@
-"""The hard votes of an ensemble's members: what every model gives and `stats` takes."""
+"""What each member answers for each instance: the votes of classifiers, or predicted numbers.
+
+Every model gives these, and `stats` takes them.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .base import html
-from .base.arrays import read_only
-from .base.mixed import array_of
-
-__all__ = ["Votes"]
+from .base import printing
+from .base.arrays import array_of, read_only
 
 NO_VOTE = -1
 
@@ -28,7 +28,37 @@ def code_dtype(n_classes: int) -> np.dtype[np.signedinteger]:
     return np.min_scalar_type(-max(int(n_classes), 1))
 
 
-class Votes:
+class _MemberAnswers:
+    """A table of (members, instances), of which indexing selects members."""
+
+    __slots__ = ()
+    _FIELDS: ClassVar[tuple[str, ...]]  # the constructor's arguments, the table first
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, name) for name in self._FIELDS)
+
+    def __len__(self) -> int:
+        return len(self._arguments()[0])
+
+    def __getitem__(self, members: int | slice | ArrayLike) -> Self:
+        table, *others = self._arguments()
+        kind: Any = type(self)
+        if isinstance(members, tuple):
+            raise TypeError(
+                f"{kind.__name__} are indexed by members only; to select instances, make new ones "
+                f"from .{self._FIELDS[0]}[:, instances]"
+            )
+        return kind(np.atleast_2d(table[members]), *others)
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NDArray[Any]:
+        # Without this NumPy would descend for ever into votes[0][0][0]...
+        raise TypeError(f"{type(self).__name__} is not an array; use its .{self._FIELDS[0]}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments()
+
+
+class Votes(_MemberAnswers):
     """Which class each member of an ensemble chose for each instance. Immutable.
 
     `len(votes)` is the number of members, and indexing selects members: `votes[:25]`,
@@ -45,6 +75,7 @@ class Votes:
     """
 
     __slots__ = ("_classes", "_codes", "_complete", "_counts")
+    _FIELDS = ("codes", "classes")
 
     def __init__(self, codes: ArrayLike, classes: ArrayLike) -> None:
         self._classes = _checked_classes(classes)
@@ -140,29 +171,11 @@ class Votes:
             codes[t] = _encode(member.predict(X if columns is None else X[:, columns[t]]), answers)
         return cls(codes, classes)
 
-    def __len__(self) -> int:
-        return len(self._codes)
-
-    def __getitem__(self, members: int | slice | ArrayLike) -> Votes:
-        if isinstance(members, tuple):
-            raise TypeError(
-                "Votes are indexed by members only; to select instances use "
-                "Votes(votes.codes[:, instances], votes.classes)"
-            )
-        return Votes(np.atleast_2d(self._codes[members]), self._classes)  # type: ignore[index]
-
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Votes):
             return NotImplemented
         same_classes = self._classes.tolist() == other._classes.tolist()
         return same_classes and np.array_equal(self._codes, other._codes)
-
-    def __array__(self, dtype: object = None, copy: object = None) -> NDArray[Any]:
-        # Without this NumPy would descend for ever into votes[0][0][0]...
-        raise TypeError("Votes is not an array; use its .codes, .counts or .majority")
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._codes, self._classes)
 
     def __repr__(self) -> str:
         members, instances = self._codes.shape
@@ -177,11 +190,13 @@ class Votes:
         classes = self._classes[:8]
         first = Votes(self._codes[:, :5], self._classes).counts[:, : len(classes)].tolist()
         shown = f"{len(classes)} of {len(self._classes)} classes"
-        return html.table(
-            f"Votes of {members:,} members on {instances:,} instances",
-            ["instance", *map(str, classes)],
-            ([i, *counts] for i, counts in enumerate(first)),
-            [f"The first {len(first)} instances, and {shown}."],
+        return printing.table(
+            printing.Printout(
+                f"Votes of {members:,} members on {instances:,} instances",
+                ["instance", *map(str, classes)],
+                ([i, *counts] for i, counts in enumerate(first)),
+                [f"The first {len(first)} instances, and {shown}."],
+            )
         )
 
 
@@ -264,3 +279,85 @@ def _add_tile(counts: NDArray[np.int64], tile: NDArray[np.signedinteger], comple
     else:
         cells = (tile + np.arange(n_instances) * n_classes)[tile > NO_VOTE]
         np.add.at(counts.reshape(-1), cells, 1)
+
+
+class Predictions(_MemberAnswers):
+    """What each member of an ensemble predicts for each instance. Immutable.
+
+    `len(predictions)` is the number of members, and indexing selects members: `predictions[:25]`,
+    `predictions[[0, 7]]` and `predictions[3]` are all `Predictions`.
+
+    Parameters
+    ----------
+    values : array of shape (members, instances)
+        NaN, or a masked entry, where a member has no answer, as for an instance that it was
+        trained on. An array of float64 is not copied, so do not write to it afterwards.
+    """
+
+    __slots__ = ("_values",)
+    _FIELDS = ("values",)
+
+    def __init__(self, values: ArrayLike) -> None:
+        table = _table(values, "values")
+        if table.dtype.kind not in "iuf":
+            raise TypeError(f"values must be numbers, not {table.dtype}; for classes use Votes")
+        table = table.astype(np.float64, copy=False)
+        if np.ma.isMaskedArray(values):
+            table = np.where(np.ma.getmaskarray(values), np.nan, table)
+        if np.isinf(table).any():
+            raise ValueError("values must be finite, or NaN where a member has no answer")
+        self._values = read_only(table)
+
+    @property
+    def values(self) -> NDArray[np.float64]:
+        """Shape (members, instances); NaN where a member has no answer."""
+        return self._values
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """How many members answered each instance."""
+        return len(self) - np.isnan(self._values).sum(axis=0)
+
+    @property
+    def mean(self) -> NDArray[np.float64]:
+        """The mean answer for each instance; NaN if it has none."""
+        counts = self.counts
+        return np.nansum(self._values, axis=0) / np.where(counts > 0, counts, np.nan)
+
+    @classmethod
+    def from_estimator(cls, model: Any, X: Any) -> Predictions:
+        """Ask each member of a fitted regressor for its prediction on the rows of `X`.
+
+        `model` is one of scikit-learn's forests or its bagging, or anything with a
+        `predictions(X)` method. Boosting is refused, since its members are not averaged.
+        """
+        if callable(getattr(model, "predictions", None)):
+            return cls(model.predictions(X).values)
+        is_averaged = all(hasattr(model, name) for name in ("estimators_", "bootstrap", "score"))
+        if not is_averaged or hasattr(model, "classes_"):
+            raise TypeError(
+                f"model must be a fitted forest or bagging regressor, or have a predictions "
+                f"method; this {type(model).__name__} is unfitted or of another kind. For a "
+                f"classifier use Votes.from_estimator"
+            )
+        X = _as_members_saw(model, X)
+        columns = getattr(model, "estimators_features_", None)
+        values = [
+            member.predict(X if columns is None else X[:, columns[t]])
+            for t, member in enumerate(model.estimators_)
+        ]
+        if np.ndim(values[0]) != 1:
+            raise ValueError(
+                "model has several outputs; give its members' predictions for one of them to "
+                "Predictions"
+            )
+        return cls(values)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Predictions):
+            return NotImplemented
+        return np.array_equal(self._values, other._values, equal_nan=True)
+
+    def __repr__(self) -> str:
+        members, instances = self._values.shape
+        return f"Predictions(members={members}, instances={instances})"

@@ -1,6 +1,8 @@
-"""Arithmetic on vote counts that several statistics share."""
+"""Arithmetic on vote counts and on members' predictions that several statistics share."""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betainc
@@ -58,3 +60,47 @@ def ratio(numerator: Floats | Ints | int, denominator: Ints | int) -> Floats:
     """Divide, with NaN and no warning for the share of nothing."""
     with np.errstate(invalid="ignore"):
         return np.true_divide(numerator, denominator)
+
+
+class Moments(NamedTuple):
+    """For each instance. Without an answer, `mean` and `deviation` are NaN."""
+
+    count: Ints  # type: ignore[assignment]
+    mean: Floats
+    deviation: Floats  # with ddof=0
+
+    @property
+    def standard_error(self) -> Floats:
+        """Of the mean, over the members' draws; NaN with fewer than two answers."""
+        return self.deviation / np.sqrt(np.where(self.count > 1, self.count - 1, np.nan))
+
+    @property
+    def variance(self) -> Floats:
+        """With ddof=1; NaN with fewer than two answers."""
+        return self.standard_error**2 * self.count
+
+
+def moments(values: Floats) -> Moments:
+    """Find the moments. Equal answers have exactly their value as mean, and no deviation."""
+    count = np.empty(values.shape[1], np.int64)
+    mean, deviation = np.empty((2, values.shape[1]))
+    for some in tiles(values.shape[1], len(values)):
+        tile = values[:, some]
+        answered = ~np.isnan(tile)
+        count[some] = answered.sum(axis=0)
+        top = np.fmax.reduce(tile)
+        below = np.fmax(top - tile, 0.0)  # which is 0 where there is no answer
+        # In a unit near their range, the answers can be squared whatever their size.
+        unit = power_of_two_near(below.max(axis=0))
+        below /= unit
+        shift = ratio(below.sum(axis=0), count[some])
+        below -= shift
+        below *= answered
+        mean[some] = top - shift * unit
+        deviation[some] = unit * np.sqrt(np.einsum("ti,ti->i", below, below) / count[some])
+    return Moments(count, mean, deviation)
+
+
+def power_of_two_near(sizes: Floats) -> Floats:
+    """Find a power of two near each size, since dividing by it rounds nothing."""
+    return np.ldexp(1.0, np.frexp(sizes)[1] - 1)

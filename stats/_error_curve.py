@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 from . import _inputs as check
 from ._counts import at_least, distinct_pairs
 from ._inputs import UNKNOWN_LABEL, Bools, Floats, Ints, VotesLike
-from ._records import Table, record
+from ._records import ColumnRecord, record
 
 _SIMULATED_AT_ONCE = 2**17
 _MAX_DRAWS = 10**7
 
 
 @record
-class ErrorCurve(Table):
+class ErrorCurve(ColumnRecord):
     """The result of `error_curve` or `squared_error_curve`, with one entry a size.
 
     Attributes

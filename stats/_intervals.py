@@ -12,14 +12,13 @@ from numpy.typing import ArrayLike
 from . import _conformal as conformal
 from . import _inputs as check
 from ._conformal import FewRowsWarning, Ranking
-from ._counts import tiles
+from ._counts import moments, power_of_two_near, tiles
 from ._inputs import Bools, Floats, PredictionsLike
-from ._moments import moments, power_of_two_near
-from ._records import Record, Table, record
+from ._records import ColumnRecord, Record, record
 
 
 @record
-class Intervals(Table):
+class Intervals(ColumnRecord):
     """The result of `IntervalRule.apply`, with one entry an instance.
 
     Attributes
@@ -148,13 +147,13 @@ class IntervalRule(Record):
                 f"and there are {self.n_rows}; lower it, or give more rows"
             )
         n_infinite = self._ranking.count_at_least(np.array([math.inf]))[0]
-        cause, mend = "no member left them out", "use more members"
+        cause, hint = "no member left them out", "use more members"
         if self.scaled and not self.floor:
             cause += ", or those that did all gave one wrong answer"
-            mend += ", a floor above 0 or scaled=False"
+            hint += ", a floor above 0 or scaled=False"
         return (
             f"the intervals are infinite: {n_infinite} of the {self.n_rows} rows have no finite "
-            f"score, since {cause}; {mend}"
+            f"score, since {cause}; {hint}"
         )
 
 

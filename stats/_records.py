@@ -51,7 +51,7 @@ class Record:
 
 
 @record
-class Table(Record):
+class ColumnRecord(Record):
     """A result whose fields are equally long columns."""
 
     def __repr__(self) -> str:
@@ -66,7 +66,7 @@ class Table(Record):
 
 
 def _html(title: str, header: list[str], rows: Iterable[Iterable[str]]) -> str:
-    """A table for a notebook. Its class keeps text between dollars from becoming a formula."""
+    """Give a table for a notebook. Its class keeps text between dollars from becoming a formula."""
     lines = ["".join(f"<th>{escape(name)}</th>" for name in header)]
     lines += ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows]
     body = "".join(f"<tr>{line}</tr>" for line in lines if line)

@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from . import _inputs as check
+from ._counts import Moments, moments
 from ._error_curve import ErrorCurve, sizes_to_try
 from ._inputs import Bools, Floats, PredictionsLike
-from ._moments import Moments, moments
-from ._records import Table, record
+from ._records import ColumnRecord, record
 
 
 @record
-class MeanInterval(Table):
+class MeanInterval(ColumnRecord):
     """The result of `mean_interval`, with one entry an instance.
 
     Attributes

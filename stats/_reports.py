@@ -9,7 +9,7 @@ from . import _inputs as check
 from ._counts import distinct_pairs, ratio, top_two
 from ._difficulty import tie_pvalue, warn_if_powerless
 from ._inputs import Bools, Floats, Ints, VotesLike
-from ._records import Record, Table, record
+from ._records import ColumnRecord, Record, record
 
 _ALPHAS = (1e-100, 1e-30, 1e-10, 1e-5, 0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 1.0)
 
@@ -38,7 +38,7 @@ class DifficultyReport(Record):
 
 
 @record
-class ErrorByMargin(Table):
+class ErrorByMargin(ColumnRecord):
     """The result of `error_by_margin`, with one entry a bin.
 
     Attributes
@@ -58,7 +58,7 @@ class ErrorByMargin(Table):
 
 
 @record
-class CoverageCurve(Table):
+class CoverageCurve(ColumnRecord):
     """The result of `coverage_curve`, with one entry a level.
 
     Attributes

@@ -11,16 +11,15 @@ from numpy.typing import ArrayLike
 from scipy.special import erfcx
 
 from . import _inputs as check
-from ._counts import tiles
+from ._counts import moments, power_of_two_near, tiles
 from ._inputs import FewVotesWarning, Floats, Ints, PredictionsLike
-from ._moments import moments, power_of_two_near
-from ._records import Table, record
+from ._records import ColumnRecord, record
 
 _MEMBERS_A_ROW = 5  # with fewer, the noise of the members' draws swamps the estimate
 
 
 @record
-class SamplingError(Table):
+class SamplingError(ColumnRecord):
     """The result of `sampling_error`, with one entry an instance.
 
     Attributes

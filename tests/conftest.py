@@ -6,9 +6,9 @@ import random
 import pytest
 from hypothesis import HealthCheck, settings
 
-from ensembles import theta
-from ensembles.engine import ROUTINES
-from ensembles.fitting.growing import GROWING
+from ensembles.engine.choice import ROUTINES
+from ensembles.engine.growing import GROWING
+from ensembles.theta import theta
 
 # Left to itself the library would run small tests in NumPy, and the kernels would go untested.
 os.environ.setdefault("ENSEMBLES_ENGINE", "numba")

@@ -19,8 +19,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ensembles
 from ensembles import Theta, cluster, datasets
+from ensembles.engine import tuned
 from ensembles.randomizers import GroupRows, Rows
-from ensembles.trees import tuned
 
 X, y = datasets.load_sonar()
 numbers = X[:, 0] + X[:, 10]

@@ -1,1 +1,4 @@
-"""What every layer shares: arrays, argument checks, threads, progress, files."""
+"""What every package shares, and what knows nothing of trees.
+
+Here belong arrays, checks of arguments, threads, printing, and the writing of files.
+"""

@@ -19,17 +19,17 @@ def where(mask: Array, if_true: Array | float, if_false: Array | float) -> Array
 
 
 def exponent(x: Array) -> Array:
-    """The e of m · 2**e, with 1 <= m < 2, for positive x."""
+    """Return the e of m · 2**e, with 1 <= m < 2, for positive x."""
     return (x.view(np.int64) >> 52) - 1023.0
 
 
 def mantissa(x: Array) -> Array:
-    """The m of m · 2**e, with 1 <= m < 2, for positive x."""
+    """Return the m of m · 2**e, with 1 <= m < 2, for positive x."""
     return (x.view(np.int64) & (2**52 - 1) | 1023 << 52).view(np.float64)
 
 
 def x_log_x(x: Array) -> Array:
-    """x · log₂ x, and 0 at 0. A series of our own, since libraries' last bits vary by machine."""
+    """Compute x · log₂ x, 0 at 0, by our own series: libraries' last bits vary by machine."""
     high = mantissa(x) > ROOT_TWO
     near_one = where(high, mantissa(x) * 0.5, mantissa(x))
     s = (near_one - 1.0) / (near_one + 1.0)
@@ -40,7 +40,7 @@ def x_log_x(x: Array) -> Array:
 
 
 def scale_to_one(value: float) -> float:
-    """The power of two that brings a positive value into [1, 2)."""
+    """Return the power of two that brings a positive value into [1, 2)."""
     return math.ldexp(1.0, min(1 - math.frexp(value)[1], 1000))
 
 
@@ -50,8 +50,7 @@ def on_grid(value: Array, count: float) -> Array:
 
 
 def sum_in_order(values: Array) -> Array:
-    """Along the last axis, first to last, as a loop adds. `sum` adds in pairs, which rounds
-    otherwise."""
+    """Add along the last axis as a loop does. `sum` adds in pairs, which rounds otherwise."""
     if values.shape[-1] > 16:
         return values.cumsum(axis=-1)[..., -1]
     total = values[..., 0]

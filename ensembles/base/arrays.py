@@ -1,8 +1,8 @@
-"""The array type, and small functions on arrays."""
+"""The array type, small functions on arrays, and a list that cannot be changed."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ def read_only(array: Array) -> Array:
 
 
 def as_floats(table: Array) -> Array:
-    """The one layout that the kernels are compiled for."""
+    """Return the one layout that the kernels are compiled for."""
     if isinstance(table, Opaque):
         return table
     table = np.ascontiguousarray(table, np.float64)
@@ -35,7 +35,32 @@ def unit_of(values: Array, axis: int | None = None) -> Any:
 
 
 def aligned_zeros(height: int, width: int, dtype: Any = np.float64) -> Array:
-    """Zeros that start on a cache line, so that no vector straddles two."""
+    """Return zeros that start on a cache line, so that no vector straddles two."""
     room = np.zeros(height * width + 64, dtype)
     first = -room.ctypes.data % 64 // room.itemsize
     return room[first : first + height * width].reshape(height, width)
+
+
+def array_of(values: Any) -> Array:
+    """Make an array without turning whatever stands beside text into text."""
+    array = np.asarray(values)
+    if array.dtype.kind in "US" and isinstance(values, list | tuple):
+        mixed, kind = np.array(values, object), str if array.dtype.kind == "U" else bytes
+        return array if all(isinstance(cell, kind) for cell in mixed.flat) else mixed
+    return array
+
+
+class FixedList(list[Any]):
+    """Refuses every change. Its slices, sums and copies are plain lists."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError(
+            "a fitted model cannot be changed through this list: copy it with list(...), or choose "
+            "members with forest[[0, 5]] and join them with ensembles.concatenate"
+        )
+
+    append = extend = insert = remove = pop = clear = sort = reverse = _refuse
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)

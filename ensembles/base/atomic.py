@@ -2,18 +2,13 @@
 
 import os
 import shutil
-import stat
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-__all__ = ["atomic_write", "check_writable"]
-
-_STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
-_MAX_LINKS = 40
+_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
 
 @contextmanager
@@ -26,17 +21,14 @@ def atomic_write(path: str | os.PathLike[str], mode: str = "w") -> Iterator[IO[A
 
     Raises ValueError where `check_writable` does, and OSError if the writing itself fails.
     """
-    if mode not in ("w", "wb"):
-        raise ValueError(f"mode must be 'w' or 'wb', not {mode!r}")
     check_writable(path)
     name = os.fspath(path)
     text: dict[str, Any] = {"encoding": "utf-8", "newline": ""} if mode == "w" else {}
-    with (
-        _errors_naming(name),
-        (_stream if _is_stream(name) else _replacement)(name) as descriptor,
-        open(descriptor, mode, closefd=False, **text) as file,
-    ):
-        yield file
+    try:
+        with (_stream if _is_stream(name) else _replacement)(name, mode, **text) as file:
+            yield file
+    except OSError as error:  # which names the temporary file, or none
+        raise (OSError(error.errno, error.strerror, name) if error.errno else error) from None
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -62,71 +54,35 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         raise ValueError(f"cannot write {name}: the file is read-only")
 
 
-@contextmanager
-def _errors_naming(name: str) -> Iterator[None]:
-    """A failed write to a descriptor, as on a full disk, names no file by itself."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno is not None and error.filename is None:
-            error.filename = name
-        raise
-
-
-def _about(name: str, error: OSError) -> OSError:
-    """The same error, about ``name`` and no other file."""
-    return OSError(error.errno, error.strerror, name, getattr(error, "winerror", None))
-
-
-def _open_descriptor(name: str) -> int | None:
-    """The descriptor of this process that ``name`` stands for, as /dev/stdout stands for 1."""
-    name = os.path.abspath(name)
-    for _ in range(_MAX_LINKS):
-        folder, last = os.path.split(name)
-        if folder in ("/dev/fd", "/proc/self/fd") and last.isdecimal():
-            return int(last)
-        if name in _STANDARD_STREAMS or not os.path.islink(name):
-            break
-        name = os.path.normpath(os.path.join(folder, os.readlink(name)))
-    return _STANDARD_STREAMS.get(name)
-
-
 def _is_stream(name: str) -> bool:
-    return _open_descriptor(name) is not None or (os.path.exists(name) and not os.path.isfile(name))
+    is_descriptor = os.path.abspath(name).startswith(_DESCRIPTORS)
+    return is_descriptor or (os.path.exists(name) and not os.path.isfile(name))
 
 
 @contextmanager
-def _stream(name: str) -> Iterator[int]:
-    try:
-        spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (closed just below)
-    except OSError as error:
-        raise _about(name, error) from None
-    with spool:
-        yield spool.fileno()
+def _stream(name: str, mode: str, **text: Any) -> Iterator[IO[Any]]:
+    # Appending, since the shell may have opened a file for that.
+    with tempfile.TemporaryFile(f"{mode}+", **text) as spool:
+        yield spool
         spool.seek(0)
-        for printed in filter(None, (sys.stdout, sys.stderr)):
-            printed.flush()
-        # Opening /dev/stdout by name would empty a file that the shell opened for appending.
-        descriptor = _open_descriptor(name)
-        with open(name if descriptor is None else os.dup(descriptor), "wb") as stream:
+        print(end="", flush=True)
+        with open(name, mode.replace("w", "a"), **text) as stream:
             shutil.copyfileobj(spool, stream)
 
 
 @contextmanager
-def _replacement(name: str) -> Iterator[int]:
+def _replacement(name: str, mode: str, **text: Any) -> Iterator[IO[Any]]:
     target = Path(os.path.realpath(name))
     temporary = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
     try:
-        with open(temporary, "xb", buffering=0) as file:
+        with open(temporary, mode.replace("w", "x"), **text) as file:
             # Before any content, so that a private file is never readable by others.
             with suppress(FileNotFoundError, PermissionError):
-                os.chmod(temporary, stat.S_IMODE(target.stat().st_mode))
-            yield file.fileno()
+                shutil.copymode(target, temporary)
+            yield file
+            file.flush()
             os.fsync(file.fileno())
         os.replace(temporary, target)
-    except BaseException as error:
+    finally:
         with suppress(OSError):  # a failure to tidy up must not hide the cause
             temporary.unlink()
-        if isinstance(error, OSError) and str(error.filename) == str(temporary):
-            raise _about(name, error) from None
-        raise

@@ -50,7 +50,7 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
 
 
 def sample_size(name: str, value: Any, n: int, replace: bool = False) -> int:
-    """A count, or a fraction of `n` rounded down to no less than 1."""
+    """Return a count, or a fraction of `n` rounded down to no less than 1."""
     most = min(max(MOST_DRAWS, 100 * n), LARGEST) if replace else n
     if is_integer(value) and 1 <= value <= most:
         return int(value)

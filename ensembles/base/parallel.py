@@ -1,12 +1,17 @@
-"""Run tasks on threads. Results come back in order, so nothing depends on the thread count."""
+"""Run tasks on threads, and show their progress.
+
+Results come back in order, so nothing depends on the number of threads.
+"""
 
 from __future__ import annotations
 
 import os
+import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, TypeVar
@@ -23,7 +28,7 @@ _NEVER = np.zeros(1, bool)
 
 
 def thread_count(n_jobs: Any) -> int:
-    """None is one thread, -1 all processors, -2 all but one."""
+    """Count the threads that `n_jobs` asks for: None is one, -1 all processors, -2 all but one."""
     if n_jobs is None:
         return 1
     if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0:
@@ -35,7 +40,7 @@ def thread_count(n_jobs: Any) -> int:
 
 
 def stop_flag() -> Array:
-    """One bool that turns True when the running task's result is no longer wanted.
+    """Return one bool that turns True when the running task's result is no longer wanted.
 
     Only the main thread sees Ctrl-C, and a kernel does not see it at all, so they watch this.
     """
@@ -60,7 +65,7 @@ def stopped_by(flag: Array) -> Iterator[None]:
 def in_order(
     task: Callable[[Item], Result], items: Sequence[Item], n_threads: int, is_long: bool = False
 ) -> Generator[Result, None, None]:
-    """`map(task, items)` on threads, with only a few results held back at a time.
+    """Run `map(task, items)` on threads, with only a few results held back at a time.
 
     An error or Ctrl-C raises the `stop_flag` of the running tasks. If a task `is_long`, even a
     single thread is not the caller's, so that the caller stays free to notice Ctrl-C.
@@ -101,6 +106,21 @@ def in_order(
         pool.shutdown(cancel_futures=True)
 
 
+def run_all(
+    task: Callable[[Item], Result], items: Sequence[Item], n_threads: int, label: str | None = None
+) -> list[Result]:
+    """Run all tasks, and list their results. With a `label`, show the progress."""
+    results = []
+    with (
+        Progress(label or "", len(items), label is not None) as progress,
+        closing(in_order(task, items, n_threads)) as finished,
+    ):
+        for result in finished:
+            results.append(result)
+            progress.advance()
+    return results
+
+
 def in_background(work: Callable[[], object]) -> None:
     """Wait for work that cannot be stopped. Ctrl-C ends the waiting, and leaves it to run."""
     failures: list[BaseException] = []
@@ -127,10 +147,42 @@ def slices(stop: int, size: int, start: int = 0) -> list[slice]:
 
 
 def even_slices(stop: int, largest: int, n_threads: int) -> list[slice]:
-    """Slices of nearly one size, as many for each thread, so that the threads end together."""
+    """Give slices of nearly one size, as many for each thread, so that the threads end together."""
     rounds = -(-stop // (largest * n_threads))
     if n_threads > 1:
         rounds = max(rounds, 2)  # a thread that falls behind can then be relieved
     count = min(stop, rounds * n_threads)
     edges = [0, *(-(-stop * k // count) for k in range(1, count + 1))]
     return [slice(*ends) for ends in pairwise(edges)]
+
+
+class Progress:
+    """Counts steps inside a `with` block: in place on a terminal, else in a few whole lines."""
+
+    def __init__(self, label: str, total: int, enabled: bool = True) -> None:
+        self.label, self.total, self.done = label, total, 0
+        self._enabled = enabled and sys.stderr is not None
+        self._in_place = self._enabled and sys.stderr.isatty()
+        self._start = self._last_shown = time.monotonic()
+
+    def __enter__(self) -> Progress:
+        return self
+
+    def advance(self, steps: int = 1) -> None:
+        self.done += steps
+        pause = 0.1 if self._in_place else 5.0
+        if self.done < self.total and time.monotonic() - self._last_shown >= pause:
+            self._show(last=False)
+
+    def __exit__(self, *_: object) -> None:
+        self._show(last=True)
+
+    def _show(self, last: bool) -> None:
+        self._last_shown = time.monotonic()
+        if self._enabled:
+            line = (
+                f"{self.label}: {self.done}/{self.total} ({self._last_shown - self._start:.1f} s)"
+            )
+            end = "" if self._in_place and not last else "\n"
+            start = "\r" if self._in_place else ""
+            print(start + line, end=end, file=sys.stderr, flush=True)

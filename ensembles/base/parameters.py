@@ -71,7 +71,7 @@ class Parameters:
 
 
 def changed_parameters(estimator: Parameters) -> dict[str, Any]:
-    """The parameters that do not have their default values."""
+    """Return the parameters that do not have their default values."""
     changed = {}
     for name, default in _defaults(estimator).items():
         value = getattr(estimator, name)
@@ -81,7 +81,7 @@ def changed_parameters(estimator: Parameters) -> dict[str, Any]:
 
 
 def unfitted_copy(estimator: Any, **changes: Any) -> Any:
-    """A new estimator with the same parameters, but for `changes`."""
+    """Return a new estimator with the same parameters, but for `changes`."""
     if hasattr(estimator, "__sklearn_clone__"):
         fresh = estimator.__sklearn_clone__()
     elif isinstance(estimator, Parameters):
@@ -94,7 +94,7 @@ def unfitted_copy(estimator: Any, **changes: Any) -> Any:
 
 
 def described(value: Any) -> Any:
-    """Nested plain values that are equal for an object and its copy, even if it has no `==`."""
+    """Describe an object by plain values that are equal for its copy, even if it has no `==`."""
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return type(value)
     if isinstance(value, np.ndarray):

@@ -46,7 +46,7 @@ def named_scorer(name: str) -> Any:
 
 
 def output_container(estimator: Any) -> str:
-    """What `set_output` chose, or else `sklearn.set_config`."""
+    """Return what `set_output` chose, or else `sklearn.set_config`."""
     if chosen := getattr(estimator, "_sklearn_output_config", {}).get("transform"):
         return chosen
     sklearn = sys.modules.get("sklearn")
@@ -54,7 +54,7 @@ def output_container(estimator: Any) -> str:
 
 
 def declared_task(estimator: Any) -> str | None:
-    """The type in an estimator's tags, such as "classifier", if it has tags."""
+    """Return the type in an estimator's tags, such as "classifier", if it has tags."""
     with contextlib.suppress(AttributeError):  # also raised by a mixin without BaseEstimator
         return estimator.__sklearn_tags__().estimator_type
     return None

@@ -19,6 +19,7 @@ _INTERRUPTED, _CLOSED_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, by default the process's, and return its status."""
     try:
+        console.escape_what_streams_cannot_encode()
         status = _run(argv)
         if sys.stdout is not None:
             sys.stdout.flush()  # here, where a failure can still be told properly

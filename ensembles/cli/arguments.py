@@ -210,7 +210,7 @@ def _add_jobs(group: Any) -> None:
 
 
 def _add_table_flags(command: ArgumentParser, with_target: bool) -> None:
-    """One flag for each field of `TableOptions`; None stands for a flag that is absent."""
+    """Add a flag for each field of `TableOptions`. None stands for a flag that is absent."""
     about = "A COLUMN is a name from the header, or a number from 1." if with_target else None
     add = command.add_argument_group("reading TABLE", about).add_argument
     several: dict[str, Any] = {"nargs": "+", "action": "extend"}

@@ -1,8 +1,4 @@
-"""How good a fitted model is, judged only by trees that did not learn from the row in question.
-
-Out-of-bag votes and cross-validation are one mechanism here: a series of trials, each a tree and
-some rows that it never saw.
-"""
+"""How good a fitted model is, judged only by trees that did not learn from the row in question."""
 
 from __future__ import annotations
 
@@ -10,19 +6,30 @@ import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..base.arrays import Array
 from ..base.our_stats import stats
-from ..base.parallel import in_order, thread_count
+from ..base.parallel import Progress, run_all, thread_count
 from ..base.parameters import unfitted_copy
-from ..base.progress import Progress
-from ..model.draws import MemberDraws, known_data
-from ..model.holder import model_of, on_numbers
-from ..model.importances import error_rises
-from ..theta import Stream, Theta
+from ..data.given import take_rows
+from ..inspection.shuffling import error_rises
+from ..model.draws import counts_in_blocks, known_data
+from ..model.holder import model_of
+from ..model.out_of_bag import (
+    HeldOutSums,
+    Trial,
+    deal_folds,
+    new_rows_trial,
+    oob_answers,
+    out_of_bag_trials,
+)
+from ..theta import Theta
+from ..votes import Predictions, Votes
 from .scores import class_scores, number_scores
 
 OUT_OF_BAG, CROSS_VALIDATION = "out-of-bag", "cross-validation"
@@ -36,11 +43,16 @@ _SHUFFLED_TREES, _SHUFFLED_ROWS = 200, 1000
 _HELD_OUT_ANSWERS = 5_000_000  # trees times rows; enough to place any usual quantile
 
 
+Scores = dict[str, Any]
+
+_FLOOR = 0.05  # of the target's deviation, for rows on which the members agree exactly
+
+
 class HeldOut(NamedTuple):
     """The out-of-bag answers on a sample of the rows."""
 
-    rows: np.ndarray
-    answers: np.ndarray  # (trees, rows): class codes or numbers, NaN where the tree drew the row
+    rows: Array
+    answers: Array  # (trees, rows): as `oob_answers` gives them
     unit: float  # the deviation of a target of numbers
 
 
@@ -49,205 +61,128 @@ class Assessment:
     source: str  # OUT_OF_BAG or CROSS_VALIDATION
     rows_judged: int
     votes_per_row: int  # the median
-    scores: dict[str, Any]  # shares and classification errors are fractions
+    scores: Scores  # shares and classification errors are fractions
     members_needed: float | None  # infinite if no size will do, None if the votes are too few
-    importances: np.ndarray  # the rise in a tree's error when the feature is shuffled
+    importances: Array  # the rise in a tree's error when the feature is shuffled
     held_out: HeldOut | None
 
 
-class _Trial(NamedTuple):
-    rows: np.ndarray
-    answers: np.ndarray
-    rises: np.ndarray | None
-
-
 def assess(
-    model: Any,
-    X: dict[str, np.ndarray],
-    y: np.ndarray,
-    groups: np.ndarray | None,
+    estimator: Any,
+    X: dict[str, Array],
+    y: Array,
+    groups: Array | None,
     out_of_bag: bool,
     seed: int,
     n_jobs: int,
 ) -> Assessment:
-    """Assess `model`, which was fitted on the two or more rows of `X` and `y`.
+    """Assess an estimator that was fitted on the two or more rows of `X` and `y`.
 
     `groups` are codes from 0. With them, `out_of_bag` says that bags hold whole groups.
     """
-    tally = _Votes(model.classes_, y) if hasattr(model, "classes_") else _Numbers(y)
-    theta, size = Theta(seed), len(_trees(model))
-    bags_hold_groups = out_of_bag and groups is not None
-    data = known_data(model_of(model), y=y, groups=groups if bags_hold_groups else None)
-
-    def unseen(member: int) -> np.ndarray:
-        drawn = MemberDraws(model_of(model), data, member).rows
-        return np.flatnonzero(np.bincount(drawn, minlength=len(y)) == 0)
-
+    model, theta, bag_groups = model_of(estimator), Theta(seed), groups if out_of_bag else None
+    data = known_data(model, X, y, bag_groups)
     # In a tiny table, every one of a few members may happen to draw all the rows.
-    out_of_bag = out_of_bag and any(len(unseen(member)) for member in range(size))
-    folds = [] if out_of_bag else _folds(tally.strata, groups, theta[0].stream("folds"))
-    n_shuffled = _SHUFFLED_TREES // max(1, len(folds))
+    out_of_bag = out_of_bag and not all(bags.all() for _, bags in counts_in_blocks(model, data))
+    strata = data.y if model.targets.has_classes else np.zeros(len(y))
+    folds = [] if out_of_bag else deal_folds(strata, groups, FOLDS, theta[0].stream("folds"))
 
-    def try_tree(task: tuple[Any, np.ndarray, np.ndarray | None, int, int]) -> _Trial:
-        tree, table, rows, fold, number = task
-        rows = unseen(number) if rows is None else rows
-        if len(rows) == 0:
-            return _Trial(rows, rows, None)
-        rises = None
-        if number < n_shuffled:
-            stream = theta[number].stream(f"shuffles {fold}")
-            some = rows[stream.permutation(len(rows))[:_SHUFFLED_ROWS]]
-            rises = _rises(tally, tree, table[some], y[some], stream)
-        return _Trial(rows, tally.answers(tree, table[rows]), rises)
-
-    def ensembles() -> Iterator[tuple[Any, np.ndarray | None]]:
+    def trials() -> Iterator[tuple[int, Trial]]:
         if out_of_bag:
-            yield model, None
+            yield from ((0, trial) for trial in out_of_bag_trials(model, data))
         for fold, rows in enumerate(folds):
             rest = np.delete(np.arange(len(y)), rows)
-            twin = unfitted_copy(
-                model, random_state=int(theta[fold].stream("seeds").integers(2**53))
-            )
-            own_groups = groups[rest] if groups is not None and bags_hold_groups else None
-            own_X = {name: column[rest] for name, column in X.items()}
-            yield twin.fit(own_X, y[rest], groups=own_groups), rows
+            own_seed = int(theta[fold].stream("seeds").integers(2**53))
+            twin = unfitted_copy(estimator, random_state=own_seed)
+            own_groups = None if bag_groups is None else bag_groups[rest]
+            twin.fit(take_rows(X, rest), y[rest], groups=own_groups)
+            yield fold, new_rows_trial(model_of(twin), twin.encode(take_rows(X, rows)), rows)
+
+    source, rises = OUT_OF_BAG if out_of_bag else CROSS_VALIDATION, []
+    sums = HeldOutSums(model.targets, len(y), hard=True, y=data.y[:, None])
+    unit = 1.0 if model.targets.has_classes else _deviation(y)
+    n_shuffled = min(model.size, _SHUFFLED_TREES // max(1, len(folds)))
+    # On a small table the work is mostly Python's, which threads only slow down.
+    n_threads = thread_count(n_jobs) if len(y) > _SHUFFLED_ROWS else 1
+    with Progress(source, model.size * max(1, len(folds))) as progress:
+        for fold, trial in trials():
+            sums.add(trial, n_threads)
+            shuffle = partial(_rises, trial, y[trial.rows], unit, theta, f"shuffles {fold}")
+            members = range(min(trial.model.size, n_shuffled - trial.first))
+            rises += [one for one in run_all(shuffle, members, n_threads) if one is not None]
+            progress.advance(trial.model.size)
 
     held_out = None
     if out_of_bag:
-        sample = (
-            theta[0].stream("held out").permutation(len(y))[: max(2000, _HELD_OUT_ANSWERS // size)]
-        )
-        held_out = HeldOut(np.sort(sample), np.empty((size, len(sample))), tally.unit)
-
-    source = OUT_OF_BAG if out_of_bag else CROSS_VALIDATION
-    # On a small table the work is mostly Python's, which threads only slow down.
-    n_threads = thread_count(n_jobs) if len(y) > _SHUFFLED_ROWS else 1
-    rises = []
-    with Progress(source, size * max(1, len(folds))) as progress:
-        for fold, (ensemble, rows) in enumerate(ensembles()):
-            # Categories are coded once, so that the many small predictions take plain numbers.
-            table, trees = ensemble.encode(X), _trees(on_numbers(ensemble))
-            if out_of_bag:
-                table = model_of(model).schema.as_new_rows(table)
-            tasks = [(tree, table, rows, fold, number) for number, tree in enumerate(trees)]
-            for number, trial in enumerate(in_order(try_tree, tasks, n_threads)):
-                tally.add(trial.rows, trial.answers)
-                if trial.rises is not None:
-                    rises.append(trial.rises)
-                if held_out is not None:
-                    answers = np.full(len(y), np.nan)
-                    answers[trial.rows] = trial.answers
-                    held_out.answers[number] = answers[held_out.rows]
-                progress.advance()
-
-    voters = tally.voters[tally.voters > 0]
+        n_sampled = max(2000, _HELD_OUT_ANSWERS // model.size)
+        rows = np.sort(theta[0].stream("held out").permutation(len(y))[:n_sampled])
+        held_out = HeldOut(rows, oob_answers(model, data, 0, n_jobs, rows), unit)
+    if model.targets.has_classes:
+        scores, needed = _judge_votes(sums, data.y, hasattr(estimator, "n_estimators"))
+    else:
+        scores, needed = _judge_numbers(sums, y)
+    voters = sums.voters[sums.voters > 0]
     votes_per_row = int(np.median(voters))
-    needed = tally.members_needed() if votes_per_row >= _FEWEST_VOTES else None
-    scores = tally.scores(with_difficulty=hasattr(model, "n_estimators"))
-    importances = np.mean(rises, axis=0)
-    return Assessment(source, len(voters), votes_per_row, scores, needed, importances, held_out)
+    known = needed if votes_per_row >= _FEWEST_VOTES else None
+    return Assessment(
+        source, len(voters), votes_per_row, scores, known, np.mean(rises, axis=0), held_out
+    )
 
 
-def _trees(model: Any) -> list[Any]:
-    return list(model) if hasattr(model, "n_estimators") else [model]
+def _deviation(y: Array) -> float:
+    span = float(np.ptp(y))
+    return span * float(np.std((y - y[0]) / span)) if span > 0 else 1.0
 
 
-def _folds(strata: np.ndarray, groups: np.ndarray | None, stream: Stream) -> list[np.ndarray]:
-    """Shuffled rows or groups, dealt out class by class so that each fold gets its share."""
-    if groups is not None:
-        firsts = np.unique(groups, return_index=True)[1]
-        dealt = _folds(strata[firsts], None, stream)
-        return [np.flatnonzero(np.isin(groups, fold)) for fold in dealt]
-    order = stream.permutation(len(strata))
-    order = order[np.argsort(strata[order], kind="stable")]
-    return [order[fold::FOLDS] for fold in range(min(FOLDS, len(order)))]
+def _rises(trial: Trial, y: Array, unit: float, theta: Theta, source: str, t: int) -> Array | None:
+    """Find what shuffling each feature adds to one tree's error. One order serves them all."""
+    rows, stream = np.flatnonzero(~trial.in_bag[t]), theta[trial.first + t].stream(source)
+    if not len(rows):
+        return None
+    rows = rows[stream.permutation(len(rows))[:_SHUFFLED_ROWS]]
+    member, order = trial.model.take(slice(t, t + 1)), stream.permutation(len(rows))
+    truth = member.targets.encode(y[rows], len(rows))  # -1 for a class that the tree's fold lacks
 
-
-def _rises(
-    tally: _Votes | _Numbers, tree: Any, X: np.ndarray, y: np.ndarray, stream: Stream
-) -> np.ndarray:
-    """What shuffling each feature adds to one tree's error on `X`. One order serves them all."""
-    member, order = model_of(tree), stream.permutation(len(X))
-    truth = member.targets.encode(y, len(y), "y")  # -1 for a class that the tree's fold lacks
-
-    def shuffles(features: np.ndarray) -> np.ndarray:
+    def shuffles(features: Array) -> Array:
         return np.tile(order, (len(features), 1))
 
-    return error_rises(member, X, truth, shuffles, tally.unit)
+    return error_rises(member, trial.X[rows], truth, shuffles, unit)
 
 
-class _Votes:
-    """The votes that each row has got from trees that never saw it."""
-
-    unit = 1.0
-
-    def __init__(self, classes: np.ndarray, y: np.ndarray) -> None:
-        self._classes = classes
-        self.truth = self.strata = np.searchsorted(classes, y)
-        self._counts = np.zeros((len(y), len(classes)), np.int64)
-
-    @property
-    def voters(self) -> np.ndarray:
-        return self._counts.sum(axis=1)
-
-    def answers(self, tree: Any, X: np.ndarray) -> np.ndarray:
-        # A fold may lack a rare class, and then its trees number the others differently.
-        return np.searchsorted(self._classes, tree.classes_)[tree.votes(X).codes[0]]
-
-    def add(self, rows: np.ndarray, answers: np.ndarray) -> None:
-        self._counts[rows, answers] += 1
-
-    def scores(self, with_difficulty: bool) -> dict[str, Any]:
-        judged = self.voters > 0
-        labels = list(map(str, self._classes.tolist()))
-        scores = class_scores(self.truth[judged], self._counts[judged].argmax(axis=1), labels)
-        if with_difficulty:
-            votes: Any = SimpleNamespace(counts=self._counts, classes=range(len(self._classes)))
-            report = stats.difficulty_report(votes, self.truth)
-            for name in "share_difficult", "error_difficult", "error_rest":
-                scores[name] = getattr(report, name)
-        return scores
-
-    def members_needed(self) -> float:
-        with warnings.catch_warnings():  # the report says this in its own words
-            warnings.simplefilter("ignore", stats.FewVotesWarning)
-            size = stats.ensemble_size(counts=self._counts, confidence=AGREEMENT)
-        return size.n_members or math.inf
+def _judge_votes(sums: HeldOutSums, truth: Array, is_ensemble: bool) -> tuple[Scores, float]:
+    """Score the held-out votes, and find how many members would be enough."""
+    judged, counts = sums.voters > 0, sums.sums.astype(np.int64)
+    labels = list(map(str, sums.targets.classes[0].tolist()))
+    scores = class_scores(truth[judged], counts[judged].argmax(axis=1), labels)
+    if is_ensemble:
+        votes: Any = SimpleNamespace(counts=counts, classes=range(len(labels)))
+        report = stats.difficulty_report(votes, truth)
+        for name in "share_difficult", "error_difficult", "error_rest":
+            scores[name] = getattr(report, name)
+    # The report says this in its own words.
+    with warnings.catch_warnings(action="ignore", category=stats.FewVotesWarning):
+        size = stats.ensemble_size(counts=counts, confidence=AGREEMENT)
+    return scores, size.n_members or math.inf
 
 
-class _Numbers:
-    """The predictions that each row has got from trees that never saw it.
+def _judge_numbers(sums: HeldOutSums, y: Array) -> tuple[Scores, float]:
+    """Do the same for numbers. T members of variance V add V / T to the squared error."""
+    unit, judged, heard = float(sums.unit[0]), sums.voters > 0, sums.voters > 1
+    truth = (y - sums.centre[0]) / unit
+    residuals = sums.sums[:, 0] / np.maximum(sums.voters, 1) - truth
+    scores, variance = number_scores(truth[judged], residuals[judged], unit), sums.variances()[:, 0]
+    if not heard.any() or variance.mean() < 1e-14:  # the members agree, up to rounding
+        return scores, 1
+    floor = float(np.mean(residuals[heard] ** 2 - variance / sums.voters[heard]))
+    return scores, math.ceil(variance.mean() / (EXCESS * floor)) if floor > 0 else math.inf
 
-    They are kept in standard deviations of the target, so that no square overflows or vanishes.
-    """
 
-    def __init__(self, y: np.ndarray) -> None:
-        span = float(np.ptp(y))
-        self._origin = y[0]
-        self.unit = span * float(np.std((y - y[0]) / span)) if span > 0 else 1.0
-        self.truth, self.strata = (y - self._origin) / self.unit, np.zeros(len(y))
-        self.voters, self._residuals, self._squares = np.zeros((3, len(y)))
-
-    def answers(self, tree: Any, X: np.ndarray) -> np.ndarray:
-        return tree.predict(X)
-
-    def add(self, rows: np.ndarray, answers: np.ndarray) -> None:
-        residuals = (answers - self._origin) / self.unit - self.truth[rows]
-        self.voters[rows] += 1
-        self._residuals[rows] += residuals
-        self._squares[rows] += residuals**2
-
-    def scores(self, with_difficulty: bool) -> dict[str, Any]:
-        judged = self.voters > 0
-        residuals = self._residuals[judged] / self.voters[judged]
-        return number_scores(self.truth[judged], residuals, self.unit)
-
-    def members_needed(self) -> float:
-        """T members of variance V add V / T to the infinite ensemble's squared error."""
-        judged = self.voters > 1
-        n, mean = self.voters[judged], self._residuals[judged] / self.voters[judged]
-        variance = np.maximum(self._squares[judged] - n * mean**2, 0) / (n - 1)
-        floor = float(np.mean(mean**2 - variance / n))
-        if variance.mean() < 1e-20:  # the members agree, up to rounding
-            return 1
-        return math.ceil(variance.mean() / (EXCESS * floor)) if floor > 0 else math.inf
+def stored_rule(model: Any, y: np.ndarray, held_out: HeldOut, by_class: Any) -> dict[str, Any]:
+    y, answers = y[held_out.rows], held_out.answers
+    with warnings.catch_warnings():  # too few rows matter only to those who ask for an interval
+        warnings.simplefilter("ignore", stats.FewRowsWarning)
+        if hasattr(model, "classes_"):
+            votes = Votes(answers, model.classes_)
+            return stats.set_rule(votes, y, method="oob", by_class=by_class).to_dict()
+        floor = _FLOOR * held_out.unit
+        return stats.interval_rule(Predictions(answers), y, floor=floor).to_dict()

@@ -1,42 +1,46 @@
-"""Results go to standard output and notices to standard error, whatever those can encode."""
+"""What the commands write: results to standard output, notices to standard error, cells of CSV."""
 
 from __future__ import annotations
 
+import io
 import json
 import math
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, TextIO
+from typing import Any
 
-_PLAINER = {"±": "+/-", "²": "2", "θ": "theta"}
+import numpy as np
+
+from ..base.printing import aligned, printable
+
+# Signs alone, or a signed number, compute nothing.
+_HARMLESS = re.compile(r"[-+][-+/]*|[-+]([0-9]++[.,]?[0-9]*+|[.,][0-9]+)([eE][-+]?[0-9]+)?%?")
+# A formula may start the cell or, for a spreadsheet that splits on something other than commas,
+# follow a semicolon, tab or line break. Text that is escaped already gets one more apostrophe, so
+# that two labels never become one.
+_FORMULA_START = re.compile(
+    r"""(?:^|(?<=[;\t\r\n]))(?=(?:[^\S\t\r\n]|["'])*+[-+=@＝＋－＠])|^(?='*+[\t\r])"""
+)
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^\s|\s\Z|\A\Z')
 
 
-def printable(text: object) -> str:
-    """One line that cannot steer a terminal, from a name or message that may hold anything."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
-
-
-def _encodable(text: str, stream: TextIO | None) -> str:
-    encoding = getattr(stream, "encoding", None) or "utf-8"
-    for sign, plain in _PLAINER.items():
-        if not sign.encode(encoding, "ignore"):
-            text = text.replace(sign, plain)
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+def escape_what_streams_cannot_encode() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def show(*lines: str) -> None:
     """Print lines of a result."""
-    print(*(_encodable(printable(line), sys.stdout) for line in lines), sep="\n", flush=True)
+    print(*map(printable, lines), sep="\n", flush=True)
 
 
 def show_columns(rows: Sequence[Sequence[str]], alignments: str) -> None:
     """Print rows in columns, each aligned by its "<" or ">"."""
-    cells = [[_encodable(printable(cell), sys.stdout) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        show("  ".join(map("{:{}{}}".format, row, alignments, widths)).rstrip())
+    show(*aligned([list(map(printable, row)) for row in rows], alignments))
 
 
 def show_json(value: Any) -> None:
@@ -45,7 +49,7 @@ def show_json(value: Any) -> None:
 
 
 def finite(value: Any) -> Any:
-    """A copy with None for each number that JSON lacks."""
+    """Return a copy with None for each number that JSON lacks."""
     if isinstance(value, dict):
         return {key: finite(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -56,17 +60,17 @@ def finite(value: Any) -> Any:
 def notice(*messages: object) -> None:
     """Tell the user something that is no part of the result, a line a message."""
     for message in messages if sys.stderr is not None else ():
-        print(_encodable(printable(message), sys.stderr), file=sys.stderr, flush=True)
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 def complain(message: str) -> None:
-    """The last word of a command that failed."""
+    """Print the message with which a failed command ends."""
     with suppress(OSError):
         notice("ensembles: " + " ".join(message.splitlines()))
 
 
 def warning_printer() -> Callable[..., None]:
-    """A `warnings.showwarning` that gives each distinct warning once, as a plain notice."""
+    """Return a `warnings.showwarning` that gives each distinct warning once, as a plain notice."""
     seen = set()
 
     def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -85,3 +89,14 @@ def let_go_of_dead_streams() -> None:
         except OSError:
             with suppress(OSError), open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def text_cell(text: str) -> str:
+    if not _HARMLESS.fullmatch(text):
+        text = _FORMULA_START.sub("'", text)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def number_cells(values: np.ndarray) -> list[str]:
+    """Write numbers with every digit."""
+    return list(map(repr, values.tolist()))

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ..base.wording import counted, listed, quoted
 from ..io.tables import Table
 from ..io.tables.cells import any_number
-from ..io.tables.wording import counted, listed, quoted
 from . import console
 from .features import open_predictor, read_for_model, spellings
 from .scores import about_error, class_scores, number_scores

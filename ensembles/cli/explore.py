@@ -8,13 +8,13 @@ from argparse import Namespace
 import numpy as np
 
 from .. import datasets
+from ..base.wording import counted, listed, quoted
 from ..estimators.forests import RandomForestClassifier
-from ..estimators.importances import oob_permutation_importance
 from ..exports.explorer import write_page
+from ..inspection.importances import oob_permutation_importance
 from ..io.tables import Table, read_table
 from ..io.tables.names import ColumnFinder
 from ..io.tables.source import source_name
-from ..io.tables.wording import counted, listed, quoted
 from ..theta import Theta
 from . import console
 from .arguments import PROBLEMS
@@ -82,7 +82,7 @@ def _named(table: Table, columns: list[str], numeric: list[str]) -> list[str]:
 
 
 def _most_telling(table: Table, y: np.ndarray, numeric: list[str], seed: int) -> list[str]:
-    """The two columns on which a forest relies most, in the table's order; ids come last."""
+    """Return the two columns on which a forest relies most, in the table's order; ids come last."""
     rows = Theta(seed)[0].stream("sample").permutation(len(y))[:_ROWS_FOR_CHOOSING]
     X = np.column_stack([table.columns[name][rows] for name in numeric])
     forest = RandomForestClassifier(50, random_state=seed).fit(X, y[rows])

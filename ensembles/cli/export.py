@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array, as_floats
+from ..exports import write_export
 from ..exports.running import run_export
 from ..exports.source import Exported
 from ..exports.tables import FlatForest
-from ..exports.writing import write_export
 from ..io.tables import Table
 from ..model.holder import on_numbers, votes_hard
 from . import console
@@ -110,7 +110,7 @@ def _with_number_for_missing(
 
 
 def _as_input(tables: FlatForest, coded: Array, table: Table) -> Array:
-    """The rows as the export would get them. Only float32 may round."""
+    """Return the rows as the export would get them. Only float32 may round."""
     is_missing, kind = np.isnan(coded), tables.input
     with np.errstate(over="ignore", invalid="ignore"):
         converted = np.where(is_missing, np.nan, coded.astype(kind).astype(np.float64))

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from ..base.wording import listed, on_lines, quoted
 from ..data.schema import Schema
 from ..data.text import MISSING_ANYWHERE, clean, loosely
-from ..io.model_file import read_model
+from ..estimators.saving import read_model
 from ..io.tables import Table, TableOptions, read_features
 from ..io.tables.cells import to_number
 from ..io.tables.table import is_missing
-from ..io.tables.wording import listed, on_lines, quoted
 from ..model.draws import known_data
 from ..model.holder import model_of, with_model
 from . import console
@@ -45,7 +45,7 @@ def reading_like_commands(model: Any, missing: Sequence[str] | None, decimal: st
 
 
 def open_predictor(args: Namespace) -> tuple[Any, dict[str, Any]]:
-    """The model that `args` names, and what `fit` noted of its table."""
+    """Return the model that `args` names, and what `fit` noted of its table."""
     model, about_table = open_model(args.model, args.missing)
     if not hasattr(model, "predict"):
         raise ValueError(
@@ -58,7 +58,7 @@ def open_predictor(args: Namespace) -> tuple[Any, dict[str, Any]]:
 
 
 def feature_names(schema: Schema) -> Sequence[str]:
-    """Without names, features are numbered from 1, like the columns of a file without a header."""
+    """Name the features. Without names they are numbered from 1, as in a file without a header."""
     return schema.names or [str(j + 1) for j in range(schema.n_features)]
 
 
@@ -120,7 +120,7 @@ def read_for_model(
 
 
 def spellings(words: Iterable[str], known: Sequence[str]) -> dict[str, str]:
-    """For each word that is one of `known`, or alike in all but case and spacing to just one."""
+    """Match each word to the one of `known` that it equals, or equals but for case and spacing."""
     alike: dict[str, list[str]] = {}
     for word in known:
         alike.setdefault(loosely(word), []).append(word)
@@ -130,7 +130,7 @@ def spellings(words: Iterable[str], known: Sequence[str]) -> dict[str, str]:
 
 
 def checked_record(about_table: dict[str, Any] | None, path: str) -> dict[str, Any]:
-    """What `fit` noted of its table. Any entry may be absent."""
+    """Return what `fit` noted of its table. Any entry may be absent."""
     about = about_table or {}
     form = about.get("form") or {}
     try:
@@ -148,7 +148,7 @@ def checked_record(about_table: dict[str, Any] | None, path: str) -> dict[str, A
 
 
 def _check_percentages(path: str, table: Table, fitted_form: dict[str, Any]) -> None:
-    """84 may mean 84% or 8400%. A workbook or Parquet file has no form, and plain values."""
+    """Refuse a column that has gained or lost its percent signs: 84 may mean 84% or 8400%."""
     if not (table.form and fitted_form):
         return
     before = set(fitted_form.get("percentages") or ())

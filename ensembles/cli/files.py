@@ -32,7 +32,7 @@ def table_options(args: Namespace) -> TableOptions:
 
 
 def refuse_table_flags(args: Namespace) -> None:
-    """For a command that was given no table. A flag with several values may have swallowed it."""
+    """Refuse flags for a table that is absent. A flag with several values may have eaten it."""
     for field in fields(TableOptions):
         if getattr(args, field.name, None) is not None:
             flag = "--" + field.name.replace("_", "-")

@@ -9,15 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from ..base.wording import counted, listed, quoted
 from ..data.text import clean
-from ..io.model_file import write_model
+from ..estimators.saving import write_model
 from ..io.tables import Table, read_table
 from ..io.tables.cells import MissingWords
-from ..io.tables.wording import counted, listed, quoted
 from . import console
 from .arguments import FIT_TREES
-from .assessment import AGREEMENT, EXCESS, FOLDS, OUT_OF_BAG, Assessment, assess
-from .certainty import stored_rule
+from .assessment import AGREEMENT, EXCESS, FOLDS, OUT_OF_BAG, Assessment, assess, stored_rule
 from .features import reading_like_commands
 from .files import check_output, table_options
 from .scores import about_error
@@ -79,7 +78,7 @@ def run(args: Namespace) -> None:
 
 
 def _groups(table: Table, args: Namespace) -> np.ndarray | None:
-    """Each row's group, as a code from 0."""
+    """Return each row's group, as a code from 0."""
     if not table.kept:
         return None
     ((name, cells),) = table.kept.items()

@@ -5,9 +5,9 @@ from __future__ import annotations
 from argparse import Namespace
 from typing import Any
 
+from ..base.wording import counted, listed, quoted
 from ..data.schema import Schema
-from ..io.model_file import read_model
-from ..io.tables.wording import counted, listed, quoted
+from ..estimators.saving import read_model
 from ..model.holder import model_of
 from . import console
 from .features import checked_record, feature_names

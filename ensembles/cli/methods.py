@@ -21,7 +21,7 @@ class Method(NamedTuple):
         return self.family.endswith("Tree")
 
     def estimator(self, task: str, args: Namespace, rows: str | None = None, **limits: Any) -> Any:
-        """An unfitted estimator with hard voting, as the flags in `args` describe it.
+        """Return an unfitted estimator with hard voting, as the flags in `args` describe it.
 
         `rows` names a randomizer to sample rows with, and `limits` are further tree parameters.
         """
@@ -56,7 +56,7 @@ class Method(NamedTuple):
         return self.family != "RotationForest"
 
     def _samplers(self, rows: str) -> list[Any]:
-        """The method's randomizers, with that kind of sample for the rows."""
+        """Return the method's randomizers, with that kind of sample for the rows."""
         size = self.parameters.get("max_samples", 1.0)
         samplers = [getattr(ensembles.randomizers, rows)(size, replace=size == 1.0)]
         if "max_features" in self.parameters:
@@ -95,7 +95,7 @@ _SHORT_NAMES = {
 
 
 def method_named(text: str) -> Method:
-    """Case, hyphens, underscores and spaces do not count."""
+    """Find a method by its name, in which case, hyphens, underscores and spaces do not count."""
     names = {name.replace("-", ""): name for name in METHODS} | _SHORT_NAMES
     name = names.get(re.sub(r"[-_ ]", "", text.lower()))
     if name is None:

@@ -11,10 +11,11 @@ import numpy as np
 
 from .. import datasets
 from ..base.atomic import atomic_write
+from ..base.printing import printable
+from ..base.wording import counted
+from ..engine.growing import GROWING
 from ..experiments.paper import PUBLISHED, HalfSplits, Spread, half_splits
-from ..fitting.growing import GROWING
 from ..io.tables import read_table
-from ..io.tables.wording import counted
 from ..plot import paper as figures
 from ..plot import style
 from . import console
@@ -55,7 +56,7 @@ def run(args: Namespace) -> None:
     paths = [] if args.out is None else _figure_paths(args.out, args.tables)
 
     estimator = args.method.estimator(CLASSIFICATION, args)
-    GROWING.foresee(len(data_sets) * args.splits * args.trees * _SECONDS_A_TREE)
+    GROWING.expect(len(data_sets) * args.splits * args.trees * _SECONDS_A_TREE)
     results = [
         half_splits(
             estimator,
@@ -64,7 +65,7 @@ def run(args: Namespace) -> None:
             n_splits=args.splits,
             seed=args.seed,
             pairs=bool(paths) and data is data_sets[0],
-            progress=console.printable(data.title),
+            progress=printable(data.title),
         )
         for data in data_sets
     ]
@@ -129,7 +130,7 @@ def _show_table(args: Namespace, data_sets: list[DataSet], results: list[HalfSpl
         f"{counted(args.splits, 'half/half split')}, seed {args.seed}; difficult where p > 0.05",
         "",
     )
-    rows = [["%, mean ± sd", *_HEADINGS]]
+    rows = [["%, mean +/- sd", *_HEADINGS]]
     for data, result in zip(data_sets, results, strict=True):
         rows.append([data.title, *map(_cell, result.summary.values())])
         if data.published_as:
@@ -143,13 +144,13 @@ def _show_table(args: Namespace, data_sets: list[DataSet], results: list[HalfSpl
 def _cell(spread: Spread) -> str:
     if math.isnan(spread.mean):
         return "none"
-    return f"{spread.mean:.1f}" + ("" if math.isnan(spread.std) else f" ± {spread.std:4.1f}")
+    return f"{spread.mean:.1f}" + ("" if math.isnan(spread.std) else f" +/- {spread.std:4.1f}")
 
 
 def _draw(paths: list[str], data_sets: list[DataSet], results: list[HalfSplits]) -> None:
     from matplotlib.figure import Figure  # not pyplot's figures, which may want a display
 
-    first, name = results[0], style.literal(console.printable(data_sets[0].title))
+    first, name = results[0], style.literal(printable(data_sets[0].title))
     assert first.factorization is not None
     one, two, three = (
         Figure(size, layout="constrained") for size in [(12, 4.6), (9.4, 5.3), (7.2, 4.6)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
@@ -14,14 +15,13 @@ import ensembles
 from ..base.atomic import atomic_write
 from ..base.our_stats import stats
 from ..base.parallel import slices
+from ..base.wording import counted, quoted
 from ..io.tables import Table
-from ..io.tables.wording import counted, quoted
 from ..model.holder import model_of
 from . import console
-from .certainty import Intervals
+from .console import number_cells, text_cell
 from .features import open_predictor, read_for_model
 from .files import check_output
-from .spreadsheet import number_cells, text_cell
 
 _CELLS_A_BLOCK = 2**20
 
@@ -33,7 +33,7 @@ def run(args: Namespace) -> None:
     model, about_table = open_predictor(args)
     intervals = None
     if args.interval is not None:
-        intervals = Intervals(model, about_table, args.model, args.interval)
+        intervals = IntervalColumns(model, about_table, args.model, args.interval)
     if args.explain and model.n_outputs_ > 1:
         raise ValueError(f"--explain needs one output, and {args.model} has several")
     table = read_for_model(args.table, args, model, about_table)
@@ -63,7 +63,7 @@ class _Writer:
         model: Any,
         table: Table,
         line_numbers: bool,
-        intervals: Intervals | None,
+        intervals: IntervalColumns | None,
         n_reasons: int,
     ) -> None:
         self._model, self._table, self._line_numbers = model, table, line_numbers
@@ -145,9 +145,42 @@ class _Writer:
 
 
 def _to_standard_output(text: str) -> None:
-    """A pipe or a file gets UTF-8, as `--out` does; a terminal gets what it can show."""
+    """Write UTF-8 to a pipe or a file, as `--out` does, and to a terminal what it can show."""
     if hasattr(sys.stdout, "buffer") and not sys.stdout.isatty():
         sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
         sys.stdout.flush()
     else:
         console.show(*text[:-1].split("\n"))
+
+
+class IntervalColumns:
+    """The columns `low` and `high`, or `classes`."""
+
+    def __init__(self, model: Any, about_table: dict[str, Any], path: str, confidence: float):
+        if about_table.get("rule") is None:
+            raise ValueError(
+                f"{path} holds no out-of-bag errors, which --interval needs; fit it again with "
+                "ensembles fit and a --method that is judged out of bag, such as random-forest"
+            )
+        self._model, self._confidence = model, confidence
+        self._has_classes = hasattr(model, "classes_")
+        kind: Any = stats.SetRule if self._has_classes else stats.IntervalRule
+        try:
+            self._rule = kind.from_dict(about_table["rule"])
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{path}: its record of errors is damaged ({error})") from None
+        self.header = ["classes"] if self._has_classes else ["low", "high"]
+        self.n_empty = 0
+
+    def columns(self, X: Any) -> list[list[str]]:
+        answers = self._model.votes(X) if self._has_classes else self._model.predictions(X)
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", stats.FewRowsWarning)
+            try:
+                result = self._rule.apply(answers, self._confidence)
+            except stats.FewRowsWarning as reason:
+                raise ValueError(f"--interval {self._confidence}: {reason}") from None
+        if not self._has_classes:
+            return [number_cells(result.low), number_cells(result.high)]
+        self.n_empty += sum(not labels for labels in result.labels)
+        return [[text_cell("|".join(map(str, labels))) for labels in result.labels]]

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..io.tables.wording import quoted
+from ..base.wording import quoted
 
 _CLASSES_SHOWN = 8
 
 
 def class_scores(truth: np.ndarray, predicted: np.ndarray, labels: Sequence[str]) -> dict[str, Any]:
-    """From class codes. A class without rows has a recall of NaN."""
+    """Score class codes. A class without rows has a recall of NaN."""
     sizes = np.bincount(truth, minlength=len(labels)).tolist()
     found = np.bincount(truth[truth == predicted], minlength=len(labels)).tolist()
     recall = [hits / size if size else math.nan for hits, size in zip(found, sizes, strict=True)]
@@ -26,7 +26,7 @@ def class_scores(truth: np.ndarray, predicted: np.ndarray, labels: Sequence[str]
 
 
 def number_scores(truth: np.ndarray, residuals: np.ndarray, unit: float) -> dict[str, Any]:
-    """From values in multiples of `unit`, which keeps squares from overflowing."""
+    """Score values that are given in multiples of `unit`, which keeps squares from overflowing."""
     squared, variance = float(np.mean(residuals**2)), float(np.var(truth))
     return {
         "rmse": math.sqrt(squared) * unit,
@@ -36,7 +36,7 @@ def number_scores(truth: np.ndarray, residuals: np.ndarray, unit: float) -> dict
 
 
 def about_error(scores: dict[str, Any]) -> list[tuple[str, str]]:
-    """Lines of a report."""
+    """Put the scores into lines of a report."""
     if "rmse" in scores:
         text = f"root mean square {scores['rmse']:.4g}, mean absolute {scores['mae']:.4g}"
         return [("Error", text if math.isnan(scores["r2"]) else f"{text}, R^2 {scores['r2']:.3f}")]

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..base.wording import counted, quoted
 from ..io.tables import Table
-from ..io.tables.wording import counted, quoted
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 OUTLIERS, EMBEDDING = "outlier detection", "embedding"  # only of models from Python
@@ -51,7 +51,7 @@ def target_of(table: Table, task: str | None) -> Target:
 
 
 def classes_of(table: Table) -> np.ndarray:
-    """The target for a command that only classifies."""
+    """Return the target for a command that only classifies."""
     name = quoted(table.target or "")
     if table.target_is_numeric:
         task, evidence = _suggested_task(table.target_values())
@@ -68,7 +68,7 @@ def classes_of(table: Table) -> np.ndarray:
 
 
 def _suggested_task(values: np.ndarray) -> tuple[str | None, str]:
-    """The task, or None where the numbers could be either; and the evidence in words."""
+    """Return the task, or None where the numbers could be either; and the evidence in words."""
     distinct, counts = np.unique(values, return_counts=True)
     size, are_whole = len(distinct), bool((distinct == np.rint(distinct)).all())
     evidence = counted(size, "distinct whole number" if are_whole else "distinct number")
@@ -83,17 +83,17 @@ def _suggested_task(values: np.ndarray) -> tuple[str | None, str]:
     return None, evidence
 
 
-def _refuse_names(table: Table, mend: str) -> None:
-    """A last column of names or remarks is hardly what the user means to predict."""
+def _refuse_names(table: Table, hint: str) -> None:
+    """Refuse a last column of names or remarks, which is hardly what the user would predict."""
     size = len(set(np.asarray(table.labels).tolist()))
     if size > max(_MANY, table.n_rows / 2):
         raise ValueError(
             f"the target {quoted(table.target or '')} has {size:,} distinct labels in "
-            f"{table.n_rows:,} rows; name another column with --target{mend}"
+            f"{table.n_rows:,} rows; name another column with --target{hint}"
         )
 
 
 def _labels(table: Table) -> np.ndarray:
-    """The labels as written: as integers if that loses nothing, so that 2 sorts before 10."""
+    """Give the labels as written: as integers if that loses nothing, so that 2 sorts before 10."""
     labels = np.asarray(table.labels)
     return labels.astype(np.int64) if all(map(_PLAIN_WHOLE.fullmatch, set(labels))) else labels

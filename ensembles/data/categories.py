@@ -31,7 +31,7 @@ def count_levels(column: Column) -> Counter[Any]:
 
 
 def is_pooled(counts: Counter[Any]) -> bool:
-    """Whether a column has so many levels that those which occur once are taken as missing.
+    """Tell whether a column has so many levels that those which occur once are taken as missing.
 
     Such a level teaches nothing about other rows, and may be a person's name. New rows will bring
     many levels like it, and those are missing too.
@@ -63,7 +63,7 @@ class Coder:
         self._ignores_case, self._expects_new = ignores_case, expects_new
 
     def codes(self, column: Column) -> Array:
-        """NaN for what is missing or new. The time does not depend on the number of categories."""
+        """Code the values, with NaN for what is missing or new."""
         cells = _cells(column.values)
         coded = np.fromiter(map(self.lookup.get, cells, repeat(np.nan)), float, len(cells))
         if not self.lookup:

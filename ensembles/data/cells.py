@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Array
-from ..base.mixed import array_of
+from ..base.arrays import Array, array_of
 
 MAX_SPARSE_CELLS = 2**28  # 2 GiB when made dense
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
@@ -45,7 +44,7 @@ def is_missing(cell: Any) -> bool:
 
 
 def numbers(values: Array, name: str) -> Array:
-    """A numeric array as it is, and any other as float64."""
+    """Return a numeric array as it is, and any other as float64."""
     kind = values.dtype.kind
     if kind in "biuf":
         return values
@@ -69,7 +68,7 @@ def _has_times(values: Array) -> bool:
 
 
 def dense(values: Any, name: str) -> Array:
-    """Any array-like, sparse ones too, as an array."""
+    """Turn any array-like, sparse ones too, into an array."""
     if hasattr(values, "toarray"):
         if np.prod(values.shape, dtype=float) > MAX_SPARSE_CELLS:
             raise ValueError(

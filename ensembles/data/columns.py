@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..base import checks
 from ..base.arrays import Array
 from .cells import check_shape, is_arrow_dictionary, values_of
 
@@ -38,7 +39,7 @@ def without_index(X: Any, features: Collection[str] | None = None) -> Any:
 
 
 def named_series(X: Any) -> list[tuple[Any, Any]] | None:
-    """Each column's name, and its values as X keeps them. None for a table without names."""
+    """List each column's name and its values as X keeps them. Give None if X has no names."""
     if isinstance(X, np.ndarray) and X.dtype.names:
         return [(name, X[name]) for name in X.dtype.names]
     if hasattr(X, "iloc") and hasattr(X, "columns"):
@@ -73,7 +74,7 @@ def _is_mapping(X: Any) -> bool:
 
 
 def _is_record(X: Any) -> bool:
-    """As against a dict of columns."""
+    """Tell one record from a dict of columns."""
     if not _is_mapping(X) or not X:
         return False
     return all(isinstance(cell, str | bytes) or not hasattr(cell, "__len__") for cell in X.values())
@@ -121,17 +122,17 @@ def _transposed(records: list[Mapping[Any, Any]]) -> list[tuple[Any, Any]]:
 
 
 def has_no_order(X: Any) -> bool:
-    """Whether only the names say which column is which."""
+    """Tell whether only the names say which column is which."""
     return _is_mapping(X) or _as_record(_first_row(X)) is not None
 
 
 def is_dicts(X: Any) -> bool:
-    """Whether X is a record or a list of records, each a dict."""
+    """Tell whether X is a record or a list of records, each a dict."""
     return _is_record(X) or _is_mapping(_first_row(X))
 
 
 def _declared(series: Any) -> tuple[bool, tuple[Any, ...] | None]:
-    """Whether the column's type is categorical, and its categories if they have an order."""
+    """Tell whether the column's type is categorical, and its categories if they have an order."""
     kind: Any = getattr(series, "dtype", None)
     if hasattr(kind, "pyarrow_dtype"):
         series = series.array.__arrow_array__()
@@ -154,7 +155,7 @@ def _zone(series: Any) -> str | None:
 
 
 def names_of(labels: Sequence[Any]) -> tuple[str, ...] | None:
-    """The labels as text. None for 0, 1, 2, ..., which a frame has when nobody named it."""
+    """Return the labels as text. None for 0, 1, 2, ..., which a frame has when nobody named it."""
     names = tuple(map(str, labels))
     if names == _numbered(len(names)) and not any(isinstance(label, str) for label in labels):
         return None
@@ -169,7 +170,7 @@ def _numbered(n_columns: int) -> tuple[str, ...]:
 
 
 def matched(labels: Sequence[Any], fitted: tuple[str, ...] | None, any_order: bool) -> list[int]:
-    """Each fitted column's place among the labels. Without names on one side, order decides."""
+    """Find each fitted column's place among the labels. If one side has no names, order decides."""
     names, numbered = names_of(labels), _numbered(len(labels))
     if names is None or fitted is None:
         # The numbers that stand for no names are names after all, once they are shuffled.
@@ -193,3 +194,37 @@ def matched(labels: Sequence[Any], fitted: tuple[str, ...] | None, any_order: bo
         )
     place = {name: j for j, name in enumerate(names)}
     return [place[name] for name in fitted]
+
+
+def named_columns(
+    given: Any, names: tuple[str, ...] | None, n_features: int, by_type: list[int]
+) -> list[int]:
+    """List the columns that `given` names. `by_type` are those of text or a categorical type."""
+    if given is None:
+        return []
+    if isinstance(given, str) and given == "from_dtype":
+        return by_type
+    if isinstance(given, str | bytes | dict) or not isinstance(given, Collection):
+        raise ValueError(
+            "categorical_features must be 'from_dtype', a list of names or of indices, or a mask; "
+            f"not {given!r}"
+        )
+    items = list(given)
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != n_features:
+            raise ValueError(
+                f"as a mask, categorical_features needs {n_features} flags, not {len(items)}"
+            )
+        return np.flatnonzero(items).tolist()
+    return sorted({column_number("categorical_features", i, names, n_features) for i in items})
+
+
+def column_number(owner: str, column: Any, names: tuple[str, ...] | None, n_features: int) -> int:
+    """Find the column that the argument `owner` gives by its name or by its index."""
+    if not isinstance(column, str):
+        return checks.integer(f"a column's index in {owner}", column, 0, n_features - 1)
+    if names is None:
+        raise ValueError(f"{owner} names {column!r}, but X has no column names: give its index")
+    if column not in names:
+        raise ValueError(f"{owner} names {column!r}, which is not among {list(names)[:20]}")
+    return names.index(column)

@@ -10,15 +10,17 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array, Opaque
-from .cells import matrix, numbers, values_of
+from .cells import dense, matrix, numbers, values_of
 from .columns import columns_of, named_series, records_of
 
 FRAMES = ("pandas", "polars", "pyarrow")
 FORMS = (*FRAMES, "sparse", "array")
 
+CONTAINERS = ("default", "pandas", "polars")
+
 
 def form_of(X: Any) -> str | None:
-    """One of `FORMS`; or None for dicts, records and the like, which few estimators could read."""
+    """Tell which of `FORMS` X has. Dicts and records have none, as few estimators read them."""
     if hasattr(X, "iloc") and hasattr(X, "columns"):
         return "pandas"
     if hasattr(X, "get_columns"):
@@ -49,7 +51,7 @@ def frame_of(form: str, columns: dict[Any, Any]) -> Any:
 
 
 def converted(columns: dict[Any, Array], form: str) -> Any:
-    """A table of this form, from columns that came in another."""
+    """Return a table of this form, from columns that came in another."""
     if form in FRAMES:
         # From lists, a library finds the numbers among objects.
         cells = {k: v.tolist() if v.dtype == object else v for k, v in columns.items()}
@@ -70,7 +72,7 @@ class GivenTable(Opaque):
 
     @classmethod
     def of(cls, X: Any, form: str) -> GivenTable:
-        """For an X that has this form."""
+        """Wrap an X that has this form."""
         if form == "sparse":
             return cls(X if X.format == "csc" else X.tocsr(), form)
         return cls(matrix(X) if form == "array" else X, form)
@@ -87,14 +89,13 @@ class GivenTable(Opaque):
             rows = np.arange(*rows.indices(len(self)))
         elif rows.dtype == bool:
             rows = np.flatnonzero(rows)
-        takes = self.form in ("pandas", "pyarrow")
-        return GivenTable(self.X.take(rows) if takes else self.X[rows], self.form)
+        return GivenTable(take_rows(self.X, rows), self.form)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
         return np.asarray(matrix(self.X), dtype)
 
     def for_member(self, columns: Array | None) -> Any:
-        """A copy of these columns, or of all, since an estimator may write to its input."""
+        """Return a copy of these columns, or of all, since an estimator may write to its input."""
         if columns is None:
             return self[:].X
         if self.form not in FRAMES:
@@ -125,7 +126,7 @@ class GivenTable(Opaque):
 
 
 def shuffled(X: Any, column: int, order: Array) -> Any:
-    """A table like X, in which row i has the value of row `order[i]` in this column."""
+    """Return a table like X, in which row i has the value of row `order[i]` in this column."""
     form = form_of(X)
     if form == "sparse":
         cells = X.tocoo()
@@ -151,3 +152,32 @@ def shuffled(X: Any, column: int, order: Array) -> Any:
     if (records := records_of(X)) is not None:
         return [{**record, name: series[row]} for record, row in zip(records, order, strict=True)]
     return dict(named_series(X) or []) | {name: values_of(series)[order]}
+
+
+def as_frame(table: Array, container: str, names: Array, X: Any) -> Any:
+    """Make a frame of `table`, which has a row for each of X. A pandas frame keeps X's index."""
+    library = importlib.import_module(container)
+    if container == "polars":
+        return library.DataFrame(table, schema=names.tolist(), orient="row")
+    return library.DataFrame(table, X.index if hasattr(X, "iloc") else None, names)
+
+
+def indexable(X: Any) -> Any:
+    """Put X in a form that `take_rows` can index, with its names and its kinds of column."""
+    if hasattr(X, "tocsr"):
+        return X.tocsr()
+    if hasattr(X, "columns") or (named := named_series(X)) is None:
+        return X if hasattr(X, "columns") else dense(X, "X")
+    keeps_type = ("iloc", "gather", "type")  # a column of pandas, polars or Arrow
+    return {
+        name: column if any(hasattr(column, one) for one in keeps_type) else values_of(column)
+        for name, column in named
+    }
+
+
+def take_rows(X: Any, rows: Array) -> Any:
+    if type(X) is dict:
+        return {name: take_rows(column, rows) for name, column in X.items()}
+    if type(X).__module__.startswith("pyarrow"):
+        return X.take(rows)
+    return getattr(X, "iloc", X)[rows]

@@ -13,21 +13,18 @@ from ..base.arrays import Array, as_floats
 from . import text, times
 from .categories import Coder, count_levels, is_pooled, sorted_categories
 from .cells import check_shape, has_text, is_blank, matrix, numbers
-from .cells import dense as dense
-from .cells import is_missing as is_missing
-from .cells import values_of as values_of
 from .columns import (
     Column,
     columns_of,
     has_no_order,
     is_dicts,
     matched,
+    named_columns,
     named_series,
     names_of,
     without_index,
 )
 from .given import GivenTable, converted, form_of
-from .selection import named_columns
 
 _PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32})
 
@@ -50,7 +47,7 @@ class Schema:
 
     @classmethod
     def learn(cls, X: Any, categorical_features: Any = None) -> tuple[Schema, Array]:
-        """The schema of training data, and the data as C-contiguous float64."""
+        """Return the schema of training data, and the data as C-contiguous float64."""
         columns = columns_of(without_index(X))
         names = None if columns is None else names_of([column.name for column in columns])
         if columns is None:
@@ -104,7 +101,7 @@ class Schema:
 
     @classmethod
     def as_given(cls, X: Any, form: str) -> tuple[Schema, Any]:
-        """The schema of training data that has this form, and the data as a `GivenTable`."""
+        """Return the schema of training data that has this form, and the data as a `GivenTable`."""
         X = without_index(X)
         table, named = GivenTable.of(X, form), named_series(X)
         check_shape(table.shape)
@@ -112,7 +109,7 @@ class Schema:
         return cls(table.shape[1], names, form=form), table
 
     def read(self, X: Any, owner: str) -> Array:
-        """X as a table of numbers with these columns. `as_floats` finishes it, block by block."""
+        """Turn X into a table of numbers with these columns. `as_floats` finishes it by blocks."""
         is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f"
         if is_plain and X.shape[1] == self.n_features and len(X) and self.is_numeric:
             return X
@@ -135,7 +132,7 @@ class Schema:
         return self._encode([Column(self.name(j), values) for j, values in enumerate(table.T)])
 
     def read_lazily(self, X: Any, owner: str) -> Any:
-        """`read` for `Model.by_rows`: a sparse matrix is made dense a block of rows at a time."""
+        """Read X for `Model.by_rows`, so that a sparse matrix is made dense a block at a time."""
         if type(X) is np.ndarray or not hasattr(X, "tocsr") or self.form is not None:
             return self.read(X, owner)
         check_shape(X.shape)
@@ -156,8 +153,12 @@ class Schema:
     def name(self, column: int) -> str:
         return f"x{column}" if self.names is None else self.names[column]
 
+    @property
+    def all_names(self) -> tuple[str, ...]:
+        return tuple(map(self.name, range(self.n_features)))
+
     def select(self, columns: list[int]) -> Schema:
-        """That of `X[:, columns]`, which has no names if a column repeats."""
+        """Make the schema of `X[:, columns]`, which has no names if a column repeats."""
         names = None
         if self.names is not None and len(set(columns)) == len(columns):
             names = tuple(self.names[j] for j in columns)
@@ -180,7 +181,7 @@ class Schema:
         return None
 
     def codes_like(self, other: Schema) -> bool:
-        """Whether the two have the same columns and codes, and split the same ones as sets."""
+        """Tell whether the two have the same columns and codes, and split the same ones as sets."""
         parts = "n_features", "names", "categories", "set_columns", "times", "form"
         return all(getattr(self, part) == getattr(other, part) for part in parts)
 
@@ -206,7 +207,7 @@ class Schema:
             )
 
     def places(self, X: Any, labels: list[Any], owner: str) -> list[int]:
-        """Where each of these columns is in X, whose own have the `labels`."""
+        """Return where each of these columns is in X, whose own have the `labels`."""
         places = matched(labels, self.names, has_no_order(X))
         self.check_width(len(places), owner)
         if self.names is None and is_dicts(X) and set(labels) != set(range(len(labels))):
@@ -217,7 +218,7 @@ class Schema:
         return places
 
     def _in_form(self, X: Any, form: str, owner: str) -> Any:
-        """X as a `GivenTable` of the form that `fit` had."""
+        """Turn X into a `GivenTable` of the form that `fit` had."""
         X = X.X if isinstance(X, GivenTable) else X
         named = named_series(X)
         places = [] if named is None else self.places(X, [name for name, _ in named], owner)
@@ -246,7 +247,7 @@ class Schema:
         return [(j, name, lookups.get(j), self.times.get(j)) for j, name in names]
 
     def _plain_record(self, record: dict[Any, Any]) -> Array | None:
-        """One row by lookups alone. None for all that needs a closer look, or a message."""
+        """Code one row by lookups alone. Give None for all that needs a closer look."""
         if self.names is None or len(record) != self.n_features:
             return None
         row = []
@@ -288,7 +289,7 @@ class Schema:
         return table
 
     def _check_zones(self, column: int, zones: Collection[str | None], name: str) -> None:
-        """Nine o'clock in a zone and nine o'clock without one are hours apart in UTC."""
+        """Refuse a change of zones: nine o'clock with a zone and without one are hours apart."""
         if column in self.zoned and times.NO_ZONE in zones:
             raise ValueError(
                 f"{name} has times without a zone, but had zones at fit time: give them their "

@@ -1,4 +1,4 @@
-"""Check and encode what goes with X: the target, the weights and the groups."""
+"""Check and encode what goes with X: the target, the weights and the groups. Score predictions."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..base import checks
-from ..base.arrays import Array
+from ..base.arrays import Array, unit_of
 from ..base.checks import LIMIT
-from ..theta import position_of
+from ..theta.streams import position_of
 from .cells import dense, is_missing, numbers
 
 _NUMBERS = (int, float, np.number, np.bool_)
@@ -26,7 +26,7 @@ class Targets:
 
     @classmethod
     def learn(cls, y: Any, n_rows: int, is_classifier: bool) -> tuple[Targets, Array]:
-        """The targets, and y as (rows, outputs) of class codes or of floats."""
+        """Return the targets, and y as (rows, outputs) of class codes or of floats."""
         table = target_table(y, n_rows, is_classifier)
         if not is_classifier:
             return cls(table.shape[1]), table
@@ -38,15 +38,15 @@ class Targets:
         return bool(self.classes)
 
     @cached_property
-    def n_slots(self) -> int:
-        return self.slots[-1].stop
+    def n_out_columns(self) -> int:
+        return self.out_columns[-1].stop
 
     @cached_property
     def class_counts(self) -> tuple[int, ...]:
         return tuple(map(len, self.classes)) or (0,) * self.n_outputs
 
     @cached_property
-    def slots(self) -> list[slice]:
+    def out_columns(self) -> list[slice]:
         """Each output's columns in a table of all classes, or of all regression outputs."""
         ends = np.cumsum([0, *np.maximum(self.class_counts, 1)]).tolist()
         return [slice(*ends[k : k + 2]) for k in range(self.n_outputs)]
@@ -62,7 +62,7 @@ class Targets:
         return 0 if output is None else checks.integer("output", output, 0, self.n_outputs - 1)
 
     def encode(self, y: Any, n_rows: int, name: str = "y") -> Array:
-        """Other values of the same target, as `learn` gives them; -1 for an unknown class."""
+        """Code other values of the same target as `learn` does, with -1 for an unknown class."""
         table = target_table(y, n_rows, self.has_classes, name)
         if table.shape[1] != self.n_outputs:
             raise ValueError(
@@ -75,7 +75,7 @@ class Targets:
         )
 
     def decode(self, table: Array) -> Array:
-        """(rows, outputs) of codes or floats as users see it: labels; one output as a vector."""
+        """Turn (rows, outputs) of codes into labels. One output becomes a vector."""
         if self.n_outputs == 1:
             return self.classes[0].take(table[:, 0]) if self.classes else table[:, 0]
         if not self.classes:
@@ -88,7 +88,7 @@ class Targets:
 
 
 def codes_in(labels: Array, classes: Array, name: str) -> Array:
-    """The position of each label in `classes`, or -1."""
+    """Return the position of each label in `classes`, or -1."""
     seen, inverse = _classes(labels, name)
     if any(isinstance(seen[0], kind) != isinstance(classes[0], kind) for kind in (str, bytes)):
         found, known = seen[:3].tolist(), classes[:3].tolist()
@@ -198,3 +198,33 @@ def id_positions(ids: Any, n_rows: int) -> Array:
     if len(np.unique(positions)) < n_rows:
         raise ValueError("two rows have the same id: give each its own, or pass them as groups")
     return positions
+
+
+@np.errstate(over="ignore")
+def default_score(
+    targets: Targets, truth: Array, predicted: Array, weights: Array | None = None
+) -> float:
+    """Compute the accuracy or R² of (rows, outputs). A row is right if all its classes are."""
+    weights = None if weights is None else weights / unit_of(weights)
+    if targets.classes:
+        return float(np.average((truth == predicted).all(axis=1), weights=weights))
+    varies = np.ptp(truth if weights is None else truth[weights > 0], axis=0) > 0
+    unit = np.where(truth.any(axis=0), unit_of(truth, 0), unit_of(predicted, 0))
+    errors, deviations = (truth - predicted) / unit, (truth - np.average(truth, 0, weights)) / unit
+    error, spread = (np.average(part**2, axis=0, weights=weights) for part in (errors, deviations))
+    # A constant target has no R²: like scikit-learn, say 1 if it is met and 0 if not.
+    unexplained = np.divide(error, spread, 1.0 * (error > 1e-28), where=varies & (spread > 0))
+    return float(1 - unexplained.mean())
+
+
+def brier_losses(targets: Targets, truth: Array, shares: Array) -> Array:
+    """Compute half the squared distance of the class shares from the truth, by row and output.
+
+    For two classes that is the Brier score. It is 1 for a certain error, and 0 for a certain hit.
+    """
+    losses = []
+    for codes, columns in zip(truth.T, targets.out_columns, strict=True):
+        own = shares[..., columns]
+        gaps = own - (codes[:, None] == np.arange(own.shape[-1]))
+        losses.append(((gaps * gaps).sum(axis=-1) + (codes < 0)) / 2)  # -1 is an unknown class
+    return np.stack(losses, axis=-1)

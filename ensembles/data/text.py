@@ -39,24 +39,24 @@ _DRESSED_DATE = re.compile(rf"({_DAY})([T ]{_CLOCK})?|{_CLOCK}")
 
 
 def clean(cell: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
-    """Unpadded and in a normal form; in short pieces, as a run of accents takes quadratic time."""
+    """Strip and normalize text, in short pieces, as a run of accents takes quadratic time."""
     if not cell.isascii():
         cell = _BEYOND_ASCII.sub(lambda piece: unicodedata.normalize(form, piece[0]), cell)
     return cell.replace("\xa0", " ").strip()
 
 
 def loosely(name: str) -> str:
-    """What is left of a name or label when case and spacing do not count."""
+    """Return what is left of a name or label when case and spacing do not count."""
     return " ".join(clean(name, "NFKC").upper().lower().split())  # JavaScript has no casefold
 
 
 def means_missing(cell: Any) -> bool:
-    """Whether a cell among numbers or dates is a word for a missing one."""
+    """Tell whether a cell among numbers or dates is a word for a missing one."""
     return isinstance(cell, str) and cell.strip().lower() in MISSING_AMONG_NUMBERS
 
 
 def is_code(text: str) -> bool:
-    """Whether digits name something, as 007 does."""
+    """Tell whether digits name something, as 007 does."""
     return _CODE.fullmatch(text) is not None
 
 

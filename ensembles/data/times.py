@@ -19,7 +19,7 @@ _SECOND = np.timedelta64(1, "s")
 
 
 def kind_of(values: Array) -> str | None:
-    """A key of `KINDS`, by the first value that is not missing; None for any other column."""
+    """Give a key of `KINDS`, by the first value that is not missing; None for any other column."""
     if values.dtype.kind == "O":
         return _kind_of_cell(next((cell for cell in values if not is_missing(cell)), None))
     return {"M": "date", "m": "duration"}.get(values.dtype.kind)
@@ -34,7 +34,7 @@ def _kind_of_cell(cell: Any) -> str | None:
 
 
 def seconds(values: Array, kind: str, name: str) -> Array:
-    """Since 1970 in UTC, since midnight, or in all. A time without a zone is taken as UTC.
+    """Count seconds since 1970 in UTC, since midnight, or in all. No zone means UTC.
 
     Whole seconds and their fraction are found apart, so that every unit gives the same bits.
     """
@@ -79,8 +79,8 @@ def seconds_of_cell(cell: Any, kind: str, name: str) -> float:
         return np.nan
     value: Any = parsed(cell, kind) if isinstance(cell, str) else cell
     if _kind_of_cell(value) != kind:
-        mend = "timedelta values" if kind == "duration" else f"{kind} values, or ISO 8601 text"
-        raise ValueError(f"{name} is one of {KINDS[kind]}, but holds {cell!r}: pass {mend}")
+        hint = "timedelta values" if kind == "duration" else f"{kind} values, or ISO 8601 text"
+        raise ValueError(f"{name} is one of {KINDS[kind]}, but holds {cell!r}: pass {hint}")
     value = getattr(value, "start_time", value)  # of a period in pandas
     value = getattr(value, "asm8", value)  # its other types have nanoseconds
     if isinstance(value, np.generic):
@@ -100,7 +100,7 @@ def _span(value: dt.date | dt.time | dt.timedelta) -> dt.timedelta:
 
 
 def text_of(seconds: float, kind: str) -> str:
-    """For people: the day or the time, to the microsecond. Seconds if there is no such time."""
+    """Write the day or the time for people, or the seconds if there is no such time."""
     try:
         moment = _EPOCH + dt.timedelta(seconds=seconds)
     except OverflowError:
@@ -112,7 +112,7 @@ def text_of(seconds: float, kind: str) -> str:
 
 
 def parsed(text: str, kind: str) -> dt.datetime | dt.time | None:
-    """What ISO 8601 text stands for, if it is of this kind."""
+    """Return what ISO 8601 text stands for, if it is of this kind."""
     text = text.strip()
     try:
         if kind == "date":

@@ -1,21 +1,118 @@
-"""A checked training set, and the digests by which a model knows it again."""
+"""A checked training set, the view that randomizers get of it, and the digests that identify it."""
 
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from typing import Any
 
-from .. import engine
-from ..base.arrays import Array
+import numpy as np
+
+from ..base.arrays import Array, read_only
 from ..base.checks import LARGEST, infinite_value_error
-from ..theta import MemberTheta, Stream, hand_draws
+from ..base.parallel import slices
+from ..forest.rotations import Scaling
+from ..theta import MemberTheta, Stream
+from ..theta.streams import GOLDEN, mix
+from ..theta.theta import hand_draws
 from .given import GivenTable
 from .schema import Schema
 from .targets import Targets, check_weights, group_codes, id_positions
-from .view import Data
+
+Digesting = Callable[[Array], tuple[int, bool, bool]]
+_AT_ONCE = 2**18  # numbers, which bounds the scratch space
+
+
+class NeedsData(ValueError):
+    """A draw depends on training data that is not at hand."""
+
+
+class Data:
+    """The training data, read-only, as a randomizer sees it: `X`, `y`, `groups` and their sizes.
+
+    For a classifier `y` holds positions in `classes`, and so must the labels that are drawn.
+    A draw that reads only `n_rows`, `n_features` and `classes` shows in `member.draws`; any
+    other is recomputed by `member.draws_on(X, y)`.
+    """
+
+    def __init__(
+        self,
+        n_rows: int,
+        n_features: int,
+        classes: Array | None,
+        class_counts: tuple[int, ...],
+        **given: Any,
+    ) -> None:
+        self.n_rows, self.n_features = n_rows, n_features
+        self.classes = None if classes is None else read_only(classes)
+        self.class_counts = class_counts  # for each output; 0 for regression
+        self._given = given
+
+    def _get(self, name: str) -> Any:
+        if name not in self._given:
+            raise NeedsData(name)
+        return None if self._given[name] is None else read_only(self._given[name])
+
+    @property
+    def X(self) -> Array:
+        """The features, as float64, with categories coded."""
+        return self._coded if isinstance(self._given.get("X"), GivenTable) else self._get("X")
+
+    @cached_property
+    def _coded(self) -> Array:
+        return read_only(Schema.learn(self._given["X"].X)[1])
+
+    @property
+    def y(self) -> Array:
+        """Class codes or targets: a vector, or a column for each of several outputs."""
+        return self._get("y")
+
+    @property
+    def groups(self) -> Array | None:
+        """A code from 0 up for each row's group, if `fit` was given `groups`."""
+        return self._get("groups")
+
+    @cached_property
+    def _positions(self) -> Array:
+        return np.arange(self.n_rows, dtype=np.uint64)
+
+    @property
+    def ids(self) -> Array:
+        """Each row's position for `stream.at`: from `fit(..., ids=)`, or else its number."""
+        return read_only(self._given.get("ids", self._positions))
+
+    @property
+    def weights(self) -> Array | None:
+        """Where weights set the chance of being drawn, each row's; None for equal chances."""
+        return self._get("weights") if "weights" in self._given else None
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        return Scaling.of(self.X)
+
+    @cached_property
+    def standardized(self) -> Array:
+        return self.scaling.apply(self.X)
+
+    @cached_property
+    def rows_by_class(self) -> list[Array]:
+        return np.split(np.argsort(self.y, kind="stable"), np.cumsum(np.bincount(self.y))[:-1])
+
+    def classes_for(self, purpose: str) -> Array:
+        if self.classes is None:
+            raise ValueError(
+                f"{purpose} needs a classifier with one output: y must be one column of classes"
+            )
+        return self.classes
+
+
+def table_of(data: Data) -> Any:
+    """Return X as the members take it."""
+    table = data._given.get("X")
+    return table if isinstance(table, GivenTable) else data.X
 
 
 class Task(Enum):
@@ -55,13 +152,17 @@ class Training:
         categorical_features: Any = None,
         form: str | None = None,
         allow_infinite: bool = False,
+        digest_numbers: Digesting | None = None,
     ) -> Training:
-        """With a `form`, which is that of X, X is kept as it was given."""
+        """Check the arguments of `fit`. With a `form`, which is that of X, X is kept as given.
+
+        `digest_numbers` may be a quicker twin of `digest_table`.
+        """
         schema, X = Schema.as_given(X, form) if form else Schema.learn(X, categorical_features)
         if len(X) >= LARGEST:
             raise ValueError(f"X has {len(X)} rows, and the limit is {LARGEST - 1}: use a sample")
         y = y if task.has_target else embedding_target(len(X))
-        digest, has_missing = table_digest(X, allow_infinite)
+        digest, has_missing = table_digest(X, digest_numbers or digest_table, allow_infinite)
         targets, y = Targets.learn(y, len(X), task is Task.CLASSES)
         weights, groups = check_weights(sample_weight, len(X)), group_codes(groups, len(X))
         others = {"y": y, "sample_weight": weights, "groups": groups}
@@ -70,7 +171,7 @@ class Training:
         return cls(schema, targets, X, y, weights, groups, has_missing, digests, by_row)
 
     def drawn_by(self, weights: Array | None) -> Training:
-        """The same, with weights that set each row's chance of being drawn."""
+        """Return a copy with weights that set each row's chance of being drawn."""
         return self if weights is None else replace(self, by_row=self.by_row | {"weights": weights})
 
     @property
@@ -88,19 +189,19 @@ class Training:
 
 
 def embedding_target(n_rows: int) -> Array:
-    """Fixed noise: no node is ever pure, and best-first growth cannot learn the rows' order."""
+    """Make fixed noise, so that no node is pure and best-first growth cannot learn the order."""
     return Stream(0).uniform(size=n_rows)
 
 
 def data_for(targets: Targets, shape: tuple[int, ...], **given: Any) -> Data:
-    """What randomizers see, of as much of the training set as is `given`."""
+    """Return what randomizers see, of as much of the training set as is `given`."""
     if "y" in given and targets.n_outputs == 1:
         given["y"] = given["y"][:, 0]
     return Data(shape[0], shape[1], targets.single_classes, targets.class_counts, **given)
 
 
 def coded_hand_draws(theta: MemberTheta, targets: Targets, n_rows: int) -> dict[str, Array]:
-    """A member's draws given by hand, with its labels as codes."""
+    """Return a member's draws given by hand, with its labels as codes."""
     draws = hand_draws(theta)
     if "labels" in draws:
         name = f"the list of labels of member {theta.index}"
@@ -111,11 +212,13 @@ def coded_hand_draws(theta: MemberTheta, targets: Targets, n_rows: int) -> dict[
     return draws
 
 
-def table_digest(X: Array | GivenTable, allow_infinite: bool = False) -> tuple[str, bool]:
-    """(digest, whether any number is missing)."""
+def table_digest(
+    X: Array | GivenTable, digest_numbers: Digesting, allow_infinite: bool = False
+) -> tuple[str, bool]:
+    """Digest any table, and tell whether a number in it is missing."""
     if isinstance(X, GivenTable):
         return X.digest(), False
-    digest, any_missing, any_infinite = engine.digest_table(X)
+    digest, any_missing, any_infinite = digest_numbers(X)
     if any_infinite and not allow_infinite:
         raise infinite_value_error()
     return f"{digest:016x}", any_missing
@@ -125,3 +228,15 @@ def digest_of(values: Array | None) -> str:
     if values is None:
         return ""
     return hashlib.sha256((values + 0.0).astype("<f8").tobytes()).hexdigest()[:16]
+
+
+@np.errstate(invalid="ignore")  # a signalling NaN
+def digest_table(X: Array) -> tuple[int, bool, bool]:
+    """Return (digest, any missing, any infinite). All NaNs are one value, as are both zeros."""
+    cells, digest = X.reshape(-1), 0
+    for some in slices(len(cells), _AT_ONCE):
+        bits = (cells[some] + 0.0).view(np.uint64)
+        bits[np.isnan(cells[some])] = 2**63 - 1
+        counters = np.arange(some.start + 1, some.stop + 1, dtype=np.uint64) * np.uint64(GOLDEN)
+        digest += int(mix(bits + counters).sum())
+    return digest % 2**64, bool(np.isnan(cells).any()), bool(np.isinf(cells).any())

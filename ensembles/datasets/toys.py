@@ -12,7 +12,7 @@ _Curves = Callable[[np.ndarray, np.ndarray], np.ndarray]
 def make_moons(
     n_samples: int = 200, noise: float = 0.2, seed: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Two interlocking half circles of radius 1, labelled 0 and 1.
+    """Make two interlocking half circles of radius 1, labelled 0 and 1.
 
     ``noise`` is the standard deviation of the Gaussian noise on each coordinate.
     """
@@ -27,7 +27,7 @@ def make_moons(
 def make_circles(
     n_samples: int = 200, noise: float = 0.1, seed: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A circle of radius 1, labelled 0, around a circle of radius 0.5, labelled 1.
+    """Return a circle of radius 1, labelled 0, around a circle of radius 0.5, labelled 1.
 
     ``noise`` is the standard deviation of the Gaussian noise on each coordinate.
     """
@@ -41,7 +41,7 @@ def make_circles(
 def make_spirals(
     n_samples: int = 300, noise: float = 0.05, seed: int = 0, *, n_classes: int = 2
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Spiral arms labelled 0 to ``n_classes - 1``, each making one turn from radius 0.1 to 1.
+    """Make spiral arms labelled 0 to ``n_classes - 1``, each one turn from radius 0.1 to 1.
 
     ``noise`` is the standard deviation of the Gaussian noise on each coordinate.
     """
@@ -56,7 +56,7 @@ def make_spirals(
 def make_friedman(
     n_samples: int = 200, noise: float = 1.0, seed: int = 0, *, n_features: int = 10
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Friedman's first regression problem, on features that are uniform from 0 to 1.
+    """Make Friedman's first regression problem, on features that are uniform from 0 to 1.
 
     y is ``10 sin(pi x0 x1) + 20 (x2 - 0.5)**2 + 10 x3 + 5 x4``, and the other features do not
     matter. ``noise`` is the standard deviation of the Gaussian noise on y; it does not change X.
@@ -99,7 +99,7 @@ def _sample(
 
 
 def _generator(seed: int, noise: float) -> np.random.RandomState:
-    """The random numbers for a problem, once its seed and its noise are checked."""
+    """Return the random numbers for a problem, once its seed and its noise are checked."""
     _check_whole("seed", seed, 0)
     if not isinstance(noise, Real):
         raise TypeError(f"noise must be a number, not {noise!r}")

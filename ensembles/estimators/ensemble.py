@@ -3,38 +3,35 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self, overload
 
 import numpy as np
 
 from ..base import checks
-from ..base.arrays import Array, read_only
-from ..base.fixed_list import FixedList
+from ..base.arrays import Array, FixedList, read_only
 from ..base.parameters import unfitted_copy
 from ..data.training import Training
-from ..fitting.warm_start import check_warm_start
-from ..forest.inspection import decision_paths
+from ..inspection.nodes import decision_paths
 from ..model import joining
-from ..model.bags import counts_in_blocks
-from ..model.draws import MemberDraws, known_data, on_columns, own_columns
+from ..model.draws import MemberDraws, counts_in_blocks, known_data, on_columns, own_columns
 from ..model.foreign import ForeignMembers
+from ..model.joining import joined
+from ..model.learn import check_warm_start
 from ..model.members import Members
 from ..model.model import Model
 from ..model.out_of_bag import (
-    no_row_out_error,
-    oob_codes,
-    oob_numbers,
+    NoRowOut,
+    oob_answers,
     require_out_of_bag,
     with_oob_results,
 )
 from ..model.recipe import Recipe
-from ..predictions import Predictions
 from ..randomizers.base import Data
-from ..roster import Roster
 from ..theta import BY_HAND
-from ..votes import Votes
+from ..theta.members import MemberThetas
+from ..votes import Predictions, Votes
 from .estimator import Estimator
 from .single_trees import tree_for
 from .tasks import Classifier, Predictor, Regressor
@@ -44,24 +41,25 @@ from .tasks import Classifier, Predictor, Regressor
 class Ensemble(Estimator):
     """Any method with several members."""
 
+    n_estimators: int = field(default=100, kw_only=False)
     n_jobs: int | None = None
     verbose: int = 0
     warm_start: bool = False
 
-    def _roster(self, recipe: Recipe, training: Training) -> tuple[Roster, Members | None]:
-        size = checks.integer("n_estimators", vars(self)["n_estimators"], 1, checks.LARGEST)
+    def _thetas(self, recipe: Recipe, training: Training) -> tuple[MemberThetas, Members | None]:
+        size = checks.integer("n_estimators", self.n_estimators, 1, checks.LARGEST)
         if not isinstance(self.verbose, bool):
             checks.integer("verbose", self.verbose, 0)
         if not (checks.flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()):
-            return Roster.of(self.theta, self.random_state, size), None
+            return MemberThetas.of(self.theta, self.random_state, size), None
 
         old, seed = self._model, self.random_state
         known_data(old)  # refuses members of unlike fits
         if not (checks.is_integer(seed) or (seed is None and self.theta is not None)):
-            seed = old.roster[0].whole.seed  # no seed that could be used again: keep the old one
-        roster = Roster.of(self.theta, seed, size)
-        check_warm_start(old, recipe, training, roster)
-        return roster, old.members
+            seed = old.thetas[0].whole.seed  # no seed that could be used again: keep the old one
+        thetas = MemberThetas.of(self.theta, seed, size)
+        check_warm_start(old, recipe, training, thetas)
+        return thetas, old.members
 
     def __len__(self) -> int:
         return self._model.size
@@ -81,19 +79,19 @@ class Ensemble(Estimator):
         """
         model = self._model
         if isinstance(members, slice):
-            if not model.roster.numbers[members]:
+            if not model.thetas.numbers[members]:
                 raise ValueError(f"this slice holds none of the {model.size} members")
             return self._part(model.take(members))
         if not hasattr(type(members), "__index__") or np.ndim(members):
             return self._part(joining.chosen(model, members))
         model = joining.member(model, operator.index(members))
         if model.recipe.grows_trees:
-            return tree_for(model.recipe.learner, self._task, model.roster[0])._holding(model)
-        return self._part(model).set_params(theta=model.roster[0])
+            return tree_for(model.recipe.learner, self._task, model.thetas[0])._holding(model)
+        return self._part(model).set_params(theta=model.thetas[0])
 
     def _part(self, model: Model) -> Self:
         params = self.get_params(deep=False)
-        params |= {"n_estimators": model.size, "theta": model.roster.theta, "random_state": None}
+        params |= {"n_estimators": model.size, "theta": model.thetas.theta, "random_state": None}
         if "estimator" in params:  # or the part's `set_params` would reach into the whole
             params["estimator"] = unfitted_copy(params["estimator"])
         return type(self)(**params)._holding(model)
@@ -108,7 +106,7 @@ class Ensemble(Estimator):
 
         def tree(t: int, data: Data) -> Estimator:
             own = on_columns(joining.member(self._model, t), own_columns(self._model, data, t))
-            return tree_for(own.recipe.learner, self._task, own.roster[0])._holding(own)
+            return tree_for(own.recipe.learner, self._task, own.thetas[0])._holding(own)
 
         return self._by_member("estimators", tree)
 
@@ -135,7 +133,7 @@ class Ensemble(Estimator):
         )
 
     def _by_member(self, name: str, make: Callable[[int, Data], Any]) -> list[Any]:
-        """A list that is made once, since users index such attributes in a loop."""
+        """Return a list that is made once, since users index such attributes in a loop."""
         model = self._model
         if name not in model.memo:
             data = known_data(model)
@@ -147,7 +145,7 @@ class Ensemble(Estimator):
         return self._leaves(X).T - self._model.forest.starts[:-1]
 
     def decision_path(self, X: Any) -> tuple[Any, Array]:
-        """A sparse matrix of the nodes that each row passes, and each tree's first column."""
+        """Give a sparse matrix of the nodes that each row passes, and each tree's first column."""
         forest = self._model.forest
         return decision_paths(forest, self._leaves(X)), forest.starts.copy()
 
@@ -158,13 +156,13 @@ class SupervisedEnsemble(Ensemble, Predictor):
 
     oob_score: Any = False
 
-    def _roster(self, recipe: Recipe, training: Training) -> tuple[Roster, Members | None]:
-        roster, kept = super()._roster(recipe, training)
+    def _thetas(self, recipe: Recipe, training: Training) -> tuple[MemberThetas, Members | None]:
+        thetas, kept = super()._thetas(recipe, training)
         if callable(self.oob_score) or checks.flag("oob_score", self.oob_score):
-            sources = {*recipe.sources, *roster.sources_by_hand()}
+            sources = {*recipe.sources, *thetas.sources_by_hand()}
             if sources <= set(BY_HAND) - {"rows"}:
-                raise no_row_out_error()
-        return roster, kept
+                raise NoRowOut()
+        return thetas, kept
 
     def _finished(self, model: Model, training: Training) -> Model:
         if not self.oob_score:
@@ -183,7 +181,7 @@ class SupervisedEnsemble(Ensemble, Predictor):
         return known_data(self._model, X, y, groups)
 
     def bag_counts(self, X: Any = None, y: Any = None, groups: Any = None) -> Array:
-        """(members, training rows): how often each member drew each row.
+        """Return how often each member drew each row: (members, training rows).
 
         The training `X`, `y` and `groups` are needed only if the bags depend on them.
         """
@@ -204,21 +202,21 @@ class ClassifierEnsemble(SupervisedEnsemble, Classifier):
         if targets.n_outputs == 1:
             return read_only(values)
         table = np.zeros((len(values), max(targets.class_counts), targets.n_outputs))
-        for k, slots in enumerate(targets.slots):
-            table[:, : targets.class_counts[k], k] = values[:, slots]
+        for k, out_columns in enumerate(targets.out_columns):
+            table[:, : targets.class_counts[k], k] = values[:, out_columns]
         table[np.isnan(values[:, 0])] = np.nan
         return read_only(table)
 
     def oob_votes(
         self, X: Any, y: Any = None, groups: Any = None, output: int | None = None
     ) -> Votes:
-        """The votes on the training rows `X`, with -1 where the member drew the row.
+        """Return the votes on the training rows `X`, with -1 where the member drew the row.
 
         Other data is refused. `y` and `groups` are needed only if the bags depend on them.
         """
         model, chosen = self._model, self._model.targets.chosen_output(output)
         data = self._training_data(X, y, groups)
-        return Votes(oob_codes(model, data, chosen, self.n_jobs), model.targets.classes[chosen])
+        return Votes(oob_answers(model, data, chosen, self.n_jobs), model.targets.classes[chosen])
 
 
 @dataclass(init=False, eq=False, repr=False, kw_only=True)
@@ -238,4 +236,23 @@ class RegressorEnsemble(SupervisedEnsemble, Regressor):
         Other data is refused. `y` and `groups` are needed only if the bags depend on them.
         """
         chosen, data = self._model.targets.chosen_output(output), self._training_data(X, y, groups)
-        return Predictions(oob_numbers(self._model, data, chosen, self.n_jobs))
+        return Predictions(oob_answers(self._model, data, chosen, self.n_jobs))
+
+
+def concatenate(ensembles: Iterable[Any]) -> Any:
+    """Join fitted ensembles into one, which has the class and parameters of the first.
+
+    Their columns and classes must agree, and members that share a θ are warned of. If they differ
+    in their parameters or training data, the result predicts, slices and saves, but it refuses
+    what needs its members' draws, such as out-of-bag votes and `explain`.
+    """
+    parts = [] if isinstance(ensembles, Estimator) else list(ensembles)
+    if not parts or not all(isinstance(part, Ensemble) for part in parts):
+        raise TypeError(
+            "concatenate takes a list of our fitted ensembles: for one member, write forest[[3]]"
+        )
+    if len({part._task for part in parts}) > 1:
+        raise ValueError("classifiers, regressors and the rest join only with their own kind")
+    if len({getattr(part, "voting", None) for part in parts}) > 1:
+        raise ValueError("the ensembles vote differently: give them one set_params(voting=...)")
+    return parts[0]._part(joined([part._model for part in parts]))

@@ -8,25 +8,26 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from ..base.arrays import Array, read_only
-from ..base.fixed_list import FixedList
+from .. import engine
+from ..base import printing
+from ..base.arrays import Array, FixedList, read_only
 from ..base.parallel import thread_count
 from ..base.parameters import Parameters
 from ..data.training import Task, Training
-from ..explain.display import estimator_html
-from ..fitting.learn import Schedule, learn, on_threads
+from ..inspection.importances import impurity_importances
+from ..io.model_file import state
+from ..io.model_file.state import Parts
+from ..io.model_file.values import with_left_out_parameters
 from ..model.draws import MemberDraws, known_data
 from ..model.holder import ModelHolder, with_model
-from ..model.members import Members
+from ..model.learn import Schedule, learn, on_threads
+from ..model.members import Members, TreeMembers
 from ..model.model import Model
 from ..model.recipe import Recipe
 from ..randomizers import Draws
 from ..randomizers.drawing import splitter_of_groups
-from ..roster import Roster
-from ..storage import state
-from ..storage.state import Parts
-from ..storage.versions import with_left_out_parameters
 from ..theta import MemberTheta, Theta
+from ..theta.members import MemberThetas
 
 _PICKLE_KEY = "_ensembles_state"
 
@@ -60,11 +61,12 @@ class Estimator(Parameters, ModelHolder):
         return self._fit(self._training(X, y, sample_weight, groups, ids), on_threads)
 
     def _training(self, X: Any, y: Any, sample_weight: Any, groups: Any, ids: Any) -> Training:
-        training = Training.of(self._task, X, y, sample_weight, groups, ids, **self._reading(X))
+        reading: dict[str, Any] = self._reading(X) | {"digest_numbers": engine.digest_table}
+        training = Training.of(self._task, X, y, sample_weight, groups, ids, **reading)
         return training.drawn_by(self._chances(training))
 
     def _reading(self, X: Any) -> dict[str, Any]:
-        """How `Training.of` is to read X."""
+        """Return how `Training.of` is to read X."""
         return {"categorical_features": getattr(self, "categorical_features", None)}
 
     @property
@@ -73,21 +75,21 @@ class Estimator(Parameters, ModelHolder):
         return splitter_of_groups(getattr(self, "randomizers", None) or ()) is None
 
     def _chances(self, training: Training) -> Array | None:
-        """The weights by which rows are drawn, if the method draws by weight."""
+        """Return the weights by which rows are drawn, if the method draws by weight."""
         return None
 
     def _fit(self, training: Training, schedule: Schedule) -> Self:
         n_threads, recipe = thread_count(self._n_jobs), self._recipe(training)
-        roster, kept = self._roster(recipe, training)
+        thetas, kept = self._thetas(recipe, training)
         label = type(self).__name__ if getattr(self, "verbose", 0) else None
         model = learn(
-            recipe, training, roster, kept=kept, n_threads=n_threads, label=label, schedule=schedule
+            recipe, training, thetas, kept=kept, n_threads=n_threads, label=label, schedule=schedule
         )
         return self._holding(self._finished(model, training))
 
-    def _roster(self, recipe: Recipe, training: Training) -> tuple[Roster, Members | None]:
-        """Every member's θ, and the first members if they are fitted already."""
-        return Roster.of(self.theta, self.random_state, 1), None
+    def _thetas(self, recipe: Recipe, training: Training) -> tuple[MemberThetas, Members | None]:
+        """Return every member's θ, and the first members if they are fitted already."""
+        return MemberThetas.of(self.theta, self.random_state, 1), None
 
     def _finished(self, model: Model, training: Training) -> Model:
         return model
@@ -108,14 +110,14 @@ class Estimator(Parameters, ModelHolder):
         return model.by_rows(lambda block: answer(model, block), table, self._n_jobs, axis)
 
     def _leaves(self, X: Any) -> Array:
-        """(members, rows): indices into the nodes of all trees."""
+        """Return indices into the nodes of all trees: (members, rows)."""
         trees = self._model.trees
         return self._ask(lambda _, block: trees.leaves(block), X, axis=1)
 
     @property
     def theta_(self) -> Theta | MemberTheta | tuple[MemberTheta, ...]:
         """The θ that was used, also when unseeded. Pass it as `theta` to fit the same again."""
-        return self._model.roster.theta
+        return self._model.thetas.theta
 
     @property
     def n_features_in_(self) -> int:
@@ -139,7 +141,7 @@ class Estimator(Parameters, ModelHolder):
         )
 
     def encode(self, X: Any) -> Array:
-        """X as the float64 table that the members see, before any rotation.
+        """Turn X into the float64 table that the members see, before any rotation.
 
         A category is its place in `categories_`, and what is missing or unseen is NaN. Dates are
         seconds since 1970 in UTC, times of day seconds since midnight, and durations seconds.
@@ -161,11 +163,11 @@ class Estimator(Parameters, ModelHolder):
         """
         if self._model.recipe.isolates:
             raise AttributeError("isolation trees have no impurity, and so no feature_importances_")
-        total = self._model.members.importances(self.n_features_in_).sum(axis=0)
+        total = impurity_importances(self._model).sum(axis=0)
         return total / total.sum() if total.any() else total
 
     def fingerprint(self) -> str:
-        """A hash of the fitted members: their splits, leaves, rotations and classes.
+        """Return a hash of the fitted members: their splits, leaves, rotations and classes.
 
         Members that are not ours are hashed by their pickles, which other versions may not repeat.
         """
@@ -183,7 +185,7 @@ class Estimator(Parameters, ModelHolder):
         return MemberDraws(self._model, known_data(self._model))
 
     def draws_on(self, X: Any, y: Any, groups: Any = None) -> Draws:
-        """A member's `Draws`, made again on its training data. Any other data is refused."""
+        """Return a member's `Draws`, made again on its training data. Any other data is refused."""
         model = self._model
         if model.size != 1:
             raise ValueError("draws belong to one member: ask forest[t].draws_on(X, y)")
@@ -191,7 +193,7 @@ class Estimator(Parameters, ModelHolder):
         return Draws(draws.rows, draws.columns, draws.labels, draws.rotation, draws.weights)
 
     def get_metadata_routing(self) -> Any:
-        """For scikit-learn: asks for `sample_weight`, and for `groups` if they may be used."""
+        """Ask scikit-learn for `sample_weight`, and for `groups` if they may be used."""
         from sklearn.utils.metadata_routing import MetadataRequest
 
         request = MetadataRequest(owner=type(self).__name__)
@@ -247,7 +249,7 @@ class Estimator(Parameters, ModelHolder):
             raise ValueError(f"its members are not those of a {type(self).__name__}")
 
     def __getstate__(self) -> dict[str, Any]:
-        """The versioned state under one key, beside all other attributes as they are.
+        """Return the versioned state under one key, beside all other attributes as they are.
 
         So a subclass can add and drop attributes, as it would in a copy of `__dict__`.
         """
@@ -281,7 +283,7 @@ class Estimator(Parameters, ModelHolder):
 def training_for(
     estimator: Estimator, X: Any, y: Any, sample_weight: Any, groups: Any, ids: Any = None
 ) -> Training:
-    """The arguments of its `fit`, checked."""
+    """Return the arguments of its `fit`, checked."""
     return estimator._training(X, y, sample_weight, groups, ids)
 
 
@@ -300,3 +302,30 @@ def takes_groups(estimator: Estimator) -> bool:
 def finished(estimator: Ours, model: Model, training: Training) -> Ours:
     """Make a copy that holds this model, with whatever `fit` would add to its members."""
     return with_model(estimator, estimator._finished(model, training))
+
+
+def estimator_html(call: str, model: Model | None) -> str:
+    """Show an estimator by its repr, `call`, and by what it has learnt, if anything."""
+    if model is None:
+        return printing.card(call, {}, is_fitted=False)
+    schema, targets = model.schema, model.targets
+    names = printing.some(schema.all_names)
+    facts: dict[str, object] = {
+        "learnt from": f"{model.n_rows:,} rows",
+        "features": f"{schema.n_features:,}: {names}",
+    }
+    if targets.n_outputs > 1:
+        facts["outputs"] = targets.n_outputs
+    elif targets.has_classes:
+        facts["classes"] = f"{len(targets.classes[0]):,}: {printing.some(targets.classes[0])}"
+    if model.size > 1:
+        facts["members"] = f"{model.size:,}"
+    if isinstance(model.members, TreeMembers):
+        n_leaves = int(model.forest.is_leaf.sum())
+        each = f"{n_leaves / model.size:,.1f} a tree" if model.size > 1 else f"{n_leaves:,}"
+        facts["leaves"] = each
+    theta = model.thetas[0] if model.size == 1 else model.thetas.theta
+    facts["θ"] = printing.some(theta) if isinstance(theta, tuple) else theta
+    if model.oob_score is not None:
+        facts["out-of-bag score"] = f"{model.oob_score:.4g}"
+    return printing.card(call, facts, is_fitted=True)

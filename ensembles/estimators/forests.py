@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,32 +10,24 @@ import numpy as np
 from ..base import checks
 from ..base.arrays import Array
 from ..base.scikit_learn import output_container
-from ..data.output import CONTAINERS, as_frame
+from ..data.given import CONTAINERS, as_frame
 from ..data.training import Task, Training
-from ..explain.glossary import with_glossary
-from ..fitting.bags import (
+from ..inspection.nodes import leaf_code
+from ..model.recipe import Recipe
+from ..randomizers import Rotate
+from ..randomizers.bags import (
     RowSampling,
     checked_weighted_draws,
     warn_of_weights_on_full_trees,
     without_drawn_class_weight,
 )
-from ..forest.inspection import leaf_code
-from ..model.recipe import Recipe
-from ..randomizers import Rotate
-from ..trees.parameters import SplitParameters
+from ..trees.parameters import GrowthParameters, SplitParameters, TreeSpec
 from .ensemble import ClassifierEnsemble, Ensemble, RegressorEnsemble
-from .single_trees import GrowsTrees
+from .glossary import named_method
 
 
 @dataclass(init=False, eq=False, repr=False, kw_only=True)
-class TreeEnsemble(Ensemble, GrowsTrees):
-    """An ensemble that takes the parameters of its trees."""
-
-    n_estimators: int = field(default=100, kw_only=False)
-
-
-@dataclass(init=False, eq=False, repr=False, kw_only=True)
-class SampledForest(TreeEnsemble, SplitParameters):
+class SampledForest(Ensemble, GrowthParameters, SplitParameters):
     """Its trees may learn from bootstrap samples."""
 
     bootstrap: bool = True
@@ -57,14 +49,13 @@ class SampledForest(TreeEnsemble, SplitParameters):
         return sampling.chances(training, getattr(self, "class_weight", None)) if sampling else None
 
     def _recipe(self, training: Training) -> Recipe:
-        spec = without_drawn_class_weight(self._tree_spec(splitter=self._splitter), training)
+        spec = without_drawn_class_weight(TreeSpec.of(self, splitter=self._splitter), training)
         warn_of_weights_on_full_trees(spec, training)
         sampling = self._sampling()
         return Recipe(spec, tuple(sampling.randomizers(training)) if sampling else ())
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
+@named_method
 class RandomForestClassifier(ClassifierEnsemble, SampledForest):
     """Trees on bootstrap samples, whose nodes choose among a few random features (Breiman 2001).
 
@@ -76,8 +67,7 @@ class RandomForestClassifier(ClassifierEnsemble, SampledForest):
     class_weight: Any = None
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
+@named_method
 class RandomForestRegressor(RegressorEnsemble, SampledForest):
     """The random forest for numbers. By default a node tries all features."""
 
@@ -85,8 +75,7 @@ class RandomForestRegressor(RegressorEnsemble, SampledForest):
     max_features: int | float | str | None = 1.0
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
+@named_method
 class ExtraTreesClassifier(ClassifierEnsemble, SampledForest):
     """Trees on all rows, with random features and thresholds (Geurts, Ernst and Wehenkel 2006).
 
@@ -101,8 +90,7 @@ class ExtraTreesClassifier(ClassifierEnsemble, SampledForest):
     _splitter: ClassVar[str] = "random"
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
+@named_method
 class ExtraTreesRegressor(RegressorEnsemble, SampledForest):
     """Extra trees for numbers. By default a node tries all features."""
 
@@ -113,9 +101,8 @@ class ExtraTreesRegressor(RegressorEnsemble, SampledForest):
     _splitter: ClassVar[str] = "random"
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
-class RotationForestClassifier(ClassifierEnsemble, TreeEnsemble):
+@named_method
+class RotationForestClassifier(ClassifierEnsemble, GrowthParameters):
     """Trees on all rows, each on its own rotation of the standardized features.
 
     See `randomizers.Rotate` for `group_size` and `sample_fraction`. A missing value is taken as
@@ -133,12 +120,11 @@ class RotationForestClassifier(ClassifierEnsemble, TreeEnsemble):
     _multi_output: ClassVar[bool] = False
 
     def _recipe(self, training: Training) -> Recipe:
-        return Recipe(self._tree_spec(), (Rotate(self.group_size, self.sample_fraction),))
+        return Recipe(TreeSpec.of(self), (Rotate(self.group_size, self.sample_fraction),))
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
-class RandomTreesEmbedding(TreeEnsemble):
+@named_method
+class RandomTreesEmbedding(Ensemble, GrowthParameters):
     """Completely random trees, which code each row by the leaves that it reaches.
 
     Its sources of θ are `features` and `thresholds`.
@@ -151,7 +137,9 @@ class RandomTreesEmbedding(TreeEnsemble):
 
     def _recipe(self, training: Training) -> Recipe:
         checks.flag("sparse_output", self.sparse_output)
-        return Recipe(self._tree_spec(criterion="squared_error", splitter="random", max_features=1))
+        return Recipe(
+            TreeSpec.of(self, criterion="squared_error", splitter="random", max_features=1)
+        )
 
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, ids: Any = None
@@ -179,11 +167,11 @@ class RandomTreesEmbedding(TreeEnsemble):
         return self
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        """`fit`, then `transform`."""
+        """Call `fit`, then `transform`."""
         return self.fit(X, y, sample_weight).transform(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """A name for each column of the code, from its tree's number and its leaf's."""
+        """Return a name for each column of the code, from its tree's number and its leaf's."""
         names = [
             f"randomtreesembedding_{t}_{leaf}"
             for t, tree in enumerate(self._model.forest)

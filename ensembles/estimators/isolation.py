@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import warnings
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from ..base import checks
 from ..base.arrays import Array
 from ..data.training import Task, Training
-from ..explain.glossary import with_glossary
-from ..fitting.isolation import isolation_recipe, outlier_share, with_offset
 from ..model.model import Model
 from ..model.recipe import Recipe
+from ..randomizers import Columns, Randomizer, Rows, WeightedRows
+from ..trees.parameters import IsolationSpec
 from .ensemble import Ensemble
+from .glossary import named_method
+
+_AUTO_ROWS = 256
+_AUTO_OFFSET = -0.5  # the score of a row that is as hard to isolate as is typical
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
+@named_method
 class IsolationForest(Ensemble):
     """Completely random trees on small samples, in which outliers end near the root (Liu, Ting and
     Zhou 2008).
@@ -26,7 +31,6 @@ class IsolationForest(Ensemble):
     and `thresholds`; with `max_features` also `columns`, and with missing values `ties`.
     """
 
-    n_estimators: int = field(default=100, kw_only=False)
     max_samples: int | float | str = "auto"
     contamination: float | str = "auto"
     max_features: int | float = 1.0
@@ -60,19 +64,19 @@ class IsolationForest(Ensemble):
         return super().fit(X, None, sample_weight, groups, ids)
 
     def score_samples(self, X: Any) -> Array:
-        """Minus the paper's anomaly score: from -1 to 0, and the lower the more abnormal."""
-        return self._ask(Model.normality, X)
+        """Return minus the paper's anomaly score: from -1 to 0, and the lower the more abnormal."""
+        return self._ask(Model.negative_anomaly_score, X)
 
     def decision_function(self, X: Any) -> Array:
-        """`score_samples` minus `offset_`, which is negative for an outlier."""
+        """Return `score_samples` minus `offset_`, which is negative for an outlier."""
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: Any) -> Array:
-        """-1 for an outlier, and 1 for any other row."""
+        """Return -1 for an outlier, and 1 for any other row."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
-        """`fit`, then `predict`."""
+        """Call `fit`, then `predict`."""
         return self.fit(X, y, sample_weight).predict(X)
 
     @property
@@ -84,3 +88,56 @@ class IsolationForest(Ensemble):
     def max_samples_(self) -> int:
         """How many rows a member drew."""
         return int(self._model.forest.count.max())
+
+
+def isolation_recipe(
+    max_samples: Any, max_features: Any, bootstrap: Any, training: Training
+) -> Recipe:
+    """Describe random trees on small samples, cut at the depth of a balanced tree on those."""
+    size, n_features = _sample_size(max_samples, training), training.schema.n_features
+    sampler = WeightedRows if "weights" in training.by_row else Rows
+    randomizers: list[Randomizer] = [sampler(size, checks.flag("bootstrap", bootstrap))]
+    if (n_columns := checks.sample_size("max_features", max_features, n_features)) < n_features:
+        randomizers.append(Columns(n_columns))
+    depth = max(1, (size - 1).bit_length())
+    spec = IsolationSpec(
+        criterion="squared_error", splitter="random", max_features=1, max_depth=depth
+    )
+    return Recipe(spec, tuple(randomizers))
+
+
+def _sample_size(max_samples: Any, training: Training) -> int:
+    """Find how many rows a member draws. Rows of weight 0 do not count."""
+    n_rows = len(training.X) if training.weights is None else np.count_nonzero(training.weights)
+    if isinstance(max_samples, str):
+        checks.choice("max_samples, unless it is a number,", max_samples, ["auto"])
+        return min(_AUTO_ROWS, int(n_rows))
+    if checks.is_integer(max_samples) and max_samples > n_rows:
+        warnings.warn(
+            f"max_samples ({max_samples}) is greater than the number of rows ({n_rows}), so "
+            "max_samples will be set to n_samples for estimation",
+            stacklevel=7,
+        )
+        return int(n_rows)
+    return checks.sample_size("max_samples", max_samples, int(n_rows))
+
+
+def outlier_share(contamination: Any) -> float | None:
+    """Check `contamination`, and give None for "auto"."""
+    if isinstance(contamination, str) and contamination == "auto":
+        return None
+    if not (checks.is_fraction(contamination) and 0 < contamination <= 0.5):
+        raise ValueError(
+            f"contamination must be 'auto' or a share in (0, 0.5], not {contamination!r}"
+        )
+    return float(contamination)
+
+
+def with_offset(model: Model, training: Training, share: float | None, n_jobs: Any) -> Model:
+    """Add to the model the score below which this share of the training rows lie."""
+    if share is None:
+        return replace(model, offset=_AUTO_OFFSET)
+    scores = model.by_rows(model.negative_anomaly_score, training.X, n_jobs)
+    if training.weights is not None:
+        scores = scores[training.weights > 0]
+    return replace(model, offset=float(np.percentile(scores, 100 * share)))

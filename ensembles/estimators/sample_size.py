@@ -8,17 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from ..base import checks, html
+from ..base import checks
 from ..base.arrays import Array
 from ..base.parameters import unfitted_copy
-from ..roster import Roster
+from ..base.printing import Printout, Result
+from ..theta.members import MemberThetas
 from .ensemble import SupervisedEnsemble
 
 RATIOS = (0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0, 1.2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SampleSizeChoice:
+class SampleSizeChoice(Result):
     """The fitted `best_estimator`, its `best_ratio`, and the `oob_scores` of all `ratios`."""
 
     best_estimator: Any
@@ -26,15 +27,10 @@ class SampleSizeChoice:
     ratios: Array
     oob_scores: Array
 
-    def __repr__(self) -> str:
-        lines = [
-            f"{ratio:5g}  {score:.4f}" + ("  best" if ratio == self.best_ratio else "")
-            for ratio, score in zip(self.ratios, self.oob_scores, strict=True)
-        ]
-        return "\n".join(["ratio  out-of-bag score", *lines])
-
-    def _repr_html_(self) -> str:
-        return html.preformatted(type(self).__name__, repr(self))
+    def _printout(self) -> Printout:
+        marks = np.where(self.ratios == self.best_ratio, "best", "")
+        rows = zip(self.ratios, map("{:.4f}".format, self.oob_scores), marks, strict=True)
+        return Printout("Sample sizes", ["ratio", "out-of-bag score", ""], rows)
 
 
 def choose_sample_size(
@@ -67,7 +63,7 @@ def choose_sample_size(
     if len(tried) == 0 or tried[0] == 0 or (tried[-1] >= 1 and not params["bootstrap"]):
         raise ValueError("ratios must list numbers above 0, and without replacement below 1")
     size = checks.integer("n_estimators", params["n_estimators"], 1)
-    theta = Roster.of(estimator.theta, estimator.random_state, size).theta
+    theta = MemberThetas.of(estimator.theta, estimator.random_state, size).theta
     shared = {"theta": theta, "random_state": None, "oob_score": estimator.oob_score or True}
 
     best, scores = None, list[float]()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,41 +13,28 @@ from ..base import checks
 from ..base.arrays import Array
 from ..base.parameters import unfitted_copy
 from ..data.training import Task, Training
-from ..explain.glossary import with_glossary
-from ..explain.outline import outline
-from ..explain.records import Explanation
-from ..explain.replay import explain
-from ..explain.tree_text import tree_text
-from ..fitting.learn import on_threads
-from ..forest.inspection import decision_paths
 from ..forest.pruning import PruningPath, pruning_path
-from ..model.nodes import TreeNodes
+from ..inspection.explanation import Explanation
+from ..inspection.nodes import TreeNodes, decision_paths
+from ..inspection.replay import explain
+from ..inspection.tree_text import outline, tree_text
+from ..model.learn import on_threads
 from ..model.recipe import Recipe
 from ..theta import MemberTheta
 from ..trees.parameters import GrowthParameters, SplitParameters, TreeSpec
+from .glossary import named_method
 from .tasks import Classifier, Predictor, Regressor
 
 
 @dataclass(init=False, eq=False, repr=False, kw_only=True)
-class GrowsTrees(GrowthParameters):
-    """An estimator whose parameters describe a tree."""
-
-    def _tree_spec(self, **fixed: Any) -> TreeSpec:
-        """From whichever of TreeSpec's parameters this estimator has."""
-        own = {f.name: getattr(self, f.name) for f in fields(TreeSpec) if hasattr(self, f.name)}
-        own.setdefault("categorical_features", None)  # a method without it cuts codes in order
-        return TreeSpec(**copy.deepcopy(own) | fixed)  # their owner may edit them later
-
-
-@dataclass(init=False, eq=False, repr=False, kw_only=True)
-class Tree(Predictor, GrowsTrees, SplitParameters):
+class Tree(Predictor, GrowthParameters, SplitParameters):
     """A lone tree, or one member of a forest. Input is checked, whatever `check_input` says."""
 
     splitter: str = "best"
     max_features: int | float | str | None = None
 
     def _spec(self) -> TreeSpec:
-        spec = self._tree_spec()
+        spec = TreeSpec.of(self)
         # Inside an ensemble, a tree's own training set is its bag.
         is_balanced = isinstance(spec.class_weight, str) and spec.class_weight == "balanced"
         return replace(spec, class_weight="balanced_subsample") if is_balanced else spec
@@ -74,7 +61,7 @@ class Tree(Predictor, GrowsTrees, SplitParameters):
     @property
     def theta_(self) -> MemberTheta:
         """The θ that was used, also when unseeded."""
-        return self._model.roster[0]
+        return self._model.thetas[0]
 
     @property
     def tree_(self) -> TreeNodes:
@@ -90,19 +77,19 @@ class Tree(Predictor, GrowsTrees, SplitParameters):
         return self._model.recipe.learner.n_candidates(self.n_features_in_)
 
     def get_depth(self) -> int:
-        """The number of splits on the longest way from the root to a leaf."""
+        """Return the number of splits on the longest way from the root to a leaf."""
         return self.tree_.max_depth
 
     def get_n_leaves(self) -> int:
-        """The number of leaves."""
+        """Return the number of leaves."""
         return self.tree_.n_leaves
 
     def apply(self, X: Any, check_input: bool = True) -> Array:
-        """The leaf that each row reaches, as an index into `tree_`."""
+        """Return the leaf that each row reaches, as an index into `tree_`."""
         return self._leaves(X)[0].astype(np.int64)
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
-        """A sparse matrix, rows by nodes, with 1 for each node that the row passes."""
+        """Return a sparse matrix, rows by nodes, with 1 for each node that the row passes."""
         return decision_paths(self._model.forest, self._leaves(X))
 
     def cost_complexity_pruning_path(
@@ -141,8 +128,7 @@ class Tree(Predictor, GrowsTrees, SplitParameters):
         return explain(self._model, X, y, sample_weight, groups, max_depth)
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
+@named_method
 class DecisionTreeClassifier(Classifier, Tree):
     """A classification tree with exact best splits. Given a whole θ, it uses member 0's."""
 
@@ -150,20 +136,18 @@ class DecisionTreeClassifier(Classifier, Tree):
     class_weight: Any = None
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
-        """The class shares of each row's leaf; with several outputs, a list of such tables."""
+        """Give the class shares of each row's leaf; with several outputs, a list of such tables."""
         return super().predict_proba(X)
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
+@named_method
 class DecisionTreeRegressor(Regressor, Tree):
     """A regression tree with exact best splits. Given a whole θ, it uses member 0's."""
 
     criterion: str = "squared_error"
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
+@named_method
 class ExtraTreeClassifier(DecisionTreeClassifier):
     """A classification tree that draws one random threshold for each candidate feature."""
 
@@ -171,8 +155,7 @@ class ExtraTreeClassifier(DecisionTreeClassifier):
     max_features: int | float | str | None = "sqrt"
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
+@named_method
 class ExtraTreeRegressor(DecisionTreeRegressor):
     """A regression tree that draws one random threshold for each candidate feature."""
 
@@ -193,7 +176,7 @@ def export_text(
     decimals: int = 2,
     show_weights: bool = False,
 ) -> str:
-    """A tree's rules, with the arguments and the layout of scikit-learn's function.
+    """Return a tree's rules, with the arguments and the layout of scikit-learn's function.
 
     Columns, categories and dates go by their names. `to_text` also says where missing values go.
     """
@@ -208,7 +191,7 @@ def require_tree(tree: Any, name: str = "member") -> None:
 
 
 def tree_for(spec: TreeSpec, task: Task, theta: MemberTheta | None) -> Tree:
-    """The unfitted tree that grows by this spec."""
+    """Return the unfitted tree that grows by this spec."""
     params: dict[str, Any] = dict(vars(spec), theta=theta)
     params["class_weight"] = copy.deepcopy(spec.class_weight)
     is_random = spec.splitter == "random"

@@ -8,14 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..base import checks, scikit_learn
-from ..base.arrays import Array, read_only
-from ..base.fixed_list import FixedList
-from ..data import scoring
-from ..data.targets import check_weights
+from ..base.arrays import Array, FixedList, read_only
+from ..data.targets import check_weights, default_score
 from ..data.training import Task, Training
 from ..model.model import Model, checked_rule
-from ..predictions import Predictions
-from ..votes import Votes, code_dtype
+from ..votes import Predictions, Votes, code_dtype
 from .estimator import Estimator
 
 
@@ -39,19 +36,19 @@ class Predictor(Estimator):
         return self._ask(lambda model, block: model.predict(block, hard), X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy for a classifier, and R² for a regressor."""
+        """Compute a classifier's accuracy, or a regressor's R²."""
         hard, targets = self._votes_hard(), self._model.targets
         predicted = self._ask(lambda model, block: model.decide(model.means(block, hard)), X)
         truth = targets.encode(y, len(predicted))
         weights = check_weights(sample_weight, len(predicted))
-        return scoring.score(targets, truth, predicted, weights)
+        return default_score(targets, truth, predicted, weights)
 
 
 class Regressor(Predictor):
     _task: ClassVar[Task] = Task.NUMBERS
 
     def member_predictions(self, X: Any) -> Array:
-        """Each member's prediction: (members, rows), or (members, rows, outputs)."""
+        """Return each member's prediction: (members, rows), or (members, rows, outputs)."""
 
         def answer(model: Model, block: Array) -> Array:
             outputs = [model.members.answers(block, k) for k in range(model.targets.n_outputs)]
@@ -60,7 +57,7 @@ class Regressor(Predictor):
         return self._ask(answer, X, axis=1)
 
     def predictions(self, X: Any, output: int | None = None) -> Predictions:
-        """Every member's prediction, for `stats`. With several outputs, name one by its number."""
+        """Return every member's prediction, for `stats`. Of several outputs, name one by number."""
         chosen = self._model.targets.chosen_output(output)
         values = self._ask(lambda model, block: model.members.answers(block, chosen), X, axis=1)
         return Predictions(values)
@@ -92,16 +89,16 @@ class Classifier(Predictor):
         """
         hard = self._votes_hard()
         means = self._ask(lambda model, block: model.means(block, hard), X)
-        return self._by_output([means[:, output] for output in self._model.targets.slots])
+        return self._by_output([means[:, output] for output in self._model.targets.out_columns])
 
     @np.errstate(divide="ignore")
     def predict_log_proba(self, X: Any) -> Any:
-        """The natural logarithm of `predict_proba`."""
+        """Return the natural logarithm of `predict_proba`."""
         shares = self.predict_proba(X)
         return [np.log(table) for table in shares] if isinstance(shares, list) else np.log(shares)
 
     def votes(self, X: Any, output: int | None = None) -> Votes:
-        """Every member's hard vote on every row. With several outputs, name one by its number."""
+        """Return every member's hard vote on every row. Of several outputs, name one by number."""
         chosen = self._model.targets.chosen_output(output)
         classes = self._model.targets.classes[chosen]
         kind = code_dtype(len(classes))
@@ -113,18 +110,21 @@ class Classifier(Predictor):
     def member_probabilities(self, X: Any, output: int | None = None) -> Array:
         """(members, rows, classes): each member's class shares, whose mean is the soft vote."""
         targets = self._model.targets
-        own, n_slots = targets.slots[self._model.targets.chosen_output(output)], targets.n_slots
+        own, n_out_columns = (
+            targets.out_columns[self._model.targets.chosen_output(output)],
+            targets.n_out_columns,
+        )
         return self._ask(
-            lambda model, rows: model.members.each_values(rows, n_slots)[..., own], X, 1
+            lambda model, rows: model.members.each_values(rows, n_out_columns)[..., own], X, 1
         )
 
     def vote_counts(self, X: Any, output: int | None = None) -> Array:
-        """`votes(X).counts`, in memory that does not grow with the members."""
+        """Return `votes(X).counts`, in memory that does not grow with the members."""
         chosen = self._model.targets.chosen_output(output)
         return self._ask(lambda model, block: model.counts(block, chosen).astype(np.int64), X)
 
     def predict_early(self, X: Any, rule: Any) -> tuple[Array, Array]:
-        """`(labels, members_asked)`: a hard vote that ends for each row once `rule` is satisfied.
+        """Vote on each row until `rule` is satisfied, and return `(labels, members_asked)`.
 
         The rule comes from `stats.stopping_rule(n_members, n_classes)`.
         """

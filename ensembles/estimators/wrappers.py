@@ -11,17 +11,16 @@ from ..base import checks, scikit_learn
 from ..base.arrays import Array
 from ..base.parameters import unfitted_copy
 from ..data.training import Task, Training
-from ..explain.glossary import with_glossary
-from ..fitting.bags import RowSampling, checked_weighted_draws, without_drawn_class_weight
-from ..fitting.foreign import form_for, takes_weights
-from ..model.foreign import require_decisions
+from ..model.foreign import form_for, require_decisions, takes_weights
 from ..model.members import Members
 from ..model.recipe import Recipe
 from ..randomizers import Columns, Randomizer, Rows, SwitchLabels, WeightedRows
+from ..randomizers.bags import RowSampling, checked_weighted_draws, without_drawn_class_weight
 from ..randomizers.drawing import check_randomizers, check_repeatable, splitter_of_groups
-from ..roster import Roster
+from ..theta.members import MemberThetas
 from .ensemble import ClassifierEnsemble, Ensemble, RegressorEnsemble
 from .estimator import Estimator
+from .glossary import named_method
 from .single_trees import TREES, DecisionTreeClassifier, DecisionTreeRegressor
 
 
@@ -48,7 +47,7 @@ class Wrapper(Ensemble):
         return False
 
     def _sampling(self, n_rows: int) -> RowSampling | None:
-        """How the method samples its rows, unless the user lists the randomizers."""
+        """Return how the method samples its rows, unless the user lists the randomizers."""
         return None
 
     def _chances(self, training: Training) -> Array | None:
@@ -58,7 +57,7 @@ class Wrapper(Ensemble):
         return sampling.chances(training, self._learner().class_weight if by_class else None)
 
     def _draws_by_class(self, sampling: RowSampling) -> bool:
-        """Whether the `class_weight` of our tree joins `sample_weight` in setting the chances."""
+        """Tell if the `class_weight` of our tree joins `sample_weight` in setting the chances."""
         return self._foreign_learner is None and sampling.weighted_draws == "auto"
 
     def _sampled_recipe(self, training: Training, *others: Randomizer) -> Recipe:
@@ -73,7 +72,7 @@ class Wrapper(Ensemble):
         return not hasattr(self._foreign_learner, "fit") or takes_weights(self.estimator)
 
     def _learner(self) -> Any:
-        """Our trees go to the growers as a spec. Anything else is kept as a private copy."""
+        """Turn our tree into a spec for the growers. Keep anything else as a private copy."""
         estimator, task = self.estimator, self._task
         if estimator is None:
             estimator = (
@@ -120,9 +119,8 @@ class Bagging(Wrapper):
         return self._sampled_recipe(training)
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
-class BaggingClassifier(ClassifierEnsemble, Bagging):
+@named_method
+class BaggingClassifier(Bagging, ClassifierEnsemble):
     """Copies of `estimator`, by default our tree, each on its own sample of rows and columns.
 
     `bootstrap=False` with `max_samples` is pasting, `max_features` gives random subspaces, and
@@ -142,22 +140,19 @@ class BaggingClassifier(ClassifierEnsemble, Bagging):
         return decision_function
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
-class BaggingRegressor(RegressorEnsemble, Bagging):
+@named_method
+class BaggingRegressor(Bagging, RegressorEnsemble):
     """Bagging, pasting, random subspaces and random patches for numbers."""
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
-class ClassSwitchingClassifier(ClassifierEnsemble, Wrapper):
+@named_method
+class ClassSwitchingClassifier(Wrapper, ClassifierEnsemble):
     """Members that learn from all rows, each with its own random share of labels switched.
 
     See `randomizers.SwitchLabels` for the rate and for `switching`. A member is poor alone, so
     this wants many of them, about 1000, and a base `estimator` that fits its labels exactly.
     """
 
-    n_estimators: int = field(default=100, kw_only=False)
     relative_switch_rate: float = 0.6
     switching: str = "uniform"
     voting: str = "hard"
@@ -175,7 +170,6 @@ class OwnRecipe(Wrapper):
 
     estimator: Any = field(default=None, kw_only=False)
     randomizers: Sequence[Randomizer] | None = field(default=None, kw_only=False)
-    n_estimators: int = field(default=100, kw_only=False)
 
     def _randomizers(self) -> Sequence[Randomizer]:
         randomizers = [Rows()] if self.randomizers is None else self.randomizers
@@ -208,22 +202,20 @@ class OwnRecipe(Wrapper):
             )
         return Recipe(self._learner(), tuple(copy.deepcopy(self._randomizers())))
 
-    def _roster(self, recipe: Recipe, training: Training) -> tuple[Roster, Members | None]:
-        roster, kept = super()._roster(recipe, training)
-        check_repeatable(recipe.randomizers, roster[0], training.data)
-        return roster, kept
+    def _thetas(self, recipe: Recipe, training: Training) -> tuple[MemberThetas, Members | None]:
+        thetas, kept = super()._thetas(recipe, training)
+        check_repeatable(recipe.randomizers, thetas[0], training.data)
+        return thetas, kept
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
-class EnsembleClassifier(ClassifierEnsemble, OwnRecipe):
+@named_method
+class EnsembleClassifier(OwnRecipe, ClassifierEnsemble):
     """Your own ensemble: a base `estimator`, by default our tree, and a list of `randomizers`.
 
     They may be ours or yours (see `ensembles.randomizers`); by default it is bagging.
     """
 
 
-@with_glossary
-@dataclass(eq=False, repr=False, kw_only=True)
-class EnsembleRegressor(RegressorEnsemble, OwnRecipe):
+@named_method
+class EnsembleRegressor(OwnRecipe, RegressorEnsemble):
     """`EnsembleClassifier` for numbers."""

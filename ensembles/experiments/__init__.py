@@ -6,9 +6,8 @@ its progress with `verbose=True`, and returns a result that prints as a table. I
 
 from ._bias_variance import BiasVariance, bias_variance
 from ._compare import Comparison, compare
-from ._feature_influence import FeatureInfluence, feature_influence
 from ._growth import Growth, grow_until_stable
-from ._influence import RowInfluence, row_influence
+from ._influences import FeatureInfluence, RowInfluence, feature_influence, row_influence
 from ._sweep import sweep
 from ._sweep_results import Sweep, SweepSummary
 from ._variance_sources import VarianceSources, variance_sources

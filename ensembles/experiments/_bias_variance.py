@@ -10,11 +10,12 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array
-from ..base.progress import Progress
-from ..data.schema import dense, numbers
+from ..base.parallel import Progress
+from ..base.printing import Printout, Result
+from ..data.cells import dense, numbers
+from ..data.given import indexable, take_rows
 from ..data.targets import Targets, check_weights, group_codes, id_positions, target_table
-from ._results import Interval, Printout, Result, interval, standard_error
-from ._splits import by_rows, take_rows
+from ._metrics import Interval, interval, standard_error
 from ._subjects import fit_options, require_learner, seeded, seeds
 
 _NAMES = {
@@ -148,7 +149,7 @@ def bias_variance(
 def _parts(
     means: Array, within: Array, n_fits: int, target: Array, noise: Array | None
 ) -> dict[str, tuple[Array, float]]:
-    """Each part by point, and the standard error of its average.
+    """Return each part by point, and the standard error of its average.
 
     `means` is (sets, points, outputs), and `within` the variance in each set, (sets, points).
     """
@@ -178,7 +179,7 @@ def _parts(
 
 
 def _fit_and_predict(model: Any, X: Any, y: Any, options: dict[str, Any], X_test: Any) -> Array:
-    """(points, outputs or classes)."""
+    """Fit the model, and give its answers as (points, outputs or classes)."""
     model.fit(X, y, **options)
     if (classes := getattr(model, "classes_", None)) is None:
         predicted = np.asarray(model.predict(X_test))
@@ -193,7 +194,7 @@ def _fit_and_predict(model: Any, X: Any, y: Any, options: dict[str, Any], X_test
 def _on_all_classes(
     labels: list[Any], observed: Array, *groups: list[Array]
 ) -> tuple[Array, Array, list[list[Array]]]:
-    """One column for each class of any set, since a training set may lack a rare class."""
+    """Give each class of any set a column, since a training set may lack a rare class."""
     trained = Targets.learn(np.concatenate(labels), sum(map(len, labels)), True)[0]
     trained.encode(observed, len(observed), "y_test")  # refuses text against numbers
     classes = np.unique(np.concatenate([trained.classes[0], observed[:, 0]]))
@@ -233,7 +234,7 @@ def _from_function(function: Callable[[np.random.Generator], Any]) -> _Draw:
 
 def _resampler(data: Any, options: dict[str, Any]) -> _Draw:
     X, y = _pair(data)
-    X, y = by_rows(X), dense(y, "y")
+    X, y = indexable(X), dense(y, "y")
     lengths = {np.shape(part)[:1] for part in (X.values() if type(X) is dict else [X])}
     if lengths != {y.shape[:1]} or y.ndim == 0 or len(y) == 0:
         raise ValueError(f"y must have a value for each row of X, but its shape is {y.shape}")

@@ -11,9 +11,16 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array
-from ..base.progress import Progress
-from ._metrics import error_rate, finite_value, squared_error
-from ._results import Interval, Printout, Result, interval, standard_error, two_sided_pvalue
+from ..base.parallel import Progress
+from ..base.printing import Printout, Result
+from ._metrics import (
+    Interval,
+    interval,
+    measure,
+    named_metrics,
+    standard_error,
+    two_sided_pvalue,
+)
 from ._subjects import fit_options, require_learner, seeded, seeds
 
 
@@ -67,7 +74,7 @@ def compare(
     X_test: Any,
     y_test: Any,
     *,
-    metric: Callable[[Any, Array], float] | None = None,
+    metric: Callable[..., float] | str | None = None,
     n_replicates: int = 30,
     seed: int = 0,
     sample_weight: Any = None,
@@ -81,15 +88,15 @@ def compare(
     that source. So a small effect shows in fewer replicates than with unrelated seeds. The interval
     covers θ alone: it says nothing of another training set or other test rows.
 
-    `metric(y_test, predictions)` is by default the error rate, or the mean squared error. `seed`
+    `metric` is any that `sweep` takes: by default the error rate, or the mean squared error. `seed`
     takes the place of the estimators' own, while frozen sources, edits by hand and lists of
     members' θ are kept. Estimators of another library get the same `random_state`.
     """
     require_learner(first, "first")
     require_learner(second, "second")
     n_replicates = checks.integer("n_replicates", n_replicates, 2)
-    if metric is not None and not callable(metric):
-        raise TypeError(f"metric must be a function of (y_test, predictions), not {metric!r}")
+    if len(named_metrics(metric, True)) > 1:
+        raise TypeError("compare takes one metric: for several, use sweep")
     options, values = fit_options(sample_weight, groups, ids), np.empty((2, n_replicates))
     with Progress("compare", n_replicates, verbose) as progress:
         for replicate, shared_seed in enumerate(seeds(seed, "replicates", n_replicates)):
@@ -98,12 +105,14 @@ def compare(
                 model.fit(X, y, **options)
             if hasattr(models[0], "classes_") != hasattr(models[1], "classes_"):
                 raise TypeError("compare two classifiers or two regressors, not one of each")
-            measure = metric or (error_rate if hasattr(models[0], "classes_") else squared_error)
-            for side, model in enumerate(models):
-                value = measure(y_test, model.predict(X_test))
-                values[side, replicate] = finite_value(value, "metric")
+            has_classes = hasattr(models[0], "classes_")
+            measures = named_metrics(metric, has_classes)
+            values[:, replicate] = [measure(measures, one, X_test, y_test)[0] for one in models]
             progress.advance()
 
+    name = next(iter(measures))
+    if name == "error":
+        name = "error rate" if has_classes else "squared error"
     gaps = values[0] - values[1]
     difference, error = float(gaps.mean()), standard_error(gaps)
     return Comparison(
@@ -114,5 +123,5 @@ def compare(
         unpaired_standard_error=math.hypot(*map(standard_error, values)),
         first=values[0],
         second=values[1],
-        metric=getattr(measure, "__name__", "metric").strip("<>").replace("_", " "),
+        metric=name.replace("_", " "),
     )

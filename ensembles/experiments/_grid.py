@@ -43,12 +43,12 @@ def checked_grid(grid: Any) -> Grid:
 
 
 def arms_of(grid: Grid) -> tuple[Arm, ...]:
-    """The last key changes fastest."""
+    """Return the last key changes fastest."""
     return tuple(dict(zip(grid, v, strict=True)) for v in itertools.product(*grid.values()))
 
 
 def position_of(arm: Any, grid: Grid) -> int:
-    """Among `arms_of(grid)`. A key with a single value may be left out."""
+    """Find an arm among `arms_of(grid)`. A key with a single value may be left out."""
     needed = [key for key, values in grid.items() if len(values) > 1]
     if not isinstance(arm, Mapping) or not set(needed) <= set(arm) <= set(grid):
         raise ValueError(f"baseline must be a dict with the keys {needed}, not {arm!r}")
@@ -63,7 +63,7 @@ def position_of(arm: Any, grid: Grid) -> int:
 
 
 def labels_of(grid: Grid, key: str) -> list[str]:
-    """A short text for each value of this key, no two alike."""
+    """Return a short text for each value of this key, no two alike."""
     if key == "freeze":
         return ["+".join(sources) or "nothing" for sources in grid[key]]
     labels = [_without_address(str(getattr(v, "__name__", v))) for v in grid[key]]
@@ -77,7 +77,7 @@ def arm_labels(grid: Grid) -> list[tuple[str, ...]]:
 
 
 def columns_of(grid: Grid) -> dict[str, list[Any]]:
-    """An entry for each arm. A column has one type, so values of several types become text."""
+    """Give an entry for each arm. A column has one type, so values of several types become text."""
     entries: Grid = {}
     for key, values in grid.items():
         kinds = {type(value) for value in values if value is not None}
@@ -92,7 +92,7 @@ def columns_of(grid: Grid) -> dict[str, list[Any]]:
 
 
 def signature(value: Any, by_name: bool = False) -> str:
-    """A text that is equal for equal settings, also in another process. It tells 1 from 1.0.
+    """Return a text that is equal for equal settings, also in another process. It tells 1 from 1.0.
 
     Two functions or classes of one name differ, unless they count `by_name`. Our estimators count
     by the parameters that are set, so that a new parameter changes no signature.

@@ -4,30 +4,31 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..base import checks
-from ..base.arrays import Array, as_floats, unit_of
+from ..base.arrays import Array, as_floats
 from ..base.our_stats import stats
-from ..base.parallel import slices
+from ..base.parallel import Progress
 from ..base.parameters import unfitted_copy
-from ..base.progress import Progress
+from ..base.printing import Printout, Result
 from ..data.training import Training
 from ..estimators.ensemble import SupervisedEnsemble
 from ..estimators.estimator import finished, training_for
 from ..model.holder import model_of
-from ..model.model import Model
-from ..model.out_of_bag import bags, no_row_out_error
-from ..predictions import Predictions
+from ..model.out_of_bag import (
+    HeldOutSums,
+    new_rows_trial,
+    out_of_bag_trials,
+)
 from ..theta import Theta
-from ._results import Printout, Result
+from ..votes import Predictions
 from ._subjects import require_ours, seeded
 
-_ANSWERS_A_BLOCK = 2**22
 _RESAMPLES = 39  # the least and the greatest of 39 enclose 95%
 
 
@@ -115,16 +116,26 @@ def grow_until_stable(
     size = min(checks.integer("min_members", min_members, 3), max_members)
     grown = seeded(estimator, checks.integer("seed", seed, 0), keep_own=True)
     training = training_for(estimator, X, y, sample_weight, groups, ids)
-    tally = _Tally(training, X_unlabelled)
+    if X_unlabelled is not None:
+        X_unlabelled = as_floats(training.schema.read(X_unlabelled, "the ensemble"))
+    n_rows = len(training.X if X_unlabelled is None else X_unlabelled)
+    sums = HeldOutSums(training.targets, n_rows, hard=True, y=training.y)
 
     sizes, needed = [0], []
     with Progress("grow_until_stable", size, verbose) as progress:
         while True:
             grown.set_params(n_estimators=size, warm_start=True)
             grown.fit(X, y, sample_weight, groups, ids)
-            tally.add(model_of(grown).take(slice(sizes[-1], None)))
+            new = model_of(grown).take(slice(sizes[-1], None))
+            if X_unlabelled is not None:
+                sums.add(new_rows_trial(new, X_unlabelled))
+            else:
+                for trial in out_of_bag_trials(
+                    new, training.data, "pass X_unlabelled, rows not in X"
+                ):
+                    sums.add(trial)
             progress.advance(size - sizes[-1])
-            n_rows, needed_by = tally.estimate(confidence, tolerance)
+            n_rows, needed_by = _estimator_of_size(sums, training, confidence, tolerance)
             sizes.append(size)
             needed.append(needed_by(np.arange(n_rows)))
             if needed[-1] <= size or size == max_members:
@@ -147,69 +158,20 @@ def grow_until_stable(
     return Growth(final, size, needed[-1] <= size, tuple(sizes[1:]), tuple(needed), spread)
 
 
-class _Tally:
-    """Running totals of the members' answers on each row, so that no member is asked twice."""
-
-    def __init__(self, training: Training, unlabelled: Any) -> None:
-        self.training, self.out_of_bag = training, unlabelled is None
-        self.X = training.schema.as_new_rows(training.X)
-        if unlabelled is not None:
-            self.X = as_floats(training.schema.read(unlabelled, "the ensemble"))
-        self.voters = np.zeros(len(self.X), np.int64)
-        # Vote counts; or a regressor's sums and squares, about the mean so that nothing cancels.
-        self.sums, self.squares = np.zeros((2, len(self.X), training.targets.n_slots))
-        self.centre = np.average(training.y, axis=0, weights=training.weights)
-        self.unit = unit_of(training.y - self.centre, axis=0)
-
-    def add(self, model: Model) -> None:
-        if not self.out_of_bag:
-            for some in slices(model.size, max(1, _ANSWERS_A_BLOCK // len(self.X))):
-                self._add(model.take(some), np.ones((some.stop - some.start, len(self.X)), bool))
-            return
-        for some, in_bag in _bags(model, self.training):
-            self._add(model.take(some), ~in_bag)
-
-    def _add(self, model: Model, votes: Array) -> None:
-        self.voters += votes.sum(axis=0)
-        for rows in slices(len(self.X), model.rows_at_once):
-            cast = votes[:, rows]
-            for output, slots in enumerate(model.targets.slots):
-                answers = model.members.answers(self.X[rows], output)
-                if model.targets.classes:
-                    counts = self.sums[rows, slots]
-                    cells = np.arange(len(counts)) * counts.shape[1] + answers
-                    counts += np.bincount(cells[cast], minlength=counts.size).reshape(counts.shape)
-                else:
-                    offsets = (answers - self.centre[output]) / self.unit[output] * cast
-                    self.sums[rows, output] += offsets.sum(axis=0)
-                    self.squares[rows, output] += (offsets**2).sum(axis=0)
-
-    def estimate(self, confidence: float, tolerance: float) -> tuple[int, Callable[[Array], float]]:
-        """How many rows have two votes or more, and the size needed by any sample of those."""
-        training, heard = self.training, self.voters > 1
-        if not heard.any():
-            raise ValueError("no row has two votes yet: raise min_members, or pass X_unlabelled")
-        sums, voters = self.sums[heard], self.voters[heard, None]
-        if training.targets.classes:
-            slots = training.targets.slots
-            return len(sums), lambda rows: max(_size(sums[rows, k], confidence) for k in slots)
-        variances = (self.squares[heard] - sums**2 / voters) / (voters - 1)
-        deviations = (training.y - self.centre) / self.unit
-        scale = np.average(deviations**2, axis=0, weights=training.weights)
-        relative = variances / np.where(np.ptp(deviations, axis=0) * scale > 0, scale, np.inf)
-        return len(sums), lambda rows: max(_size_for(v, tolerance) for v in relative[rows].T)
-
-
-def _bags(model: Model, training: Training) -> Iterator[tuple[slice, Array]]:
-    try:
-        yield from bags(model, training.data)
-    except ValueError as error:
-        if str(error) != str(no_row_out_error()):
-            raise
-        raise ValueError(
-            "no row is out of bag, since every member learns from all rows: pass X_unlabelled, "
-            "rows that are not in X"
-        ) from None
+def _estimator_of_size(
+    sums: HeldOutSums, training: Training, confidence: float, tolerance: float
+) -> tuple[int, Callable[[Array], float]]:
+    """Count the rows with several votes, and make a function from a sample of those to a size."""
+    heard, outputs = sums.voters > 1, training.targets.out_columns
+    if not heard.any():
+        raise ValueError("no row has two votes yet: raise min_members, or pass X_unlabelled")
+    if training.targets.classes:
+        counts = sums.sums[heard]
+        return len(counts), lambda rows: max(_size(counts[rows, k], confidence) for k in outputs)
+    deviations = (training.y - np.average(training.y, 0, training.weights)) / sums.unit
+    scale = np.average(deviations**2, axis=0, weights=training.weights)
+    relative = sums.variances() / np.where(np.ptp(deviations, axis=0) * scale > 0, scale, np.inf)
+    return len(relative), lambda rows: max(_size_for(v, tolerance) for v in relative[rows].T)
 
 
 def _size_for(variances: Array, tolerance: float) -> float:

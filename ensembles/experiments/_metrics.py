@@ -1,4 +1,4 @@
-"""What an experiment measures on its test rows."""
+"""What an experiment measures on its test rows, and the intervals of those measures."""
 
 from __future__ import annotations
 
@@ -8,15 +8,18 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtr, stdtrit
 
 from ..base import checks
-from ..base.arrays import Array
+from ..base.arrays import Array, unit_of
 from ..base.scikit_learn import named_scorer
 from ..data.targets import Targets, target_table
 
+Interval = tuple[float, float]
+
 
 def error_rate(y_test: Any, predictions: Array) -> float:
-    """The share of rows with a wrong label in any output."""
+    """Return the share of rows with a wrong label in any output."""
     is_plain = type(y_test) is type(predictions) is np.ndarray and y_test.dtype.kind in "biuU"
     if is_plain and (y_test.shape, y_test.dtype) == (predictions.shape, predictions.dtype):
         # Nothing to check or to encode, which would be a tenth of a small fit.
@@ -43,7 +46,7 @@ class Metric(NamedTuple):
 
 
 def named_metrics(metrics: Any, has_classes: bool) -> dict[str, Metric]:
-    """From one metric, a list of them, or a dict that names them. None is the error."""
+    """Name one metric, a list of them, or a dict of them. None stands for the error."""
     if isinstance(metrics, Mapping):
         named = list(metrics.items())
     else:
@@ -90,3 +93,22 @@ def _metric(metric: Any, has_classes: bool) -> Metric:
         if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) and p.default is p.empty
     ]
     return Metric(metric, len(required) == 3)
+
+
+def standard_error(replicates: Array) -> float:
+    """Compute the standard error of the mean of independent replicates."""
+    unit = unit_of(replicates)
+    return float(np.std(replicates / unit, ddof=1) * unit / np.sqrt(len(replicates)))
+
+
+def interval(estimate: float, error: float, n_replicates: int, n_intervals: int = 1) -> Interval:
+    """Compute Student's 95% interval, or one of several that all hold at 95% (Bonferroni)."""
+    reach = stdtrit(n_replicates - 1, 1 - 0.025 / n_intervals) * error
+    return float(estimate - reach), float(estimate + reach)
+
+
+def two_sided_pvalue(estimate: float, error: float, n_replicates: int) -> float:
+    """Compute the p-value of Student's test that the expected value is 0."""
+    if error == 0:
+        return float(estimate == 0)
+    return float(2 * stdtr(n_replicates - 1, -abs(estimate) / error))

@@ -51,7 +51,7 @@ class Store:
 
     @contextmanager
     def appending(self) -> Iterator[Callable[[Array], object]]:
-        """Gives a function that adds a result. Any line that an interruption tore is dropped."""
+        """Give a function that adds a result. Any line that an interruption tore is dropped."""
         with atomic_write(self.path) as file:
             file.write(json.dumps(self._header) + "\n")
             file.writelines(map(_line, self.results))

@@ -8,9 +8,10 @@ from typing import Any
 from ..base import checks
 from ..base.parameters import unfitted_copy
 from ..estimators.tasks import Predictor
-from ..fitting.foreign import seeded_copy
-from ..roster import Roster
-from ..theta import MemberTheta, Theta, frozen_sources, hand_draws
+from ..model.foreign import seeded_copy
+from ..theta import MemberTheta, Theta
+from ..theta.members import MemberThetas
+from ..theta.theta import frozen_sources, hand_draws
 
 
 def require_ours(estimator: Any, experiment: str) -> Predictor:
@@ -28,23 +29,23 @@ def require_learner(estimator: Any, name: str = "estimator") -> None:
 
 
 def seeds(seed: Any, purpose: str, count: int) -> list[int]:
-    """Independent seeds that follow from the experiment's own."""
+    """Return independent seeds that follow from the experiment's own."""
     stream = Theta(checks.integer("seed", seed, 0))[0].stream(purpose)
     return stream.integers(2**53, size=count).tolist()
 
 
 def fresh_theta(estimator: Predictor, seed: int) -> Theta | tuple[MemberTheta, ...]:
-    """The estimator's θ under another seed. What is frozen, listed or given by hand stays."""
+    """Give the estimator's θ under another seed. What is frozen, listed or given by hand stays."""
     own = estimator.theta
     if own is None:
         return Theta(seed)
     if isinstance(own, Theta):
         return Theta.from_dict(own.to_dict() | {"seed": seed, "redrawn": {}})
-    return Roster.of(own, seed, len(own) if isinstance(own, Sequence) else 1).theta
+    return MemberThetas.of(own, seed, len(own) if isinstance(own, Sequence) else 1).theta
 
 
 def with_frozen(theta: Any, sources: Sequence[str]) -> Any:
-    """`theta.freeze(*sources)`, also for a list of members' θ."""
+    """Do `theta.freeze(*sources)`, also for a list of members' θ."""
     if isinstance(theta, Theta):
         return theta.freeze(*sources)
     return tuple(member.whole.freeze(*sources)[member.index] for member in theta)
@@ -80,6 +81,6 @@ def seeded(estimator: Any, seed: int, keep_own: bool = False) -> Any:
 
 
 def fit_options(sample_weight: Any, groups: Any, ids: Any) -> dict[str, Any]:
-    """Only what was given, since another library's `fit` may take neither."""
+    """Keep only the arguments that were given, since another library's `fit` may lack them."""
     options = {"sample_weight": sample_weight, "groups": groups, "ids": ids}
     return {name: value for name, value in options.items() if value is not None}

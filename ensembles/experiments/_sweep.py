@@ -12,21 +12,21 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array
-from ..base.parallel import in_order, thread_count
+from ..base.parallel import Progress, in_order, thread_count
 from ..base.parameters import unfitted_copy
-from ..base.progress import Progress
-from ..data.schema import dense
+from ..data.cells import dense
+from ..data.given import indexable, take_rows
 from ..data.training import Training
 from ..estimators.estimator import recipe_of, takes_groups, training_for
-from ..fitting.learn import learner_for
 from ..model.holder import votes_hard
-from ..roster import Roster
+from ..model.learn import learner_for
+from ..theta.members import MemberThetas
 from ._grid import Arm, Grid, arms_of, checked_grid, signature
 from ._metrics import Metric, measure, named_metrics
-from ._splits import Split, by_rows, checked_splits, row_options, take_rows
 from ._store import Store
 from ._subjects import fresh_theta, require_ours, seeded, seeds, with_frozen
 from ._sweep_results import RESERVED, Sweep
+from ._train_test import TrainTest, checked_splits, row_options
 
 _MOST_RESULTS = 10**7  # arms x splits x replicates
 
@@ -94,8 +94,8 @@ def sweep(
     if hasattr(estimator, "oob_score") and any(m.takes_model for m in measures.values()):
         settings["oob_score"] = estimator.oob_score  # which that metric may read
     methods = _methods(seeded(estimator, 0).set_params(**settings), checked, training)
-    thetas = seeds(seed, "replicates", len(parts) * n_replicates)
-    trials = _Trials(methods, by_rows(X), dense(y, "y"), training, parts, thetas, measures)
+    own_seeds = seeds(seed, "replicates", len(parts) * n_replicates)
+    trials = _Trials(methods, indexable(X), dense(y, "y"), training, parts, own_seeds, measures)
     kept = None if store is None else _checked_store(store, trials, checked, n_threads)
     results = [] if kept is None else list(kept.results)
     with (
@@ -128,7 +128,7 @@ class _Method:
 
 
 def _methods(estimator: Any, grid: Grid, training: Training) -> list[_Method]:
-    """Any arm that cannot be fitted is refused here, before the work."""
+    """Group the arms into methods. Refuse any that cannot be fitted, before the work."""
     sizes: list[Any] = [None]
     if "n_estimators" in grid:
         sizes = [checks.integer("n_estimators", n, 1, checks.LARGEST) for n in grid["n_estimators"]]
@@ -147,8 +147,10 @@ def _methods(estimator: Any, grid: Grid, training: Training) -> list[_Method]:
         learner = learner_for(recipe_of(own, whole), whole)
         votes_hard(own)
         learner.check()
-        roster = Roster.of(with_frozen(own.theta, frozen), None, getattr(own, "n_estimators", 1))
-        learner.check_sources(roster)
+        thetas = MemberThetas.of(
+            with_frozen(own.theta, frozen), None, getattr(own, "n_estimators", 1)
+        )
+        learner.check_sources(thetas)
         methods.append(_Method(own, frozen, own_numbers, sizes))
     return methods
 
@@ -161,7 +163,7 @@ class _Trials:
     X: Any
     y: Array
     training: Training
-    splits: tuple[Split, ...]
+    splits: tuple[TrainTest, ...]
     seeds: list[int]  # for each replicate of each split
     metrics: dict[str, Metric]
 
@@ -173,7 +175,7 @@ class _Trials:
         return *divmod(turn, len(self.seeds) // len(self.splits)), self.methods[method]
 
     def run(self, number: int) -> Array:
-        """(sizes, metrics)."""
+        """Run one fit, and give its values as (sizes, metrics)."""
         split, _, method = self.place(number)
         train, test = self.splits[split]
         theta = fresh_theta(method.estimator, self.seeds[number // len(self.methods)])

@@ -11,9 +11,10 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array, unit_of
+from ..base.printing import Printout, Result
 from ._grid import Arm, Grid, arm_labels, arms_of, columns_of, labels_of, position_of
-from ._results import Printout, Result, interval, standard_error, two_sided_pvalue
-from ._splits import Split
+from ._metrics import interval, standard_error, two_sided_pvalue
+from ._train_test import TrainTest
 
 RESERVED = ("split", "replicate")
 _BY_CHANCE = 0.05  # how much more of their test rows random splits may share than is expected
@@ -32,7 +33,7 @@ class Sweep(Result):
 
     grid: Grid
     values: dict[str, Array]
-    splits: tuple[Split, ...]
+    splits: tuple[TrainTest, ...]
 
     @property
     def arms(self) -> tuple[Arm, ...]:
@@ -45,7 +46,7 @@ class Sweep(Result):
         return {key: labels_of(self.grid, key) for key in self.grid}
 
     def to_dict(self) -> dict[str, list[Any]]:
-        """Columns for a data frame: the grid's keys, "split", "replicate", and each metric.
+        """Give columns for a data frame: the grid's keys, "split", "replicate" and each metric.
 
         A key whose values are not of one plain type, such as `[1, "sqrt"]`, has them as text.
         """
@@ -55,7 +56,7 @@ class Sweep(Result):
         return columns | {name: values.ravel().tolist() for name, values in self.values.items()}
 
     def summary(self, baseline: Arm | None = None, metric: str | None = None) -> SweepSummary:
-        """Each arm's difference from the `baseline`, by default the first arm, in one `metric`.
+        """Compare each arm with the `baseline`, by default the first arm, in one `metric`.
 
         The intervals allow for splits that share rows (Nadeau and Bengio's corrected t-test), and
         all hold at once at 95% (Bonferroni). The correction is approximate, and tends to be
@@ -84,7 +85,7 @@ class Sweep(Result):
         )
 
     def _test(self, values: Array, n_tests: int) -> tuple[tuple[float, float], float]:
-        """The interval and the p-value of the mean of (splits, replicates)."""
+        """Return the interval and the p-value of the mean of (splits, replicates)."""
         n = len(self.splits)
         if n == 1 or self._overlap == math.inf:
             return (-math.inf, math.inf), 1.0
@@ -162,7 +163,7 @@ class SweepSummary(Result):
         return (self.interval[:, 0] > 0) | (self.interval[:, 1] < 0)
 
     def to_dict(self) -> dict[str, list[Any]]:
-        """Columns for a data frame, with a row for each arm. `interval` is "low" and "high"."""
+        """Give columns for a data frame, a row for each arm. `interval` is "low" and "high"."""
         columns = {name: getattr(self, name) for name in ("mean", "data_sd", "theta_sd")}
         columns["difference"] = self.difference
         columns["low"], columns["high"] = self.interval.T
@@ -198,7 +199,7 @@ def _spread(name: str, from_data: Array, from_theta: Array) -> str:
 
 
 def _deviations(values: Array) -> tuple[Array, Array]:
-    """By arm, the standard deviations from the data and from θ: a nested analysis of variance."""
+    """Split each arm's deviation into the data's and θ's: a nested analysis of variance."""
     n_arms, n_splits, n_replicates = values.shape
     unit, unknown = unit_of(values), np.full(n_arms, np.nan)
     if n_replicates == 1:

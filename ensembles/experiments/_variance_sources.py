@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,16 +11,16 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array, as_floats, unit_of
-from ..base.parallel import in_order, slices
-from ..base.progress import Progress
+from ..base.parallel import run_all, slices
+from ..base.printing import Printout, Result
 from ..estimators.estimator import recipe_of, training_for
-from ..fitting.learn import learner_for
-from ..fitting.learner import Learner
 from ..model.holder import threads_of
-from ..model.recipe import Recipe
-from ..roster import Roster
-from ..theta import SOURCES, frozen_sources
-from ._results import Interval, Printout, Result, interval, standard_error
+from ..model.learn import learner_for
+from ..model.recipe import Learner, Recipe
+from ..theta import SOURCES
+from ..theta.members import MemberThetas
+from ..theta.theta import frozen_sources
+from ._metrics import Interval, interval, standard_error
 from ._subjects import generic_theta, require_ours
 
 _ANSWERS_A_BLOCK = 2**20
@@ -100,7 +99,7 @@ def variance_sources(
     recipe = recipe_of(estimator, training)
     learner = learner_for(recipe, training)
     learner.check()
-    replicates = Roster(theta, range(n_replicates))
+    replicates = MemberThetas(theta, range(n_replicates))
     own_sources = learner.grower_sources(replicates)
     names = list(dict.fromkeys([*SOURCES, *recipe.sources, *sorted(own_sources)]))
     replicates.check_sources(names)
@@ -119,19 +118,15 @@ def variance_sources(
 
     def measure(some: slice) -> dict[frozenset[str], Array]:
         numbers = replicates.numbers[some]
-        others = {v: Roster(theta.redraw(*v, seed=1) if v else theta, numbers) for v in variants}
-        return distance(Roster(theta, numbers), others)
+        others = {
+            v: MemberThetas(theta.redraw(*v, seed=1) if v else theta, numbers) for v in variants
+        }
+        return distance(MemberThetas(theta, numbers), others)
 
     _require_repeatable(distance, replicates.take(slice(2)))
     size = max(1, min(learner.block_size, _ANSWERS_A_BLOCK // len(test), n_replicates // n_threads))
-    blocks = []
-    with (
-        Progress("variance_sources", n_replicates, verbose) as progress,
-        closing(in_order(measure, slices(n_replicates, size), n_threads)) as results,
-    ):
-        for block in results:
-            blocks.append(block)
-            progress.advance(len(block[everything]))
+    label = "variance_sources" if verbose else None
+    blocks = run_all(measure, slices(n_replicates, size), n_threads, label)
     apart = {v: np.concatenate([block[v] for block in blocks]) for v in variants}
     return _indices(apart, names, used, unit)
 
@@ -149,18 +144,18 @@ def _read_by(recipe: Recipe, n_features: int) -> set[str]:
     return sources | {"ties"}
 
 
-def _distances(learner: Learner, test: Array, unit: float) -> Callable[[Roster, dict], dict]:
-    """How far each member is from its counterpart in other rosters, as a variance in `unit`²."""
+def _distances(learner: Learner, test: Array, unit: float) -> Callable[[MemberThetas, dict], dict]:
+    """How far each member is from its counterpart in other lists of θ, as a variance in `unit`²."""
     targets = learner.training.targets
 
-    def answers(roster: Roster) -> Array:
-        members = learner.fit(roster)
+    def answers(thetas: MemberThetas) -> Array:
+        members = learner.fit(thetas)
         blocks = slices(len(test), members.rows_at_once(test.shape[1]))
         outputs = range(targets.n_outputs)
         return np.hstack([members.answers(test[rows], k) for k in outputs for rows in blocks])
 
-    def distance(roster: Roster, others: dict) -> dict:
-        own = answers(roster)
+    def distance(thetas: MemberThetas, others: dict) -> dict:
+        own = answers(thetas)
         gaps = ((key, answers(other) - own) for key, other in others.items())
         return {
             key: (gap != 0 if targets.classes else (gap / unit) ** 2 / 2).mean(axis=1)
@@ -170,10 +165,10 @@ def _distances(learner: Learner, test: Array, unit: float) -> Callable[[Roster, 
     return distance
 
 
-def _require_repeatable(distance: Callable, roster: Roster) -> None:
-    """Randomness from outside θ would be booked to every source."""
-    first = roster.take(slice(1))
-    apart = distance(first, {"same": first, "other": roster.take(slice(1, 2))})
+def _require_repeatable(distance: Callable, thetas: MemberThetas) -> None:
+    """Refuse randomness from outside θ, which would be booked to every source."""
+    first = thetas.take(slice(1))
+    apart = distance(first, {"same": first, "other": thetas.take(slice(1, 2))})
     if apart["same"][0] > 1e-9 * apart["other"][0] + 1e-24:  # threads may round differently
         raise ValueError(
             "two fits with the same theta differ, so some randomness is not from theta: a base "

@@ -14,13 +14,15 @@ import numpy as np
 from ..base import checks
 from ..base.arrays import Array
 from ..base.our_stats import stats
+from ..base.parallel import Progress
 from ..base.parameters import unfitted_copy
-from ..base.progress import Progress
+from ..base.printing import Printout, Result
+from ..data.given import indexable, take_rows
 from ..estimators.ensemble import ClassifierEnsemble
 from ..estimators.estimator import training_for
 from ..theta import Stream, Theta
 from ..votes import Votes
-from ._splits import by_rows, row_options, take_rows
+from ._train_test import row_options
 
 __all__ = ["HalfSplits", "half_splits"]
 
@@ -49,7 +51,7 @@ PUBLISHED = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HalfSplits:
+class HalfSplits(Result):
     """The result of `half_splits`. Everything is measured on the test halves.
 
     Attributes
@@ -77,9 +79,9 @@ class HalfSplits:
             for measure in MEASURES
         }
 
-    def __repr__(self) -> str:
-        lines = [f"  {name:>15}: {m:.1f} +/- {s:.1f} %" for name, (m, s) in self.summary.items()]
-        return "\n".join([f"HalfSplits ({len(self.reports)} splits)", *lines])
+    def _printout(self) -> Printout:
+        rows = ([name, *spread] for name, spread in self.summary.items())
+        return Printout(f"HalfSplits ({len(self.reports)} splits)", ["%", "mean", "sd"], rows)
 
 
 def half_splits(
@@ -109,7 +111,7 @@ def half_splits(
         checks.integer("n_splits", n_splits, 1),
         Theta(checks.integer("seed", seed, 0)),
     )
-    training, table = training_for(estimator, X, y, sample_weight, groups, ids), by_rows(X)
+    training, table = training_for(estimator, X, y, sample_weight, groups, ids), indexable(X)
     targets, labels = training.targets, training.targets.decode(training.y)
     units = np.arange(len(labels)) if training.groups is None else training.groups
     if units.max() == 0:

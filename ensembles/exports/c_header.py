@@ -16,12 +16,20 @@ from ..data.schema import Schema
 from ..data.targets import Targets
 from ..forest.forest import offsets
 from ..model.model import checked_rule
-from .c_source import bits_of, c_type, in_comment, prefix_of, stored, table_function, utf8
-from .columns import TIME_UNITS
-from .inputs import compared_type
-from .outliers import Outliers
-from .source import Exported, filled, lines_of
-from .tables import OF_AXES, OF_SETS, FlatForest
+from .inputs import TIME_UNITS, compared_type
+from .source import (
+    Exported,
+    bits_of,
+    c_type,
+    filled,
+    in_comment,
+    lines_of,
+    prefix_of,
+    stored,
+    table_function,
+    utf8,
+)
+from .tables import OF_AXES, OF_SETS, FlatForest, Outliers
 
 _MOST_STEPS = 2**16 - 1  # in a fixed-point term
 
@@ -85,7 +93,7 @@ def c_header(tables: FlatForest, file_name: str, rule: Any, layout: str) -> Expo
 
 
 def _column_note(schema: Schema, column: int, prefix: str) -> str:
-    """What to pass, if it is not the number itself."""
+    """Return what to pass, if it is not the number itself."""
     if column in schema.categories:
         first = [f", such as 0 for {in_comment(name)}" for name in schema.categories[column][:1]]
         return f": a code from {prefix}_category{''.join(first)}"
@@ -147,7 +155,7 @@ def _missing_integer(prefix: str, tables: FlatForest, n_codes: int) -> str:
 def _add_names(header: _Header, tables: FlatForest) -> None:
     schema = tables.model.schema
     classes = () if tables.classes is None else tables.classes
-    names = [utf8(name) for name in (*map(schema.name, range(schema.n_features)), *classes)]
+    names = [utf8(name) for name in (*schema.all_names, *classes)]
     by_feature = [schema.categories.get(j, ()) for j in range(schema.n_features)]
     texts = names + [utf8(category) for categories in by_feature for category in categories]
     joined = b"\0".join(texts) + b"\0"
@@ -162,7 +170,7 @@ def _add_names(header: _Header, tables: FlatForest) -> None:
 
 
 def _thresholds(tables: FlatForest) -> Array:
-    """As the integers that the header compares."""
+    """Turn the thresholds into the integers that the header compares."""
     kind, thresholds = compared_type(tables.model, tables.input), tables.arrays["threshold"]
     if kind.kind == "f":
         return bits_of(thresholds, kind)
@@ -204,7 +212,7 @@ def _add_table(header: _Header, tables: FlatForest) -> None:
 
 
 def _add_code(header: _Header, tables: FlatForest) -> None:
-    """Jumps, not nested blocks, since compilers limit how deep those may go."""
+    """Write the trees as jumps, since compilers limit how deep nested blocks may go."""
     p, n_splits, n_features = header.prefix, tables.n_splits, tables.model.schema.n_features
     features, lefts, rights, missing_right, roots = (
         tables.arrays[name].tolist()
@@ -269,7 +277,7 @@ def _add_answers(header: _Header, tables: FlatForest, rule: Any) -> None:
 
 
 def _add_sums(header: _Header, tables: FlatForest, name: str) -> None:
-    """Doubles as in the library, or for integers the nearest of 2**16 evenly spaced numbers."""
+    """Add doubles as the library does, or for integers the nearest of 2**16 even steps."""
     terms, n_trees = tables.arrays[name], tables.model.size
     if tables.input.kind == "f":
         header.add("exact_sums", {name: terms})

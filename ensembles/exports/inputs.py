@@ -1,20 +1,30 @@
-"""The types that an export can take, and the thresholds that are exact for each."""
+"""What an export takes: its columns, its classes, and the exact thresholds for each type."""
 
 from __future__ import annotations
 
+import math
 import warnings
+from datetime import date
+from typing import Any
 
 import numpy as np
 
 from ..base.arrays import Array
+from ..data.schema import Schema
 from ..model.model import Model
 
 INPUTS = ("float64", "float32", "int32", "int16", "uint8")
 
+TIME_UNITS = {
+    "date": "seconds since 1970-01-01T00:00:00Z",
+    "time": "seconds since midnight",
+    "duration": "seconds",
+}
+
 
 def compared_type(model: Model, input: np.dtype) -> np.dtype:
-    """The type in which a split compares: rotated axes are doubles, whatever goes in."""
-    if not model.trees.axes.any_rotated:
+    """Return the type in which a split compares: rotated axes are doubles, whatever goes in."""
+    if not model.trees.rotations.any_rotated:
         return input
     if input.kind != "f":
         raise ValueError(
@@ -25,7 +35,7 @@ def compared_type(model: Model, input: np.dtype) -> np.dtype:
 
 
 def rounded_thresholds(model: Model, input: np.dtype) -> Array:
-    """By node, as float64: the largest value of the compared type that goes left.
+    """Find, for each node, the largest value of the compared type that goes left.
 
     It is -inf if no value goes left, inf if all do, and 0 at a set.
     """
@@ -65,3 +75,32 @@ def _warn_of_range(model: Model, kind: np.dtype, is_outside: Array) -> None:
             "export for a wider input, or fit on the numbers that the device will pass",
             stacklevel=6,
         )
+
+
+def warn_of_coded_numbers(schema: Schema) -> None:
+    """Warn that a target which takes only numbers cannot tell the category 2 from the code 2."""
+    if (j := schema.column_of_coded_numbers()) is not None:
+        code, category = next((k, one) for k, one in enumerate(schema.categories[j]) if one != k)
+        warnings.warn(
+            f"the categories of the column {schema.name(j)!r} are numbers, but this export takes "
+            f"their codes, such as {code} for {category}: pass each one's place in categories_, or "
+            "fit on the numbers 0, 1, 2 and so on",
+            stacklevel=4,
+        )
+
+
+def plain_label(value: Any) -> str | bool | int | float:
+    """Return a category or class for JSON or JavaScript. A date becomes its ISO text."""
+    if isinstance(value, np.datetime64):
+        return str(value)
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, str):
+        return str.__str__(value)
+    if type(value) in (bool, int) or (type(value) is float and math.isfinite(value)):
+        return value
+    raise TypeError(
+        f"cannot export the category or class {value!r}, a {type(value).__name__}: "
+        "make it text or a finite number, and fit again"
+    )

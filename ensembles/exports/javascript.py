@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..base.arrays import Array
-from .columns import plain_label
+from .inputs import plain_label
 from .source import Exported, filled, lines_of, shared_values
 from .tables import FlatForest
 
@@ -38,7 +38,7 @@ def javascript_module(tables: FlatForest) -> Exported:
 
 
 def _typed(array: Array) -> str:
-    """JSON's numbers are JavaScript's, and read back with the same bits."""
+    """Write a typed array. JSON's numbers are JavaScript's, and read back with the same bits."""
     cells = json.dumps(array.tolist())[1:-1].split(", ") if array.size else []
     return f"new {array.dtype.name.capitalize()}Array([\n{lines_of(cells, 2)}\n])"
 

@@ -19,10 +19,9 @@ from .. import __version__
 from ..base.arrays import Array
 from ..base.checks import LIMIT
 from ..data.schema import Schema
-from .columns import TIME_UNITS, plain_label
-from .outliers import Outliers
+from .inputs import TIME_UNITS, plain_label
 from .source import Exported
-from .tables import FlatForest
+from .tables import FlatForest, Outliers
 
 _ML = "ai.onnx.ml"
 _OPSETS, _IR_VERSION = {"": 21, _ML: 5}, 10  # the first with a TreeEnsemble that gives doubles
@@ -108,7 +107,7 @@ def onnx_file(tables: FlatForest) -> Exported:
 
 
 def _outliers(graph: _Graph, outliers: Outliers) -> list[Any]:
-    """The outputs that follow from the path length."""
+    """Return the outputs that follow from the path length."""
     apply = graph.apply
     apply("Where", apply("Less", "path_length", outliers.normal_length), -1, 1, result="prediction")
     exponent = apply("Div", "path_length", -outliers.typical_length)
@@ -135,7 +134,7 @@ def _metadata(tables: FlatForest) -> dict[str, str]:
 
 
 def _without_missing_numbers(graph: _Graph, schema: Schema) -> str:
-    """X with NaN for each number that stands for a missing value."""
+    """Put NaN in X for each number that stands for a missing value."""
     X, holds_numbers = "X", np.isin(range(schema.n_features), schema.number_columns)
     for number in schema.missing_numbers:
         is_missing = graph.apply("Equal", X, np.where(holds_numbers, number, np.nan))
@@ -144,7 +143,7 @@ def _without_missing_numbers(graph: _Graph, schema: Schema) -> str:
 
 
 def _with_axes(graph: _Graph, tables: FlatForest, X: str) -> str:
-    """X with the rotated axes after its columns. All axes add their k-th term together."""
+    """Append the rotated axes to X. All axes add their k-th term together."""
     arrays, apply = tables.arrays, graph.apply
     z = apply("Div", apply("Sub", apply("Div", X, 2.0), arrays["centre"]), arrays["spread"])
     z = apply("Where", apply("IsNaN", X), 0.0, apply("Clip", z, -LIMIT, LIMIT))
@@ -160,7 +159,7 @@ def _with_axes(graph: _Graph, tables: FlatForest, X: str) -> str:
 
 
 def _trees(graph: _Graph, tables: FlatForest, features: str) -> str:
-    """(rows, classes) of counts if those suffice, and else (rows, trees) of answers' numbers."""
+    """Give (rows, classes) of counts if those suffice, or else (rows, trees) of answers."""
     arrays, n_splits = tables.all_arrays(), tables.n_splits
     roots, feature = arrays["root"].astype(np.int64), arrays["feature"].astype(np.int64)
     split_roots = np.flatnonzero(roots < n_splits)
@@ -209,7 +208,7 @@ def _trees(graph: _Graph, tables: FlatForest, features: str) -> str:
 
 
 def _walk(graph: _Graph, tables: FlatForest, features: str) -> str:
-    """(rows, trees) of answers' numbers. All rows go down all trees, one level in each turn."""
+    """Walk all rows down all trees, a level in each turn, to (rows, trees) of answers."""
     apply, declare, n_splits = graph.apply, graph.declare, tables.n_splits
     shape = apply("Concat", apply("Shape", "X", end=1), [tables.model.size], axis=0)
     roots = apply("Expand", tables.arrays["root"], shape)
@@ -233,7 +232,7 @@ def _walk(graph: _Graph, tables: FlatForest, features: str) -> str:
 
 
 def _step_down(graph: _Graph, tables: FlatForest, features: str, node: str) -> str:
-    """The child that each row goes to from its node. An answer leads to itself."""
+    """Return the child that each row goes to from its node. An answer leads to itself."""
     arrays, apply = tables.arrays, graph.apply
     answers = tables.n_splits + np.arange(tables.n_answers)
 
@@ -273,7 +272,7 @@ def _step_down(graph: _Graph, tables: FlatForest, features: str, node: str) -> s
 
 
 def _answer_rows(tables: FlatForest, width: int) -> Array:
-    """(answers, width): each answer's shares, or its number."""
+    """Return each answer's shares, or its number: (answers, width)."""
     arrays = tables.arrays
     if tables.classes is None:
         return arrays["answer_value"][:, None]
@@ -284,7 +283,7 @@ def _answer_rows(tables: FlatForest, width: int) -> Array:
 
 
 def _add_in_order(graph: _Graph, answers: str, rows: Array) -> str:
-    """(rows, width): the sums of `rows[answers]`, tree after tree."""
+    """Return the sums of `rows[answers]`, tree after tree: (rows, width)."""
     helper, apply, width = graph.helper, graph.apply, rows.shape[1]
     graph.constants.append(graph.tensor(rows, "answer_rows"))
     step = helper.make_graph(

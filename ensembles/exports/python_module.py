@@ -35,7 +35,7 @@ def python_module(tables: FlatForest) -> Exported:
 
 
 def _packed(array: Array) -> str:
-    """As compressed text: Python takes seconds and gigabytes to compile a list of millions."""
+    """Write an array as compressed text, since Python is slow to compile a list of millions."""
     text = base64.b64encode(zlib.compress(array.tobytes())).decode()
     lines = "".join(f"{text[at : at + WIDTH]}\n" for at in range(0, len(text), WIDTH))
     return f'_unpack("{array.dtype.str}", """\n{lines}""")'
@@ -52,7 +52,7 @@ def _tuple(values: Any) -> str:
 
 
 def _literal(value: Any) -> str:
-    """Only the `repr` of built-in types is known to be a literal."""
+    """Write a built-in value. Only their `repr` is known to be a literal."""
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, str):
         return ascii(str.__str__(value))

@@ -16,14 +16,13 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
-from .c_source import c_type, prefix_of
-from .columns import plain_label
-from .source import filled
+from .inputs import plain_label
+from .source import c_type, filled, prefix_of
 from .tables import FlatForest
 
 
 def run_export(path: Path, tables: FlatForest, X: dict[str, Array], coded: Array) -> Array:
-    """For each row its predicted number, or the index of its class and then the shares.
+    """Give each row's predicted number, or the index of its class and then the shares.
 
     For an isolation forest, its prediction comes first and its path length last.
     `X` has the columns as they were read. `coded` has them as numbers that the export can take.
@@ -77,7 +76,7 @@ def _run_c(path: Path, tables: FlatForest, coded: Array) -> Array:
 
 
 def _spare_value(tables: FlatForest, coded: Array) -> int:
-    """A value of the input's type that no row holds and that is no category's code."""
+    """Return a value of the input's type that no row holds and that is no category's code."""
     limits, categories = np.iinfo(tables.input), tables.model.schema.categories.values()
     taken = {*coded[~np.isnan(coded)].tolist(), *range(max([2, *map(len, categories)]))}
     for value in range(limits.max, limits.min - 1, -1):

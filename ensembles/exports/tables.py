@@ -11,27 +11,47 @@ derived feature, numbered after the plain ones. First come the *axes* of rotatio
 from __future__ import annotations
 
 import warnings
+from bisect import bisect_left
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array
 from ..base.our_stats import stats
-from ..estimators.catalogue import class_name
 from ..estimators.isolation import IsolationForest
+from ..estimators.saving import class_name
 from ..estimators.single_trees import Tree
 from ..estimators.tasks import Predictor
 from ..forest.forest import Forest, offsets
 from ..model.holder import model_of, votes_hard
 from ..model.members import TreeMembers
 from ..model.model import Model
+from ..trees.isolation import anomaly_scores, typical_length
 from .inputs import rounded_thresholds
-from .outliers import Outliers
 
 OF_AXES = ("centre", "spread", "axis_start", "term_feature", "term_weight")
 OF_SETS = ("set_feature", "set_start", "set_code")
+
+
+class Outliers(NamedTuple):
+    typical_length: float  # the mean path length whose score is one half
+    normal_length: float  # the least that is not an outlier's
+
+    @classmethod
+    def of(cls, model: Model) -> Outliers:
+        typical = typical_length(model.forest)
+        if typical == 0:
+            raise ValueError("trees on one row tell no outliers: fit with a larger max_samples")
+
+        def is_normal(bits: int) -> bool:
+            length = np.array([bits], np.int64).view(np.float64)
+            return bool(-anomaly_scores(length, typical)[0] >= model.offset)
+
+        # Positive doubles are in the order of their bits.
+        bits = bisect_left(range(np.float64(np.inf).view(np.int64)), True, key=is_normal)
+        return cls(typical, float(np.int64(bits).view(np.float64)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +121,7 @@ class FlatForest:
         ]
 
     def all_arrays(self) -> dict[str, Array]:
-        """With empty tables for the derived features that this model lacks."""
+        """Give the arrays, with empty ones for the derived features that this model lacks."""
         return dict.fromkeys(OF_AXES + OF_SETS, np.empty(0, np.uint8)) | self.arrays
 
     @property
@@ -132,7 +152,7 @@ class FlatForest:
 
 
 def narrowed(array: Array) -> Array:
-    """Integers in the narrowest type that holds them, unsigned if they can be."""
+    """Return integers in the narrowest type that holds them, unsigned if they can be."""
     if array.dtype.kind == "f":
         return array
     low, high = int(array.min(initial=0)), int(array.max(initial=0))
@@ -146,7 +166,7 @@ def _n_pieces(arrays: dict[str, Array], starts: str) -> int:
 def _linked_splits(
     forest: Forest, thresholds: Array, answers: Array, missing: bool
 ) -> tuple[Array, dict[str, Array]]:
-    """The nodes that can change an answer, and the tables that lead through them."""
+    """Return the nodes that can change an answer, and the tables that lead through them."""
     splits, n_nodes = forest.splits, forest.n_nodes
     left, right = np.zeros((2, n_nodes), np.int64)
     left[splits], right[splits] = forest.left(splits), forest.right(splits)
@@ -186,7 +206,7 @@ def _linked_splits(
 
 
 def _sets(forest: Forest, splits: Array) -> tuple[Array, dict[str, Array]]:
-    """The number of each split's set. Splits that ask the same question share one."""
+    """Return the number of each split's set. Splits that ask the same question share one."""
     known: dict[tuple[int, ...], int] = {}
     questions = ((int(forest.feature[node]), *forest.levels(node).tolist()) for node in splits)
     numbers = np.array([known.setdefault(question, len(known)) for question in questions], np.int64)
@@ -217,9 +237,9 @@ def _checked_members(estimator: Any) -> TreeMembers:
 def _class_answers(
     forest: Forest, leaves: Array, output: int, hard: bool
 ) -> tuple[Array, dict[str, Array]]:
-    """Each leaf's answer. Answer k is class k for certain; those of mixed leaves come after."""
-    n_classes, first_slot = forest.class_counts[output], sum(forest.class_counts[:output])
-    classes, votes = forest.slots.astype(np.int64) - first_slot, forest.votes(output)
+    """Number the leaves' answers. Answer k is class k for certain, and mixed leaves follow."""
+    n_classes, first_column = forest.class_counts[output], sum(forest.class_counts[:output])
+    classes, votes = forest.out_columns.astype(np.int64) - first_column, forest.votes(output)
     node, is_mine = forest.entry_nodes(), (classes >= 0) & (classes < n_classes)
     sizes = np.bincount(node[is_mine], minlength=forest.n_nodes)
     is_mixed = (sizes > 1) & (not hard)
@@ -241,7 +261,7 @@ def _features_and_axes(
     features = members.forest.feature[splits].astype(np.int64)
     bounds = np.searchsorted(splits, members.forest.starts)
     sizes, sources, weights = [0], [], []
-    for t, rotation in enumerate(members.axes.rotations):
+    for t, rotation in enumerate(members.rotations.by_member):
         if rotation is not None:
             own = features[bounds[t] : bounds[t + 1]]
             used, axis = np.unique(own, return_inverse=True)
@@ -251,11 +271,11 @@ def _features_and_axes(
             sizes += np.bincount(rotation.targets, minlength=n_features)[used].tolist()
             sources.append(rotation.sources[terms])
             weights.append(rotation.values[terms])
-    if members.axes.scaling is None or len(sizes) == 1:
+    if members.rotations.scaling is None or len(sizes) == 1:
         return features, {}
     return features, {
-        "centre": members.axes.scaling.centre,
-        "spread": members.axes.scaling.spread,
+        "centre": members.rotations.scaling.centre,
+        "spread": members.rotations.scaling.spread,
         "axis_start": np.cumsum(sizes),
         "term_feature": np.concatenate(sources),
         "term_weight": np.concatenate(weights),
@@ -263,7 +283,7 @@ def _features_and_axes(
 
 
 def _least_clear(n_members: int, alpha: float) -> Array:
-    """By the runner-up's votes: the fewest with which the leader's win is not difficult."""
+    """Find, by the runner-up's votes, the fewest with which the leader's win is clear."""
     second = np.arange(n_members // 2 + 1)
     difficult, clear = second.copy(), n_members - second + 1  # a tie; more votes than there are
     while (todo := np.flatnonzero(clear - difficult > 1)).size:

@@ -1,4 +1,4 @@
-"""Many trees in a few flat arrays. Outside the kernels, only this file knows their encoding."""
+"""Many trees in a few flat arrays. Other code reads them through the methods here."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ import numpy as np
 
 from ..base.arrays import Array, read_only
 from ..base.checks import LARGEST
+from ..base.moved import FIELDS
 
 # All that a walk down a tree reads. Children are neighbours: the next node is
 # `node + step + (x[feature] > threshold)`. A leaf has step 0 and an infinite threshold.
 NODE = np.dtype([("threshold", "f8"), ("feature", "u4"), ("step", "u4")], align=True)
 
 BY_NODE = ("nodes", "missing_right", "count", "weight", "impurity", "first_entry")
-BY_ENTRY = ("slots", "values")
+BY_ENTRY = ("out_columns", "values")
 _SIDE_TABLES = ("set_start", "set_levels", "inner_values")
 _ARRAYS = ("starts", *BY_NODE, *BY_ENTRY, *_SIDE_TABLES)
 
@@ -36,15 +37,15 @@ class Links(NamedTuple):
 class Forest:
     """Tree t has the nodes `starts[t]:starts[t + 1]`, its root first and children after parents.
 
-    A *slot* is a class, with all outputs' classes in a row, or an output of a regression. Node i
-    has the *entries* `first_entry[i]:first_entry[i + 1]`: none unless it is a leaf, else by
-    ascending slot the share of each class in it, or the mean of each output. So the size follows
-    the nodes, not nodes x classes. All arrays are read-only.
+    An *output column* is a class, with all outputs' classes in a row, or an output of a regression.
+    Node i has the *entries* `first_entry[i]:first_entry[i + 1]`: none unless it is a leaf, or else
+    the share of each class in it, or the mean of each output, by ascending column. So the size
+    follows the nodes, not nodes x classes. All arrays are read-only.
 
     A split by a *set* of categories has the threshold NaN. It sends its `levels` left, and all
     others right: `set_levels[set_start[i]:set_start[i + 1]]`, ascending. `inner_values`, of shape
-    (nodes, slots), is for trees in which a split's answer is not the mean of its children's. Those
-    three arrays are empty in a forest that does not need them.
+    (nodes, output columns), is for trees in which a split's answer is not the mean of its
+    children's. Those three arrays are empty in a forest that does not need them.
     """
 
     class_counts: tuple[int, ...]  # for each output; 0 for regression
@@ -55,7 +56,7 @@ class Forest:
     weight: Array  # float64
     impurity: Array  # float64
     first_entry: Array  # uint32, one more than there are nodes
-    slots: Array  # uint32
+    out_columns: Array  # uint32
     values: Array  # float64
     set_start: Array = field(default_factory=partial(np.empty, 0, np.uint32))
     set_levels: Array = field(default_factory=partial(np.empty, 0, np.uint32))
@@ -71,6 +72,7 @@ class Forest:
         return {name: getattr(self, name) for name in ("class_counts", *_ARRAYS)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = {FIELDS.get(name, name): value for name, value in state.items()}
         arrays = {name: state[name] for name in _ARRAYS if name in state}
         Forest.__init__(self, state["class_counts"], **arrays)
 
@@ -88,13 +90,12 @@ class Forest:
         count: Array,
         weight: Array,
         impurity: Array,
-        leaf_sizes: Array,
-        slots: Array,
-        values: Array,
     ) -> Forest:
-        """From the `sizes` of trees, four arrays by split, three by node, and the leaves' entries.
+        """Build a forest from per-split and per-node arrays.
 
-        `splits` are the nodes that are no leaves, ascending. A right child follows the `left` one.
+        `sizes` has each tree's number of nodes. `splits` lists the nodes that are no leaves, and
+        the next four have an item for each. A right child follows the `left` one. `count`,
+        `weight` and `impurity` are by node. Give the leaves their answers by `with_leaves`.
         """
         nodes, goes_right = np.zeros(len(count), NODE), np.zeros(len(count), bool)
         nodes["threshold"] = np.inf
@@ -102,23 +103,19 @@ class Forest:
         nodes["feature"][splits] = feature
         nodes["step"][splits] = left - splits
         goes_right[splits] = missing_right
-        n_entries = np.zeros(len(count), np.int64)
-        n_entries[nodes["step"] == 0] = leaf_sizes
-        return cls(
-            class_counts,
-            offsets(sizes),
-            nodes,
-            goes_right,
-            count.astype(np.uint32),
-            weight,
-            impurity,
-            offsets(n_entries).astype(np.uint32),
-            slots.astype(np.uint32),
-            values,
-        )
+        by_node = nodes, goes_right, count.astype(np.uint32), weight, impurity
+        no_entries = np.zeros(len(count) + 1, np.uint32), np.empty(0, np.uint32), np.empty(0)
+        return cls(class_counts, offsets(sizes), *by_node, *no_entries)
+
+    def with_entries(self, leaf_sizes: Array | int, out_columns: Array, values: Array) -> Forest:
+        """Give the leaves other entries: how many each has, and all their columns and values."""
+        sizes = np.zeros(self.n_nodes, np.int64)
+        sizes[self.is_leaf] = leaf_sizes
+        first, columns = offsets(sizes).astype(np.uint32), out_columns.astype(np.uint32)
+        return replace(self, first_entry=first, out_columns=columns, values=values)
 
     def with_sets(self, sizes: Array, levels: Array) -> Forest:
-        """With the `levels` of all splits by sets in a row, and the `sizes` of those sets."""
+        """Add the `levels` of all splits by sets, in a row, and the `sizes` of those sets."""
         if not len(sizes):
             return self
         by_node = np.zeros(self.n_nodes, np.int64)
@@ -127,13 +124,15 @@ class Forest:
         return replace(self, set_start=set_start, set_levels=levels.astype(np.uint32))
 
     def with_leaves(self, values: Array) -> Forest:
-        """With other answers, from a table of (nodes, slots)."""
+        """Give the leaves other answers, from a table of (nodes, output columns)."""
         is_entry = np.broadcast_to(self.is_leaf[:, None], values.shape)
         if self.has_classes:
             is_entry = is_entry & (values > 0)
         first_entry = offsets(is_entry.sum(axis=1)).astype(np.uint32)
-        slots = np.nonzero(is_entry)[1].astype(np.uint32)
-        return replace(self, first_entry=first_entry, slots=slots, values=values[is_entry])
+        out_columns = np.nonzero(is_entry)[1].astype(np.uint32)
+        return replace(
+            self, first_entry=first_entry, out_columns=out_columns, values=values[is_entry]
+        )
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -147,7 +146,7 @@ class Forest:
         return self.class_counts[0] > 0
 
     @cached_property
-    def n_slots(self) -> int:
+    def n_out_columns(self) -> int:
         return sum(self.class_counts) or len(self.class_counts)
 
     @cached_property
@@ -197,7 +196,7 @@ class Forest:
         return np.diff(self.set_start) if self.has_sets else np.zeros(self.n_nodes, np.uint32)
 
     def levels(self, node: int) -> Array:
-        """The codes of the categories that the node sends left; none unless it `is_set`."""
+        """Return the codes of the categories that the node sends left; none unless it `is_set`."""
         return self.set_levels[slice(*self.set_start[node : node + 2]) if self.has_sets else ...]
 
     @cached_property
@@ -206,14 +205,14 @@ class Forest:
         return np.repeat(np.arange(self.n_nodes), self.set_sizes) << 32 | self.set_levels
 
     def left(self, splits: Any) -> Any:
-        """The left child of each of these nodes."""
+        """Return the left child of each of these nodes."""
         return splits + self.nodes["step"][splits].astype(np.int64)
 
     def right(self, splits: Any) -> Any:
         return self.left(splits) + 1
 
     def child(self, splits: Array, values: Array) -> Array:
-        """Where each of these nodes sends a row that has this value of its feature."""
+        """Return where each of these nodes sends a row that has this value of its feature."""
         goes_right = values > self.threshold[splits]
         if self.has_sets:
             is_code = (values >= 0) & (values < 2**32) & (values == np.floor(values))
@@ -224,7 +223,7 @@ class Forest:
         return self.left(splits) + goes_right
 
     def node_at(self, tree: int, path: str) -> int | None:
-        """The node that turns such as "LRL" lead to from the tree's root, if there is one."""
+        """Give the node that turns such as "LRL" lead to from the tree's root, if there is one."""
         node = int(self.starts[tree])
         for turn in path:
             if self.is_leaf[node]:
@@ -236,13 +235,13 @@ class Forest:
         return np.searchsorted(self.starts, nodes, "right") - 1
 
     def parents(self) -> Array:
-        """By node; -1 at a root."""
+        """Find each node's parent, with -1 at a root."""
         parents, splits = np.full(self.n_nodes, -1), self.splits
         parents[self.left(splits)] = parents[self.right(splits)] = splits
         return parents
 
     def splits_by_level(self) -> list[Array]:
-        """The splits at depth 0, 1, 2, ..."""
+        """Return the splits at depth 0, 1, 2, ..."""
         levels, nodes = [], self.starts[:-1]
         while len(splits := nodes[~self.is_leaf[nodes]]):
             levels.append(splits)
@@ -250,24 +249,24 @@ class Forest:
         return levels
 
     def depths(self) -> Array:
-        """By node; 0 at a root."""
+        """Find each node's depth, with 0 at a root."""
         depths = np.zeros(self.n_nodes, np.int64)
         for depth, splits in enumerate(self.splits_by_level(), 1):
             depths[self.left(splits)] = depths[self.right(splits)] = depth
         return depths
 
     def with_features(self, numbers: Array) -> Forest:
-        """The same trees for a table in which feature j is column `numbers[j]`."""
+        """Return the same trees for a table in which feature j is column `numbers[j]`."""
         nodes = self.nodes.copy()
         nodes["feature"] = np.where(self.is_leaf, 0, numbers[self.feature])
         return replace(self, nodes=nodes)
 
     def entry_nodes(self) -> Array:
-        """The leaf that each entry belongs to."""
+        """Return the leaf that each entry belongs to."""
         return np.repeat(np.arange(self.n_nodes), np.diff(self.first_entry))
 
     def entries_of(self, leaves: Array) -> tuple[Array, Array]:
-        """All entries of these leaves, in order: each one's place in `leaves`, and its index."""
+        """List all entries of these leaves: each one's place in `leaves`, and its index."""
         first = self.first_entry[leaves].astype(np.int64)
         sizes = self.first_entry[leaves + 1] - first
         places = np.repeat(np.arange(len(leaves)), sizes)
@@ -277,7 +276,7 @@ class Forest:
     def one_class_a_leaf(self) -> bool:
         """Then the soft vote is the hard vote."""
         n_leaves = (self.n_nodes + len(self)) // 2
-        return self.has_classes and len(self.slots) == n_leaves
+        return self.has_classes and len(self.out_columns) == n_leaves
 
     def votes(self, output: int = 0) -> Array:
         """The likeliest class at each leaf, the first of equals; meaningless at other nodes."""
@@ -287,28 +286,28 @@ class Forest:
 
     def _likeliest(self, output: int) -> Array:
         if self.one_class_a_leaf:
-            return self.slots.take(self.first_entry[:-1], mode="clip")
+            return self.out_columns.take(self.first_entry[:-1], mode="clip")
         low = sum(self.class_counts[:output])
-        mine = (self.slots >= low) & (self.slots < low + self.class_counts[output])
+        mine = (self.out_columns >= low) & (self.out_columns < low + self.class_counts[output])
         node, share = self.entry_nodes()[mine], self.values[mine]
         top, votes = np.zeros(self.n_nodes), np.full(self.n_nodes, LARGEST, np.uint32)
         np.maximum.at(top, node, share)
         on_top = share == top[node]
-        np.minimum.at(votes, node[on_top], self.slots[mine][on_top] - np.uint32(low))
+        np.minimum.at(votes, node[on_top], self.out_columns[mine][on_top] - np.uint32(low))
         return votes
 
     def answers(self, leaves: Array, output: int) -> Array:
-        """The vote of each of these leaves, or its mean, for one output."""
+        """Return the vote of each of these leaves, or its mean, for one output."""
         if self.has_classes:
             return self.votes(output).take(leaves)
         return self.values.take(self.first_entry.take(leaves) + output)
 
     def node_values(self) -> Array:
-        """(nodes, slots): what each node would answer as a leaf."""
+        """Return what each node would answer as a leaf: (nodes, output columns)."""
         if len(self.inner_values):
             return self.inner_values.copy()
-        values = np.zeros((self.n_nodes, self.n_slots))
-        values[self.entry_nodes(), self.slots] = self.values
+        values = np.zeros((self.n_nodes, self.n_out_columns))
+        values[self.entry_nodes(), self.out_columns] = self.values
         for splits in reversed(self.splits_by_level()):
             left, right = self.left(splits), self.right(splits)
             share = self.weight[right] / (self.weight[left] + self.weight[right])
@@ -317,13 +316,13 @@ class Forest:
 
     def contents(self) -> Iterator[bytes]:
         """What decides the predictions. Fingerprints hash it, so it only grows by new features."""
-        for name in "starts", "nodes", "missing_right", "first_entry", "slots", "values":
+        for name in "starts", "nodes", "missing_right", "first_entry", "out_columns", "values":
             yield getattr(self, name).tobytes()
         if self.has_sets:
             yield self.set_start.tobytes() + self.set_levels.tobytes()
 
     def take(self, members: slice) -> Forest:
-        """Some of the trees. Neighbours share their memory with the whole."""
+        """Return some of the trees. Neighbours share their memory with the whole."""
         chosen = range(len(self))[members]
         if chosen.step != 1:
             return Forest.join((self.take(slice(t, t + 1)) for t in chosen), len(chosen))
@@ -358,7 +357,7 @@ class Forest:
             if len(part.inner_values):
                 inner_values.append((starts[n_done], part.inner_values))
             n_nodes, n_done = starts[n_done], n_done + len(part)
-            if max(n_nodes + len(part.nodes), n_entries + len(part.slots)) > LARGEST:
+            if max(n_nodes + len(part.nodes), n_entries + len(part.out_columns)) > LARGEST:
                 raise ValueError(
                     f"the trees exceed {LARGEST} nodes: lower n_estimators or max_depth"
                 )
@@ -374,7 +373,7 @@ class Forest:
                 if name == "first_entry":
                     values = values + n_entries
                 _copy(values, arrays[name][first:end])
-            n_entries += len(part.slots)
+            n_entries += len(part.out_columns)
         for name, array in arrays.items():
             size = starts[-1] + (name == "first_entry") if name in BY_NODE else n_entries
             array.resize(size, refcheck=False)

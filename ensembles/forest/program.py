@@ -9,8 +9,8 @@ where `low` and `high` are the boundaries at the two ends of its subtree, which 
 found. With a bit for each row, that is one instruction for hundreds of rows.
 
 Each leaf has a *code*: its class, or its number. A row's code starts at 0, and at each boundary
-that the row passes, the bits flip in which the two leaves' codes differ. `kernels/row_sets.py`
-runs the program.
+that the row passes, the bits flip in which the two leaves' codes differ. The kernel in
+`row_sets.py` runs the program.
 """
 
 from __future__ import annotations
@@ -35,6 +35,13 @@ STEP = np.dtype(
 NONE, ALL = range(2)  # the first places on the stack; test NONE is empty too
 LARGEST_CODE = 2**16 - 3  # for codes, counts of votes and places on the stack
 
+LEAVES, VOTES, VALUES = range(3)  # what is asked for
+FEW_ROWS = 16  # for which no program is quicker
+_MOST_TESTS = 2**17  # 8 MB
+_MOST_VALUES = 2**23  # 64 MB
+_MOST_COLUMNS = 2**10
+_CACHED_TESTS = 2**14
+
 
 class Codes(NamedTuple):
     patterns: Array  # uint16: the distinct ways in which bits flip
@@ -56,7 +63,7 @@ class Tests(NamedTuple):
     missing: Array  # int64, by set: the test that holds its feature's missing values
 
 
-class Room(NamedTuple):
+class Workspace(NamedTuple):
     """To run a program in. Sets of rows lie side by side in one row of uint64."""
 
     tests: Array
@@ -81,21 +88,21 @@ class Program:
     boundaries: Array  # uint32, by step: the place in `leaves` of the first leaf beyond it
     n_places: int
     n_tests: int
-    idle_rooms: list[Room] = field(default_factory=list)
+    idle_workspaces: list[Workspace] = field(default_factory=list)
     _codes: dict[int | None, Codes] = field(default_factory=dict)
     _values: Array | None = None
 
-    def room(self, forest: Forest) -> Room:
-        """One that no other thread is using. Hand it back to `idle_rooms`."""
+    def workspace(self, forest: Forest) -> Workspace:
+        """Take one that no other thread is using. Hand it back to `idle_workspaces`."""
         with suppress(IndexError):
-            return self.idle_rooms.pop()
+            return self.idle_workspaces.pop()
         n_classes, n_words = max(forest.class_counts), BATCH // 64
         tests, stack, flipped = (
             aligned_zeros(1, n_sets * n_words, np.uint64)
             for n_sets in (self.n_tests, self.n_places, max(16, 2 * n_classes) + 1)
         )
         stack[0, ALL * n_words : (ALL + 1) * n_words] = ~np.uint64(0)
-        return Room(
+        return Workspace(
             tests,
             stack,
             flipped,
@@ -108,16 +115,16 @@ class Program:
         )
 
     def values(self, forest: Forest) -> Array:
-        """A line of zeros, then a line for each of `leaves` with its value in every slot."""
+        """Give a line of zeros, then a line with the values of each of `leaves`."""
         if self._values is None:
             values = aligned_zeros(1 + len(self.leaves), line_width(forest))
             places, entries = forest.entries_of(self.leaves)
-            values[1 + places, forest.slots[entries]] = forest.values[entries]
+            values[1 + places, forest.out_columns[entries]] = forest.values[entries]
             self._values = values
         return self._values
 
     def codes(self, forest: Forest, output: int | None) -> Codes:
-        """For the votes on one output, or with None for the leaves' numbers."""
+        """Make the codes of the votes on one output, or with None of the leaves' numbers."""
         if output not in self._codes:
             firsts = self.first_step[:-1]
             if output is None:
@@ -134,8 +141,8 @@ class Program:
 
 
 def line_width(forest: Forest) -> int:
-    """One slot, or whole vectors of eight."""
-    return 1 if forest.n_slots == 1 else 8 * math.ceil(forest.n_slots / 8)
+    """Count the columns of a leaf's line of values: one, or whole vectors of eight."""
+    return 1 if forest.n_out_columns == 1 else 8 * math.ceil(forest.n_out_columns / 8)
 
 
 def program_of(forest: Forest) -> Program:
@@ -169,7 +176,7 @@ def program_of(forest: Forest) -> Program:
 
 
 def _tests(forest: Forest) -> tuple[Tests, Array, Array]:
-    """And for each split its test, and that of the missing values if they go right."""
+    """List the tests, and for each split its own and that of missing values that go right."""
     splits = forest.splits
     feature, is_set = forest.feature[splits].astype(np.int64), forest.is_set[splits]
     features, place = np.unique(feature, return_inverse=True)
@@ -199,3 +206,67 @@ def _tests(forest: Forest) -> tuple[Tests, Array, Array]:
         cuts, features, first_cut, first_set, offsets(set_sizes), levels, ends[place[is_set]]
     )
     return tests, test, missing
+
+
+class Costs:
+    """Of one forest. It holds the program, once the batches so far would have paid for that."""
+
+    def __init__(self, forest: Forest) -> None:
+        self.program: Program | None = None
+        self.seconds_lost = 0.0  # by walking, where the program might have been quicker
+        self._n_trees, self._n_levels = len(forest), len(forest.set_levels)
+        self._n_steps = (forest.n_nodes + len(forest)) // 2
+        self._n_classes = max(forest.class_counts)
+        depth = forest.count.sum() / max(1, forest.count[forest.roots].sum())
+        self._a_walk = 4 + depth * (4.0 if forest.has_sets else 1.8)
+        most_leaves = int(np.diff(forest.starts).max() + 1) // 2
+        self._can_pay = max(most_leaves, len(forest)) <= LARGEST_CODE
+        self._can_pay &= forest.n_out_columns <= _MOST_COLUMNS
+        self._usual = VOTES if forest.one_class_a_leaf else VALUES
+        self._line_width, self._n_entries = line_width(forest), len(forest.values) / self._n_steps
+        self._n_tests, self._n_features = 0, 0  # the least that there can be, until they are known
+
+    @staticmethod
+    def of(forest: Forest) -> Costs:
+        if "costs" not in forest.memo:
+            forest.memo["costs"] = Costs(forest)
+        return forest.memo["costs"]
+
+    def saving(self, n_rows: int, wanted: int) -> float:
+        """Return seconds by which the program is quicker than the walk."""
+        if wanted == VALUES and self._n_steps * self._line_width > _MOST_VALUES:
+            return 0.0
+        a_test = 3 if self._n_tests <= _CACHED_TESTS else 16
+        a_batch = 2.5 * self._n_steps + a_test * self._n_tests + 2 * self._n_levels
+        a_batch += self._n_trees * (40 + 12 * self._n_classes if wanted == VOTES else 120)
+        a_cell = 2 + math.log(1 + self._n_tests / max(1, self._n_features), 8)
+        a_walk = self._a_walk
+        if wanted == VALUES:
+            a_walk += 2 * self._n_entries - 1 - self._line_width / 8
+        a_row = self._n_trees * a_walk - self._n_features * a_cell
+        return (n_rows * a_row - math.ceil(n_rows / BATCH) * a_batch - 3000) * 1e-9
+
+    def program_is_due(self, n_rows: int, seconds_to_start: float) -> bool:
+        """Note that so many rows are to come, and tell whether to make the program for them."""
+        if self.program is not None or not self._can_pay:
+            return False
+        saving = max(0.0, self.saving(n_rows, self._usual))
+        price = seconds_to_start + (400 * self._n_steps + 400_000) * 1e-9
+        # The saving is only a hope, and a first answer must not come later for it.
+        is_due = self.seconds_lost + saving / 4 > price
+        self.seconds_lost += saving
+        return is_due
+
+    def make_program(self, forest: Forest) -> None:
+        program = program_of(forest)
+        self._n_tests, self._n_features = program.n_tests, len(program.tests.features)
+        self._can_pay = program.n_tests <= _MOST_TESTS and self.saving(BATCH**2, self._usual) > 0
+        self.program = program if self._can_pay else None
+
+
+def quicker_program(forest: Forest, n_rows: int, wanted: int) -> Program | None:
+    """Return the forest's program, if it has been made and beats the walk on so many rows."""
+    costs = forest.memo.get("costs") if n_rows > FEW_ROWS else None
+    if costs is None or costs.program is None or costs.saving(n_rows, wanted) <= 0:
+        return None
+    return costs.program

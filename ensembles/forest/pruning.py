@@ -29,7 +29,7 @@ class PruningPath:
 
 
 def _risks_and_gains(forest: Forest) -> tuple[Array, Array]:
-    """By node: its weighted impurity, and by how much its split lowers that."""
+    """Find each node's weighted impurity, and by how much its split lowers that."""
     tree_weights = np.repeat(forest.weight[forest.roots], np.diff(forest.starts))
     risks, splits = forest.weight / tree_weights * forest.impurity, forest.splits
     gains = np.zeros(forest.n_nodes)
@@ -38,7 +38,7 @@ def _risks_and_gains(forest: Forest) -> tuple[Array, Array]:
 
 
 def prune(forest: Forest, alpha: float) -> Forest:
-    """The smallest subtrees of least cost."""
+    """Return the smallest subtrees of least cost."""
     gains, n_splits = _risks_and_gains(forest)[1], np.zeros(forest.n_nodes)
     levels = forest.splits_by_level()
     for splits in reversed(levels):  # both become totals over the part of a branch that stays
@@ -58,7 +58,7 @@ def prune(forest: Forest, alpha: float) -> Forest:
 
 def _subtrees(forest: Forest, is_kept: Array, is_split: Array) -> Forest:
     number, values = np.cumsum(is_kept) - 1, forest.node_values()[is_kept]
-    splits, n_leaves = np.flatnonzero(is_split), int(is_kept.sum() - is_split.sum())
+    splits = np.flatnonzero(is_split)
     pruned = Forest.of(
         forest.class_counts,
         sizes=np.add.reduceat(is_kept, forest.starts[:-1], dtype=np.int64),
@@ -70,9 +70,6 @@ def _subtrees(forest: Forest, is_kept: Array, is_split: Array) -> Forest:
         count=forest.count[is_kept],
         weight=forest.weight[is_kept],
         impurity=forest.impurity[is_kept],
-        leaf_sizes=np.zeros(n_leaves, int),
-        slots=np.empty(0, int),
-        values=np.empty(0),
     ).with_leaves(values)
     if len(forest.inner_values):
         pruned = replace(pruned, inner_values=values)
@@ -81,7 +78,7 @@ def _subtrees(forest: Forest, is_kept: Array, is_split: Array) -> Forest:
 
 
 def pruning_path(tree: Forest) -> PruningPath:
-    """Of one tree. A *branch* here is a split with those below it that go at the same alpha."""
+    """Find one tree's path. A *branch* is a split with those below that go at the same alpha."""
     risks, gains = _risks_and_gains(tree)
     # For each node, a heap of the branches below it: (minus their alpha, their gain, their size).
     below: list[list[tuple[float, float, int]]] = [[] for _ in range(tree.n_nodes)]

@@ -1,4 +1,4 @@
-"""Path-dependent Shapley values of trees, in NumPy. `kernels/contributions.py` has the same bits.
+"""Path-dependent Shapley values of trees, in NumPy. The kernel gives the same bits.
 
 In the game, a row obeys the splits on the features that are known. At any other split it goes
 both ways, in proportion to the training weight. A Shapley value is the integral over t, from 0
@@ -45,9 +45,9 @@ class Quadrature(NamedTuple):
 
 
 def sum_contributions(forest: Forest, X: Array, rule: Quadrature) -> Array:
-    """(rows, features, slots): the sum over the trees. X is C-contiguous float64."""
-    sums = np.zeros((X.shape[1], forest.n_slots, len(X)))
-    cells_a_node = forest.n_slots * len(rule.points)
+    """Sum over the trees, to (rows, features, output columns). X is C-contiguous float64."""
+    sums = np.zeros((X.shape[1], forest.n_out_columns, len(X)))
+    cells_a_node = forest.n_out_columns * len(rule.points)
     cells_a_tree = cells_a_node * forest.n_nodes // len(forest)
     for some in slices(len(forest), max(1, _CELLS // (cells_a_tree * len(X)))):
         edges = _Edges(forest.take(some), rule)
@@ -84,7 +84,7 @@ class _Edges:
         self.gain[..., OBEYS] = rule.weights * ((1 - after) / through - added_before)
 
     def _earlier_edges(self) -> Array:
-        """The nearest edge above on the same feature, or else the root."""
+        """Return the nearest edge above on the same feature, or else the root."""
         earlier = np.maximum(self.parent, 0)
         climbing = np.flatnonzero(self.parent >= 0)
         while len(climbing):
@@ -106,7 +106,7 @@ class _Edges:
         return order[self.parent[order] >= 0]
 
     def credits(self, X: Array) -> Array:
-        """(edges in `order`, slots, rows)"""
+        """Find the edges' credits, as (edges in `order`, output columns, rows)."""
         forest, n_points = self.forest, self.factor.shape[1]
         standing = np.full((forest.n_nodes, 1, len(X)), OBEYS)
         mass = np.ones((forest.n_nodes, n_points, len(X)))
@@ -120,13 +120,13 @@ class _Edges:
                 factor = np.take_along_axis(self.factor[edges], standing[edges], 2)
                 mass[edges] = mass[splits] * factor
 
-        below = np.zeros((forest.n_nodes, forest.n_slots, n_points, len(X)))
+        below = np.zeros((forest.n_nodes, forest.n_out_columns, n_points, len(X)))
         leaves = forest.entry_nodes()
-        below[leaves, forest.slots] = forest.values[:, None, None] * mass[leaves]
+        below[leaves, forest.out_columns] = forest.values[:, None, None] * mass[leaves]
         for splits, left, right in reversed(self.levels):
             below[splits] = below[left] + below[right]
         gain = np.take_along_axis(self.gain, standing, 2)
-        credits = np.zeros((forest.n_nodes, forest.n_slots, len(X)))
+        credits = np.zeros((forest.n_nodes, forest.n_out_columns, len(X)))
         for point in range(n_points):
             credits += gain[:, None, point] * below[:, :, point]
         return credits[self.order]

@@ -1,21 +1,55 @@
-"""Send rows down the trees, in NumPy. `kernels/walking.py` does the same, with the same bits.
+"""Send rows down the trees, in NumPy. The kernel in `walking.py` gives the same bits.
 
 X is C-contiguous float64, with as many columns as the trees were grown on.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from ..base.arithmetic import sum_in_order
 from ..base.arrays import Array
 from ..base.checks import infinite_value_error
 from ..base.parallel import slices
 from .forest import Forest
-from .stopping import Rule, vote_until_settled
 
 _WALKERS = 2**14  # pairs of a tree and a row that walk together; so many stay in the cache
+
+
+class Rule(NamedTuple):
+    """The checked tables of a `stats.StoppingRule`."""
+
+    n_members: int
+    n_classes: int
+    needed: Array  # the leader's votes, by the runner-up's
+    risk: Array  # that a rival overtakes, by the leader's votes and its own; may be empty
+    limit: float  # on the sum of the rivals' risks
+
+
+def is_settled(counts: Array, remaining: int, rule: Rule) -> Array:
+    """Tell for each row whether its vote may end, though `remaining` members are left."""
+    leads = np.arange(rule.n_classes) == counts.argmax(axis=1)[:, None]
+    leader, rivals = counts.max(axis=1), np.where(leads, 0, counts)
+    runner_up = rivals.max(axis=1)
+    is_clear = leader >= rule.needed[runner_up]
+    if rule.risk.size:
+        risks = np.where(leads, 0.0, rule.risk[leader[:, None], rivals])
+        is_clear &= sum_in_order(risks) <= rule.limit
+    return is_clear | (leader - runner_up > remaining)
+
+
+def vote_until_settled(ask: Callable[[int, Array], Array], X: Array, rule: Rule) -> Array:
+    """Give the counts, (rows, classes), at which each row's vote ends. `ask(t, X)` is t's votes."""
+    counts, rows = np.zeros((len(X), rule.n_classes), np.int64), np.arange(len(X))
+    for t in range(rule.n_members):
+        counts[rows, ask(t, X[rows])] += 1
+        rows = rows[~is_settled(counts[rows], rule.n_members - t - 1, rule)]
+        if len(rows) == 0:
+            break
+    return counts
 
 
 def descend(forest: Forest, X: Array, nodes: Array, rows: Array) -> Array:
@@ -30,7 +64,7 @@ def descend(forest: Forest, X: Array, nodes: Array, rows: Array) -> Array:
 
 
 def _walks(forest: Forest, X: Array) -> Iterator[tuple[slice, Array, Array]]:
-    """For a few trees at a time: their numbers, and a row and its leaf for each tree and row."""
+    """Walk a few trees at a time. Give their numbers, and each walker's row and leaf."""
     if np.isinf(X).any():
         raise infinite_value_error()
     for trees in slices(len(forest), max(1, _WALKERS // len(X))):
@@ -40,7 +74,7 @@ def _walks(forest: Forest, X: Array) -> Iterator[tuple[slice, Array, Array]]:
 
 
 def find_leaves(forest: Forest, X: Array) -> Array:
-    """(trees, rows): the node at which each row ends."""
+    """Return the node at which each row ends: (trees, rows)."""
     found = np.empty((len(forest), len(X)), np.uint32)
     for trees, _, leaves in _walks(forest, X):
         found[trees] = leaves.reshape(-1, len(X))
@@ -54,18 +88,18 @@ def add_votes(forest: Forest, X: Array, output: int, out: Array) -> None:
 
 
 def add_values(forest: Forest, X: Array, out: Array, skip: Array | None) -> None:
-    """Add the leaves' values to `out`, (rows, slots), except where `skip[tree, row]`."""
+    """Add the leaves' values to `out`, (rows, output columns), except where `skip[tree, row]`."""
     for trees, rows, leaves in _walks(forest, X):
         if skip is not None:
             kept = ~skip[trees].ravel()
             rows, leaves = rows[kept], leaves[kept]
         places, entries = forest.entries_of(leaves)
         # `add.at` goes through its list in order, so each sum meets the trees in their order.
-        np.add.at(out, (rows[places], forest.slots[entries]), forest.values[entries])
+        np.add.at(out, (rows[places], forest.out_columns[entries]), forest.values[entries])
 
 
 def vote_early(forest: Forest, X: Array, rule: Rule) -> Array:
-    """The counts, (rows, classes), at which the rule ends each row's vote."""
+    """Return the counts, (rows, classes), at which the rule ends each row's vote."""
 
     def ask(tree: int, X: Array) -> Array:
         leaves = descend(forest, X, np.full(len(X), forest.roots[tree]), np.arange(len(X)))

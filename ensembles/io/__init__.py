@@ -1,1 +1,1 @@
-"""Tables and model files."""
+"""Reading and writing files: models in `model_file/`, and users' tables in `tables/`."""

@@ -2,37 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from .. import engine
 from ..base.arrays import Array, as_floats
-from ..data.selection import named_columns
+from ..base.parallel import slices
+from ..data.columns import named_columns
 from ..data.targets import check_weights, group_codes
 from ..data.training import (
+    Data,
+    NeedsData,
     Training,
     coded_hand_draws,
     data_for,
     digest_of,
     embedding_target,
     table_digest,
+    table_of,
 )
-from ..data.view import Data, NeedsData, table_of
 from ..randomizers import Draws
-from ..randomizers.drawing import PARTS, draw_member
-from ..trees.features import Features
+from ..randomizers.drawing import PARTS, draw_block, draw_member, draws_in_blocks
+from ..trees.plan import Features
 from ..trees.weighting import class_factors
 from .foreign import ForeignMembers
 from .members import TreeMembers
 from .model import Model
 from .recipe import Recipe
 
+_CELLS_A_BLOCK = 2**22
+
 
 def known_data(model: Model, X: Any = None, y: Any = None, groups: Any = None) -> Data:
-    """As much of the training set as was passed again. Anything else is refused."""
+    """Check as much of the training set as was passed again. Anything else is refused."""
     if model.is_mixed:
         raise NotKept(
             "these members were joined from fits with unlike parameters or training data, so they "
@@ -41,7 +47,7 @@ def known_data(model: Model, X: Any = None, y: Any = None, groups: Any = None) -
     given: dict[str, Any] = {} if model.digests["groups"] else {"groups": None}
     if X is not None:
         given["X"] = as_floats(model.schema.read(X, "the model"))
-        digest = table_digest(given["X"], allow_infinite=not model.recipe.grows_trees)[0]
+        digest = table_digest(given["X"], engine.digest_table, not model.recipe.grows_trees)[0]
         _require_same("X", len(given["X"]) == model.n_rows and digest == model.digests["X"])
     if y is not None:
         given["y"] = model.targets.encode(y, model.n_rows)
@@ -53,10 +59,10 @@ def known_data(model: Model, X: Any = None, y: Any = None, groups: Any = None) -
 
 
 def draws_of(model: Model, member: int, data: Data, wanted: Collection[str] = PARTS) -> Draws:
-    """A member's draws, made again from its θ, with labels as codes. Raises `NeedsData`."""
-    theta = model.roster[member]
+    """Return a member's draws, made again from its θ, with labels as codes. Raises `NeedsData`."""
+    theta = model.thetas[member]
     known = coded_hand_draws(theta, model.targets, model.n_rows)
-    if rotation := model.members.axes.rotation(member):
+    if rotation := model.members.rotations.of(member):
         known["rotation"] = rotation.matrix(model.schema.n_features)
     if all(part in known for part in wanted):
         return Draws(**{part: known[part] for part in wanted})
@@ -64,15 +70,15 @@ def draws_of(model: Model, member: int, data: Data, wanted: Collection[str] = PA
 
 
 def known_training(model: Model, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
-    """The whole training set, passed again. `groups` may be left out if no draw reads them."""
+    """Give the whole training set, passed again. `groups` may be left out if no draw reads them."""
     if digest_of(noise := embedding_target(model.n_rows)) == model.digests["y"]:
         y = noise  # an embedding ignores the y that it is given
     if X is None or y is None:
         raise ValueError("X and y must be the training data, which a model does not keep")
     data, weights = known_data(model, X, y, groups), check_weights(sample_weight, model.n_rows)
     if digest_of(weights) != model.digests["sample_weight"]:
-        mend = "pass the weights that fit had" if model.digests["sample_weight"] else "leave it out"
-        raise ValueError(f"sample_weight is not what the model was fitted with: {mend}")
+        hint = "pass the weights that fit had" if model.digests["sample_weight"] else "leave it out"
+        raise ValueError(f"sample_weight is not what the model was fitted with: {hint}")
     training = Training(
         model.schema,
         model.targets,
@@ -103,18 +109,18 @@ def weights_of_fit(model: Model, y: Array, sample_weight: Any) -> Array | None:
 
 
 def own_columns(model: Model, data: Data, member: int) -> Array:
-    """The columns that a member takes: all, if it is rotated or its draw needs the data."""
+    """Return the columns that a member takes: all, if it is rotated or its draw needs the data."""
     columns = None
     if isinstance(model.members, ForeignMembers):
         columns = model.members.fitted[member].columns
-    elif not model.members.axes.rotations:
+    elif not model.members.rotations.by_member:
         with suppress(NeedsData):
             columns = draws_of(model, member, data, ["columns"]).columns
     return np.arange(data.n_features) if columns is None else columns
 
 
 def on_columns(tree: Model, columns: Array) -> Model:
-    """A tree that was given some columns, renumbered to take just those."""
+    """Return a tree that was given some columns, renumbered to take just those."""
     if np.array_equal(columns, np.arange(tree.schema.n_features)):
         return tree
     place = np.zeros(tree.schema.n_features, np.uint32)
@@ -185,11 +191,36 @@ class MemberDraws:
 
     @property
     def rotation(self) -> Array | None:
-        return self._get("rotation") if self._model.members.axes.rotations else None
+        return self._get("rotation") if self._model.members.rotations.by_member else None
 
     @property
     def weights(self) -> Array | None:
         return self._get("weights")
 
     def __repr__(self) -> str:
-        return f"<the rows, columns, labels and rotation of {self._model.roster[self._member]!r}>"
+        return f"<the rows, columns, labels and rotation of {self._model.thetas[self._member]!r}>"
+
+
+@contextmanager
+def bags_needing_data() -> Iterator[None]:
+    try:
+        yield
+    except NeedsData as needed:
+        raise ValueError(f"the bags depend on {needed}: pass the training {needed} too") from None
+
+
+def counts_in_blocks(model: Model, data: Data) -> Iterator[tuple[slice, Array]]:
+    """Give blocks of members, each with how often they drew each row."""
+    randomizers = model.recipe.randomizers
+    samplers = [randomizer for randomizer in randomizers if randomizer.source == "rows"]
+    for some in slices(model.size, max(1, _CELLS_A_BLOCK // model.n_rows)):
+        thetas = model.thetas.take(some)
+        counts = np.ones((len(thetas), model.n_rows), np.uint32)
+        with bags_needing_data():
+            if not draws_in_blocks(randomizers, thetas):
+                for t, own in enumerate(counts, some.start):
+                    if (rows := draws_of(model, t, data, ["rows"]).rows) is not None:
+                        own[:] = np.bincount(rows, minlength=model.n_rows)
+            elif (drawn := draw_block(samplers, thetas, data).counts) is not None:
+                counts[:] = drawn
+        yield some, counts

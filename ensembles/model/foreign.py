@@ -1,32 +1,41 @@
-"""Members that are not our trees: anything with `fit` and `predict`."""
+"""Members that are not our trees: how anything with `fit` and `predict` learns and answers."""
 
 from __future__ import annotations
 
+import inspect
 import io
 import pickle
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import engine
 from ..base.arrays import Array
-from ..base.checks import infinite_value_error
-from ..base.parameters import Parameters
-from ..data.given import GivenTable
+from ..base.checks import infinite_value_error, is_integer
+from ..base.parameters import Parameters, unfitted_copy
+from ..data.columns import columns_of
+from ..data.given import FRAMES, GivenTable, form_of, holds_only_numbers
 from ..data.targets import Targets, codes_in
-from ..forest.axes import Axes
+from ..data.training import Training
+from ..forest.rotations import Rotation, Rotations
+from ..randomizers import Draws
+from ..theta import MemberTheta
+from ..theta.members import MemberThetas
 from .members import Members
+from .recipe import Learner
 
 
-class Fitted(NamedTuple):
+class FittedLearner(NamedTuple):
     learner: Any
     columns: Array | None
     codes: Array  # of the classes that it saw
 
 
 def columns_for(X: Array | GivenTable, columns: Array | None) -> Any:
-    """What a learner is handed: always a copy, since it may write to its input."""
+    """Return what a learner is handed: always a copy, since it may write to its input."""
     if isinstance(X, GivenTable):
         return X.for_member(columns)
     return X.copy() if columns is None else X[:, columns]
@@ -50,32 +59,32 @@ class Constant:
 
 @dataclass(frozen=True, eq=False)
 class ForeignMembers(Members):
-    fitted: tuple[Fitted, ...]
+    fitted: tuple[FittedLearner, ...]
     targets: Targets
-    axes: Axes = field(default_factory=Axes)
+    rotations: Rotations = field(default_factory=Rotations)
 
     def __len__(self) -> int:
         return len(self.fitted)
 
     def take(self, members: slice) -> ForeignMembers:
-        return replace(self, fitted=self.fitted[members], axes=self.axes.take(members))
+        return replace(self, fitted=self.fitted[members], rotations=self.rotations.take(members))
 
     @classmethod
     def join(cls, parts: Iterable[ForeignMembers], n_members: int) -> ForeignMembers:
         parts = list(parts)
-        axes = Axes.join([(len(part), part.axes) for part in parts])
-        return cls(tuple(one for part in parts for one in part.fitted), parts[0].targets, axes)
+        rotations = Rotations.join([(len(part), part.rotations) for part in parts])
+        return cls(tuple(one for part in parts for one in part.fitted), parts[0].targets, rotations)
 
     def rows_at_once(self, n_features: int) -> int:
         return max(1, min(2**14, 2**24 // n_features))
 
-    def _with_inputs(self, X: Array) -> Iterator[tuple[Fitted, Array]]:
-        if self.axes.any_rotated and np.isinf(X).any():  # else the learner is the judge
+    def _with_inputs(self, X: Array) -> Iterator[tuple[FittedLearner, Array]]:
+        if self.rotations.any_rotated and np.isinf(X).any():  # else the learner is the judge
             raise infinite_value_error()
         return zip(self.fitted, self.inputs(X), strict=True)
 
-    def _predictions(self, member: Fitted, X: Array) -> Array:
-        """(rows, outputs) of codes or floats."""
+    def _predictions(self, member: FittedLearner, X: Array) -> Array:
+        """Ask a member for (rows, outputs) of codes or floats."""
         name = f"the prediction of {type(member.learner).__name__}"
         table = self.targets.encode(
             member.learner.predict(columns_for(X, member.columns)), len(X), name
@@ -86,7 +95,7 @@ class ForeignMembers(Members):
             )
         return table
 
-    def _values(self, member: Fitted, X: Array) -> Array:
+    def _values(self, member: FittedLearner, X: Array) -> Array:
         classes = self.targets.single_classes
         if classes is None:
             return self._predictions(member, X)
@@ -122,14 +131,6 @@ class ForeignMembers(Members):
         )
         return np.asarray(total) / len(self)
 
-    def raw_importances(self, n_features: int) -> Array:
-        raw = np.zeros((len(self), n_features))
-        for row, (learner, columns, _) in zip(raw, self.fitted, strict=True):
-            if not isinstance(learner, Constant):
-                own = np.arange(n_features) if columns is None else columns
-                np.add.at(row, own, learner.feature_importances_)
-        return raw
-
     def contents(self) -> Iterator[bytes]:
         for learner, columns, _ in self.fitted:
             yield b"" if columns is None else columns.tobytes()
@@ -140,7 +141,7 @@ class ForeignMembers(Members):
 def require_decisions(learner: Any, members: Members | None) -> None:
     """An AttributeError unless the members, or before a fit the learner, have decision values."""
     if isinstance(members, ForeignMembers):
-        if any(len(member.codes) < members.targets.n_slots for member in members.fitted):
+        if any(len(member.codes) < members.targets.n_out_columns for member in members.fitted):
             raise AttributeError(
                 "there is no decision_function, since a member's sample lacks a class: use "
                 "predict_proba, or raise max_samples"
@@ -174,3 +175,132 @@ def _content_of(learner: Any) -> bytes:
     except (ValueError, RecursionError):
         return pickle.dumps(learner, 5)
     return content.getvalue()
+
+
+class ForeignLearner(Learner):
+    def check(self) -> None:
+        _check(self.recipe.learner, self.training)
+
+    def fit(self, thetas: MemberThetas) -> ForeignMembers:
+        learner, training = self.recipe.learner, self.training
+        members = (fit_foreign(learner, theta, self.draw(theta), training) for theta in thetas)
+        return ForeignMembers.join(members, len(thetas))
+
+
+def _check(learner: Any, training: Training) -> None:
+    if isinstance(learner, type) or not (hasattr(learner, "fit") and hasattr(learner, "predict")):
+        hint = ""
+        if is_integer(learner):
+            hint = f": write n_estimators={learner}"
+        elif isinstance(learner, list):
+            hint = ": a list of randomizers goes in randomizers="
+        raise TypeError(f"estimator must be an object with fit and predict, not {learner!r}{hint}")
+    if len(training.targets.classes) > 1:
+        raise ValueError(
+            "several outputs of classes need our trees as the estimator: pass one column as y"
+        )
+    if training.learning_weights is not None:
+        _check_takes_weights(learner)
+
+
+def takes_weights(learner: Any) -> bool:
+    parameters = inspect.signature(learner.fit).parameters.values()
+    if any(p.name == "sample_weight" for p in parameters):
+        return True
+    if hasattr(learner, "steps"):  # a pipeline takes keywords, but this one only if it is routed
+        sklearn = sys.modules.get("sklearn")
+        return sklearn is not None and sklearn.get_config()["enable_metadata_routing"]
+    return any(p.kind == p.VAR_KEYWORD for p in parameters)
+
+
+def form_for(learner: Any, X: Any) -> str | None:
+    """Return the form of X if the learner is to get it so, and None if it is to get numbers."""
+    form = form_of(X)
+    if isinstance(learner, Parameters):  # one of ours: all members can share one coding
+        if (inner := getattr(learner, "estimator", None)) is not None:
+            return form_for(inner, X)
+        as_sets = getattr(learner, "categorical_features", None)
+        if as_sets is None or form not in FRAMES:
+            return None
+        return None if isinstance(as_sets, str) and _holds_plain_numbers(X) else form
+    if form in (None, "array") or not hasattr(learner, "__sklearn_tags__"):
+        # Only scikit-learn's protocol promises that an estimator knows more than arrays.
+        return None if form is None or holds_only_numbers(X) else form
+    is_refused = type(learner).__module__.startswith("sklearn.") and _would_refuse(learner, X)
+    return None if is_refused else form
+
+
+def _holds_plain_numbers(X: Any) -> bool:
+    return holds_only_numbers(X) and not any(c.is_categorical for c in columns_of(X) or ())
+
+
+def _would_refuse(learner: Any, X: Any) -> bool:
+    """Tell whether one of scikit-learn's own estimators can take this table only as numbers."""
+    if form_of(X) == "sparse":
+        return not learner.__sklearn_tags__().input_tags.sparse
+    params = learner.get_params()
+    has_parts = any(hasattr(value, "fit") for value in params.values())
+    return not (has_parts or "categorical_features" in params or holds_only_numbers(X))
+
+
+def _check_takes_weights(learner: Any) -> None:
+    if not takes_weights(learner):
+        raise ValueError(
+            f"{type(learner).__name__}.fit takes no sample_weight: leave it out, or draw the rows "
+            "by their weights, as bagging with bootstrap=True does"
+        )
+
+
+def fit_foreign(
+    learner: Any, theta: MemberTheta, draws: Draws, training: Training
+) -> ForeignMembers:
+    """Fit one member: a copy of the learner, seeded from θ, on the member's resample."""
+    data, classes, X = training.data, training.targets.single_classes, training.X
+    rotation = None if draws.rotation is None else Rotation.of(draws.rotation)
+    if rotation is not None and isinstance(X, GivenTable):
+        raise ValueError("only numbers can be rotated: pass X as an array of numbers")
+    X = X if rotation is None else engine.rotate(data.standardized, rotation)
+    rows = np.arange(len(X)) if draws.rows is None else draws.rows
+    weights = training.learning_weights
+    if draws.weights is not None:
+        _check_takes_weights(learner)
+        weights = draws.weights if weights is None else weights * draws.weights
+    rows = rows if weights is None else rows[weights[rows] > 0]
+    y = (data.y if draws.labels is None else draws.labels)[rows]
+    codes = np.empty(0, int) if classes is None else np.unique(y)
+
+    member: Any
+    if len(rows) == 0:
+        value = np.average(training.y, axis=0, weights=training.weights)
+        if classes is not None:
+            totals = np.bincount(data.y, training.weights)
+            value, codes = totals / totals.sum(), np.arange(len(classes))
+        member = Constant(value, classes)
+    elif classes is not None and len(codes) == 1:
+        member = Constant(np.ones(1), classes[codes])
+    else:
+        member = seeded_copy(learner, theta)
+        options = {} if weights is None else {"sample_weight": weights[rows]}
+        member.fit(_sample(X, rows, draws.columns), y if classes is None else classes[y], **options)
+    rotations = Rotations((rotation,), data.scaling) if rotation else Rotations()
+    return ForeignMembers(
+        (FittedLearner(member, draws.columns, codes),), training.targets, rotations
+    )
+
+
+def _sample(X: Array | GivenTable, rows: Array, columns: Array | None) -> Any:
+    if isinstance(X, GivenTable):
+        return X[rows].for_member(columns)
+    return X[rows] if columns is None else X[np.ix_(rows, columns)]
+
+
+def seeded_copy(learner: Any, theta: MemberTheta) -> Any:
+    member, stream = unfitted_copy(learner), theta.stream("learner")
+    has_params = hasattr(member, "get_params") and hasattr(member, "set_params")
+    names = sorted(member.get_params()) if has_params else []
+    for name in names:
+        if name.rpartition("__")[2] == "random_state":
+            member.set_params(**{name: int(stream.integers(2**31 - 1))})
+    if "random_state" not in names and hasattr(member, "random_state"):
+        member.random_state = int(stream.integers(2**31 - 1))
+    return member

@@ -63,7 +63,7 @@ def trees_of(estimator: Any, function: str, tasks: Collection[Task] = tuple(Task
 
 
 def refuse_rotations(model: Model, function: str) -> None:
-    if model.members.axes.rotations:
+    if model.members.rotations.by_member:
         raise ValueError(
             f"{function} has no meaning for rotated members, whose splits are on mixtures of the "
             "features: use permutation_importance, or fit without a rotation"

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from ..base.parameters import described
-from ..roster import Roster
 from ..theta import SOURCES, MemberTheta
+from ..theta.members import MemberThetas
 from .members import join
 from .model import Model
 from .recipe import Recipe
 
 
 def chosen(model: Model, members: Any) -> Model:
-    """With the members that a list of numbers, or a mask, names."""
+    """Keep the members that a list of numbers, or a mask, names."""
     numbers = np.asarray(members)
     if numbers.ndim != 1 or (numbers.size and numbers.dtype.kind not in "biu"):
         raise TypeError(
@@ -35,19 +35,21 @@ def chosen(model: Model, members: Any) -> Model:
 
 
 def member(model: Model, t: int) -> Model:
-    """With one member, which may be counted from the end."""
+    """Keep one member, which may be counted from the end."""
     if not -model.size <= t < model.size:
         raise IndexError(f"there is no member {t}: the ensemble has {model.size}")
     return model.take(slice(t, t + 1 or None))
 
 
 def joined(models: Sequence[Model]) -> Model:
-    """With all their members. Unless they share a recipe and a training set, it `is_mixed`."""
+    """Join all members. Unless they share a recipe and a training set, the result `is_mixed`."""
     first = models[0]
     for number, other in enumerate(models):
         if unlike := _unlike(first, other):
             raise ValueError(f"models 0 and {number} cannot be joined, since {unlike}")
-    scalings = [model.members.axes.scaling for model in models if model.members.axes.scaling]
+    scalings = [
+        model.members.rotations.scaling for model in models if model.members.rotations.scaling
+    ]
     if any(described(scaling) != described(scalings[0]) for scaling in scalings):
         raise ValueError(
             "rotated members can be joined only if they were fitted on the same X, since a model "
@@ -96,21 +98,21 @@ def _unlike(first: Model, other: Model) -> str | None:
 
 
 def _in_a_row(models: Sequence[Model]) -> Model:
-    """The first model with the members of all, and without out-of-bag results."""
-    roster = _roster_of([theta for model in models for theta in model.roster])
-    keys = np.stack([roster.keys(source) for source in SOURCES], axis=1)
-    if n_repeated := len(roster) - len(np.unique(keys, axis=0)):
+    """Return the first model with the members of all, and without out-of-bag results."""
+    thetas = _member_thetas([theta for model in models for theta in model.thetas])
+    keys = np.stack([thetas.keys(source) for source in SOURCES], axis=1)
+    if n_repeated := len(thetas) - len(np.unique(keys, axis=0)):
         warnings.warn(
-            f"{n_repeated} of the {len(roster)} members share a theta with an earlier one, but the "
+            f"{n_repeated} of the {len(thetas)} members share a theta with an earlier one, but the "
             "statistics take members to be independent: list each member once, and fit each "
             "ensemble with its own random_state",
             stacklevel=4,
         )
-    members = join((model.members for model in models), len(roster))
-    return replace(models[0], roster=roster, members=members, oob_values=None, oob_score=None)
+    members = join((model.members for model in models), len(thetas))
+    return replace(models[0], thetas=thetas, members=members, oob_values=None, oob_score=None)
 
 
-def _roster_of(thetas: list[MemberTheta]) -> Roster:
+def _member_thetas(listed: list[MemberTheta]) -> MemberThetas:
     """The first members of one `Theta` are kept as such, so that a warm start can add the next."""
-    first = Roster(thetas[0].whole, range(len(thetas)))
-    return first if list(first) == thetas else Roster(tuple(thetas), range(len(thetas)))
+    first = MemberThetas(listed[0].whole, range(len(listed)))
+    return first if list(first) == listed else MemberThetas(tuple(listed), range(len(listed)))

@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array, as_floats
-from ..base.parallel import in_order, slices, thread_count
+from ..base.moved import RenamedFields
+from ..base.parallel import run_all, slices, thread_count
 from ..data.schema import Schema
 from ..data.targets import Targets
-from ..forest.costs import FEW_ROWS
 from ..forest.forest import Forest
-from ..forest.isolation import anomaly_scores, typical_length
-from ..forest.stopping import Rule
-from ..roster import Roster
+from ..forest.program import FEW_ROWS
+from ..forest.walker import Rule
+from ..theta.members import MemberThetas
+from ..trees.isolation import anomaly_scores, typical_length
 from .members import Members, TreeMembers
 from .recipe import Recipe
 
@@ -28,25 +29,27 @@ _WALKS_A_TASK = 2**17  # about a millisecond, which is worth handing to a thread
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(RenamedFields):
     """An estimator swaps in a whole new Model, so a failed fit leaves the old one."""
 
     recipe: Recipe
-    roster: Roster
+    thetas: MemberThetas
     members: Members
     schema: Schema
     targets: Targets
     n_rows: int
     digests: dict[str, str]  # it keeps no training data, but knows it again
     by_row: dict[str, Array]  # any `ids`, `weights` and `groups` that draws depend on
-    oob_values: Array | None = None  # (rows, slots)
+    oob_values: Array | None = None  # (rows, output columns)
     oob_score: float | None = None
-    offset: float = 0.0  # of an isolation forest: the `normality` below which a row is an outlier
+    offset: float = (
+        0.0  # of an isolation forest: the `negative_anomaly_score` below which a row is an outlier
+    )
     rules: int = RULES  # those by which it grew
 
     def take(self, members: slice) -> Model:
-        roster, some = self.roster.take(members), self.members.take(members)
-        return replace(self, roster=roster, members=some, oob_values=None, oob_score=None)
+        thetas, some = self.thetas.take(members), self.members.take(members)
+        return replace(self, thetas=thetas, members=some, oob_values=None, oob_score=None)
 
     def on_numbers(self) -> Model:
         """The same model for X whose names are checked and whose categories are coded already."""
@@ -84,12 +87,12 @@ class Model:
     def by_rows(
         self, answer: Callable[[Array], Array], X: Array, n_jobs: Any, axis: int = 0
     ) -> Array:
-        """`answer(X)`, a block of rows at a time, which needs little memory beside the result.
+        """Run `answer(X)` a block of rows at a time, which needs little memory.
 
         Threads share out rows, never members, so every sum keeps one order.
         """
         if len(X) > FEW_ROWS:
-            self.members.foresee(len(X))
+            self.members.expect(len(X))
         if len(X) <= self.rows_at_once and n_jobs is None:
             return answer(as_floats(X))
         rows_a_task = max(1, _WALKS_A_TASK // self.size)
@@ -108,28 +111,27 @@ class Model:
                 out[*before, rows] = answer(as_floats(X[rows]))
 
         tasks = slices(len(X), step * -(-rows_a_task // step), done)
-        for _ in in_order(fill, tasks, n_threads if self.members.threads_help else 1):
-            pass
+        run_all(fill, tasks, n_threads if self.members.threads_help else 1)
         return out
 
     def counts(self, X: Array, output: int) -> Array:
-        """(rows, classes): the hard votes, as floats."""
+        """Return the hard votes, as floats: (rows, classes)."""
         counts = np.zeros((len(X), self.targets.class_counts[output]))
         self.members.add_votes(X, output, counts)
         return counts
 
     def means(self, X: Array, hard: bool = False) -> Array:
-        """(rows, slots): the members' mean class shares, votes or predictions."""
+        """Return the members' mean class shares, votes or predictions: (rows, output columns)."""
         if hard:
             sums = np.hstack([self.counts(X, output) for output in range(self.targets.n_outputs)])
         else:
-            sums = np.zeros((len(X), self.targets.n_slots))
+            sums = np.zeros((len(X), self.targets.n_out_columns))
             self.members.add_values(X, sums)
         sums /= self.size
         return sums
 
-    def normality(self, X: Array) -> Array:
-        """Minus an isolation forest's anomaly score."""
+    def negative_anomaly_score(self, X: Array) -> Array:
+        """Return minus an isolation forest's anomaly score."""
         if "typical_length" not in self.memo:
             self.memo["typical_length"] = typical_length(self.forest)
         return -anomaly_scores(self.means(X)[:, 0], self.memo["typical_length"])
@@ -138,7 +140,9 @@ class Model:
         """(rows, outputs): the likeliest class's code, the first of equals; or the predictions."""
         if not self.targets.has_classes:
             return means
-        return np.stack([means[:, output].argmax(axis=1) for output in self.targets.slots], axis=1)
+        return np.stack(
+            [means[:, output].argmax(axis=1) for output in self.targets.out_columns], axis=1
+        )
 
     def predict(self, X: Array, hard: bool) -> Array:
         classes = self.targets.classes
@@ -150,13 +154,13 @@ class Model:
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(repr([c.tolist() for c in self.targets.classes]).encode())
-        for content in chain(self.members.contents(), self.members.axes.contents()):
+        for content in chain(self.members.contents(), self.members.rotations.contents()):
             digest.update(content)
         return digest.hexdigest()
 
 
 def checked_rule(rule: Any, model: Model) -> Rule:
-    """A rule from `stats.stopping_rule`, if it is one for this model."""
+    """Return a rule from `stats.stopping_rule`, if it is one for this model."""
     if model.targets.n_outputs > 1:
         raise ValueError("early stopping needs a model with one output")
     if not all(

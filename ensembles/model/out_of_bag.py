@@ -1,4 +1,8 @@
-"""Judge each training row by the members that did not draw it."""
+"""Judge each training row by members that never saw it.
+
+Out-of-bag votes and cross-validation are one mechanism here: a series of trials, whose answers
+`HeldOutSums` adds up.
+"""
 
 from __future__ import annotations
 
@@ -6,100 +10,150 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Array
-from ..base.parallel import in_order, slices, thread_count
-from ..data import scoring
-from ..data.training import Training
-from ..data.view import Data, table_of
+from ..base.arrays import Array, unit_of
+from ..base.parallel import run_all, slices, thread_count
+from ..data.targets import Targets, default_score
+from ..data.training import Data, Training, table_of
+from ..theta import Stream
 from ..votes import NO_VOTE, code_dtype
-from .bags import counts_in_blocks
-from .members import Members
+from .draws import counts_in_blocks
 from .model import Model
 
 
-def no_row_out_error() -> ValueError:
-    return ValueError(
-        "no row is out of bag, since every member learns from all rows: sample the rows "
-        "(bootstrap=True, or max_samples below 1), or use cross-validation"
-    )
+class NoRowOut(ValueError):
+    def __init__(self, step: str = "") -> None:
+        step = (
+            step
+            or "sample the rows (bootstrap=True, or max_samples below 1), or use cross-validation"
+        )
+        super().__init__(f"no row is out of bag, since every member learns from all rows: {step}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ValueError, self.args
 
 
-def bags(model: Model, data: Data) -> Iterator[tuple[slice, Array]]:
-    """Blocks of members, each with (members, rows) that says which rows they drew."""
-    any_out = False
+class Trial(NamedTuple):
+    """Some members, and rows that they are to judge."""
+
+    model: Model
+    X: Array  # coded as that model takes it
+    in_bag: Array  # (members, rows of X): whether the member learned from the row
+    rows: slice | Array = slice(None)  # which of all the rows these are
+    first: int = 0  # the number of the first member in its ensemble
+
+
+def out_of_bag_trials(model: Model, data: Data, step: str = "") -> Iterator[Trial]:
+    """Give blocks of members with the training rows. `step` is the advice if no row is left out."""
+    any_out, X = False, model.schema.as_new_rows(table_of(data))
+    model.members.expect(model.n_rows)
     for some, counts in counts_in_blocks(model, data):
-        in_bag = counts > 0
-        any_out = any_out or not in_bag.all()
-        yield some, in_bag
+        any_out = any_out or not counts.all()
+        yield Trial(model.take(some), X, counts > 0, first=some.start)
     if not any_out:
-        raise no_row_out_error()
+        raise NoRowOut(step)
 
 
-def held_out_table(model: Model, data: Data) -> Array:
-    """The training table, as the members that left a row out are to see that row."""
-    return model.schema.as_new_rows(table_of(data))
+def new_rows_trial(model: Model, X: Array, rows: slice | Array = slice(None)) -> Trial:
+    return Trial(model, X, np.broadcast_to(False, (model.size, len(X))), rows)
 
 
-def oob_codes(model: Model, data: Data, output: int, n_jobs: Any) -> Array:
-    """(members, rows): the hard votes, and -1 where the member drew the row."""
-    kind = code_dtype(model.targets.class_counts[output])
-    codes = model.by_rows(
-        lambda X: model.members.answers(X, output).astype(kind),
-        held_out_table(model, data),
-        n_jobs,
-        1,
-    )
-    for some, in_bag in bags(model, data):
-        codes[some][in_bag] = NO_VOTE
-    return codes
+def deal_folds(strata: Array, groups: Array | None, n_folds: int, stream: Stream) -> list[Array]:
+    """Shuffle the rows or groups, and deal them out class by class, so each fold gets its share."""
+    if groups is not None:
+        firsts = np.unique(groups, return_index=True)[1]
+        dealt = deal_folds(strata[firsts], None, n_folds, stream)
+        return [np.flatnonzero(np.isin(groups, fold)) for fold in dealt]
+    order = stream.permutation(len(strata))
+    order = order[np.argsort(strata[order], kind="stable")]
+    return [order[fold::n_folds] for fold in range(min(n_folds, len(order)))]
 
 
-def oob_numbers(model: Model, data: Data, output: int, n_jobs: Any) -> Array:
-    """(members, rows): the predictions, and NaN where the member drew the row."""
-    values = model.by_rows(
-        lambda X: model.members.answers(X, output), held_out_table(model, data), n_jobs, 1
-    )
-    for some, in_bag in bags(model, data):
-        values[some][in_bag] = np.nan
-    return values
+class HeldOutSums:
+    """For each row, the running sums of its voters' class shares, `hard` votes or predictions.
 
+    Given a regression's `y`, it also keeps their squares. Both are then taken from y's centre and
+    in a `unit` near its range, so that nothing cancels or overflows.
+    """
 
-def oob_means(model: Model, data: Data, hard: bool, n_jobs: Any) -> Array:
-    """(rows, slots): what `Model.means` gives from each row's voters, and NaN if it has none."""
-    sums, voters = np.zeros((model.n_rows, model.targets.n_slots)), np.zeros(model.n_rows)
-    X = held_out_table(model, data)
+    def __init__(self, targets: Targets, n_rows: int, hard: bool, y: Array | None = None) -> None:
+        self.targets, self.voters = targets, np.zeros(n_rows, np.int64)
+        self.sums, self.squares = np.zeros((2, n_rows, targets.n_out_columns))
+        self.centre, self.unit = np.zeros(1), np.ones(1)
+        self._asks_each = hard if targets.has_classes else y is not None
+        if y is not None and not targets.has_classes:
+            self.centre = y.min(axis=0) / 2 + y.max(axis=0) / 2
+            self.unit = unit_of(y - self.centre, axis=0)
 
-    def add(task: tuple[Members, Array, slice]) -> None:
-        members, in_bag, rows = task
-        if not hard:
-            members.add_values(X[rows], sums[rows], in_bag[:, rows])
-            return
-        voter, row = np.nonzero(~in_bag[:, rows])
-        for output, slots in enumerate(model.targets.slots):
-            votes = members.answers(X[rows], output)
-            np.add.at(sums[rows, slots], (row, votes[voter, row]), 1.0)
+    def add(self, trial: Trial, n_jobs: Any = None) -> None:
+        model, members = trial.model, trial.model.members
+        places = np.arange(len(self.voters))[trial.rows]
+        columns = np.arange(self.sums.shape[1])
+        if model.targets.n_out_columns < len(columns):  # a fold may lack a rare class
+            columns = np.searchsorted(self.targets.classes[0], model.targets.classes[0])
 
-    model.members.foresee(model.n_rows)
-    for some, in_bag in bags(model, data):
-        members = model.members.take(some)
-        tasks = [(members, in_bag, rows) for rows in slices(model.n_rows, model.rows_at_once)]
+        def add_rows(rows: slice) -> None:
+            X, in_bag, cells = trial.X[rows], trial.in_bag[:, rows], np.ix_(places[rows], columns)
+            sums = self.sums[cells]
+            if not self._asks_each:
+                members.add_values(X, sums, in_bag)
+            else:
+                self._add_answers(model, X, ~in_bag, sums, places[rows])
+            self.sums[cells] = sums
+
+        blocks = slices(len(places), model.rows_at_once)
         if not members.threads_help:
-            add(tasks.pop())  # which may load the kernels
-        for _ in in_order(add, tasks, thread_count(n_jobs) if members.threads_help else 1):
-            pass
-        voters += len(in_bag) - in_bag.sum(axis=0)
-    return sums / np.where(voters > 0, voters, np.nan)[:, None]
+            add_rows(blocks.pop())  # which may load the kernels
+        run_all(add_rows, blocks, thread_count(n_jobs) if members.threads_help else 1)
+        self.voters[places] += model.size - trial.in_bag.sum(axis=0)
+
+    def _add_answers(self, model: Model, X: Array, votes: Array, sums: Array, rows: Array) -> None:
+        for output, columns in enumerate(model.targets.out_columns):
+            answers = model.members.answers(X, output)
+            if self.targets.has_classes:
+                cells = np.arange(len(X)) * sums.shape[1] + columns.start + answers
+                sums += np.bincount(cells[votes], minlength=sums.size).reshape(sums.shape)
+            else:
+                offsets = (answers - self.centre[output]) / self.unit[output] * votes
+                sums[:, output] += offsets.sum(axis=0)
+                self.squares[rows, output] += (offsets**2).sum(axis=0)
+
+    def means(self) -> Array:
+        """Give what `Model.means` would from each row's voters, and NaN for a row without any."""
+        voters = np.where(self.voters > 0, self.voters, np.nan)[:, None]
+        return self.sums / voters * self.unit + self.centre
+
+    def variances(self) -> Array:
+        """Give the variance of a member's prediction in `unit`², for rows with several voters."""
+        heard = self.voters > 1
+        voters = self.voters[heard, None]
+        return np.maximum(self.squares[heard] - self.sums[heard] ** 2 / voters, 0) / (voters - 1)
+
+
+def oob_answers(
+    model: Model, data: Data, output: int, n_jobs: Any, rows: slice | Array = slice(None)
+) -> Array:
+    """Give each member's vote or prediction on training rows: -1 or NaN where it drew the row."""
+    n_classes = model.targets.class_counts[output]
+    kind, nothing = (code_dtype(n_classes), NO_VOTE) if n_classes else (np.dtype(float), np.nan)
+    X = model.schema.as_new_rows(table_of(data))[rows]
+    answers = model.by_rows(lambda X: model.members.answers(X, output).astype(kind), X, n_jobs, 1)
+    for trial in out_of_bag_trials(model, data):
+        answers[trial.first :][: trial.model.size][trial.in_bag[:, rows]] = nothing
+    return answers
 
 
 def with_oob_results(
     model: Model, training: Training, hard: bool, metric: Callable[..., float] | None, n_jobs: Any
 ) -> Model:
     """The model with its out-of-bag means and their score, by `metric(y_true, y_predicted)`."""
-    means, targets = oob_means(model, training.data, hard, n_jobs), model.targets
+    sums = HeldOutSums(model.targets, model.n_rows, hard)
+    for trial in out_of_bag_trials(model, training.data):
+        sums.add(trial, n_jobs)
+    means, targets = sums.means(), model.targets
     has_voters = ~np.isnan(means[:, 0])
     if not has_voters.all():
         warnings.warn(
@@ -115,7 +169,7 @@ def with_oob_results(
         warnings.warn("no row with weight was out of bag, so oob_score_ is NaN", stacklevel=5)
         score = np.nan
     elif metric is None:
-        score = scoring.score(targets, truth, predicted, weights)
+        score = default_score(targets, truth, predicted, weights)
     else:
         options = {"sample_weight": weights} if weights is not None and _weighs(metric) else {}
         score = metric(targets.decode(truth), targets.decode(predicted), **options)
@@ -130,7 +184,7 @@ def _weighs(metric: Callable[..., float]) -> bool:
 
 
 def require_out_of_bag(model: Model) -> tuple[Array, float]:
-    """The stored means and their score."""
+    """Return the stored means and their score."""
     if model.oob_values is None or model.oob_score is None:
         raise AttributeError(
             "there are no out-of-bag results: fit with oob_score=True. A slice does not take "

@@ -4,17 +4,13 @@ Each function takes `ax=`, or makes a figure of its own, and returns what it dre
 are safe for the colour-blind, and the names of classes and columns are printed as they are.
 """
 
-from ._diversity import kappa_error, margins
-from ._gains import split_gains
-from ._importances import importances
-from ._partition import growth, partition
-from ._regions import regions
-from ._sweep import sweep
+from ._experiments import bias_variance, fits, sweep, variance_sources
+from ._importances import contributions, importances
+from ._plane import growth, partition, regions
 from ._trees import plot_tree as plot_tree
-from ._trees import tree
-from ._uncertainty import contributions, intervals
-from ._variance import bias_variance, fits, variance_sources
-from ._voting import error_curve, vote_convergence
+from ._trees import split_gains, tree
+from ._uncertainty import intervals
+from ._voting import error_curve, kappa_error, margins, vote_convergence
 from .paper import error_by_margin, error_factorization, factorization
 
 __all__ = [

@@ -1,20 +1,22 @@
-"""How much each feature matters, and how far members differ on that."""
+"""How much each feature matters: over all rows, and in one prediction."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..base import checks
 from ..estimators.estimator import Estimator
-from ..estimators.importances import Importances
+from ..inspection.contributions import Contributions
+from ..inspection.importances import Importances, impurity_importances
+from ..inspection.tree_text import checked_names
 from ..model.holder import model_of
 from . import style
+from .style import Axes
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+_LONGEST_NAME = 20
 
 
 def importances(
@@ -32,8 +34,8 @@ def importances(
     """
     if isinstance(source, Estimator):
         model, unit, quantity = model_of(source), "members", "share of the fall in impurity"
-        names = [model.schema.name(j) for j in range(source.n_features_in_)]
-        values = model.members.importances(len(names))
+        names = list(model.schema.all_names)
+        values = impurity_importances(model)
         # As in feature_importances_, a member without a split has no say.
         values = values[values.any(axis=1)].T if values.any() else values.T
     elif isinstance(source, Importances):
@@ -44,7 +46,7 @@ def importances(
             "source must be one of our fitted models or a result of permutation_importance, "
             f"not {type(source).__name__}"
         )
-    names = names if feature_names is None else style.names(feature_names, len(names))
+    names = checked_names("feature_names", feature_names, len(names)) or names
     means = values.mean(axis=1)
     shown = np.argsort(-means, kind="stable")[
         : None if top is None else checks.integer("top", top, 1)
@@ -63,3 +65,62 @@ def importances(
     style.few_ticks(ax.xaxis)
     style.legend_below(ax, handles)
     return ax
+
+
+def contributions(
+    result: Contributions,
+    row: int = 0,
+    *,
+    label: Any = None,
+    top: int = 10,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the way from the base to one row's prediction, a bar for each of the `top` features.
+
+    `result` comes from `ensembles.contributions`. For a classifier the picture is of the class
+    `label`, by default the predicted one. The other features share a last bar.
+    """
+    style.require(result, Contributions, "ensembles.contributions")
+    at = result.class_index(row, label)
+    values, base = result.values.T[at][:, row], float(np.asarray(result.base)[at])
+    order = np.argsort(-np.abs(values), kind="stable")
+    shown, rest = np.split(order, [checks.integer("top", top, 1)])
+    names, steps = [_feature_text(result, row, j) for j in shown], values[shown].tolist()
+    if len(rest):
+        names.append(f"{len(rest)} other feature{'s' * (len(rest) > 1)}")
+        steps.append(values[rest].sum())
+
+    ax, rows = style.axes(ax, (6.4, 1.8 + 0.3 * len(steps))), np.arange(len(steps))
+    starts, prediction = base + np.cumsum([0, *steps[:-1]]), result.prediction[row, *at]
+    colours = [style.ORANGE if step > 0 else style.SKY for step in steps]
+    bars = ax.barh(rows, steps, left=starts, color=colours, height=0.7)
+    backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+    ax.bar_label(bars, [f"{step:+.3g}" for step in steps], padding=3, fontsize=9, bbox=backing)
+    handles = [
+        ax.axvline(base, color=style.GREY, ls=":", label=f"base {base:.4g}"),
+        ax.axvline(prediction, color=style.BLACK, lw=1, label=f"prediction {prediction:.4g}"),
+    ]
+    ax.use_sticky_edges = False
+    ax.margins(x=0.25)
+    ax.set_yticks(rows, [style.literal(name) for name in names])
+    quantity = "prediction"
+    if result.classes is not None:
+        quantity = f"probability of {style.class_name(result.classes.tolist()[at[0]])}"
+    ax.set(xlabel=quantity, ylabel=f"features of row {row}", ylim=(len(steps) - 0.4, -0.6))
+    style.few_ticks(ax.xaxis)
+    style.legend_below(ax, handles)
+    return ax
+
+
+def _feature_text(result: Contributions, row: int, feature: int) -> str:
+    name, value = result.feature_names[feature], result.X[row, feature]
+    if np.isnan(value):
+        return f"{_short(name)} is missing"
+    if feature in result.categories:
+        return f"{_short(name)} = {_short(result.categories[feature][int(value)])}"
+    return f"{_short(name)} = {value:.6g}"
+
+
+def _short(value: object) -> str:
+    text = str(value)
+    return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 3]}..."

@@ -1,24 +1,32 @@
-"""A tree as boxes and branches."""
+"""A tree as boxes and branches, and how one of its nodes chose its split."""
 
 from __future__ import annotations
 
 import textwrap
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..base import checks
+from ..base.arrays import Array
 from ..estimators.single_trees import Tree, require_tree
-from ..explain.outline import class_names_for
-from ..explain.tree_text import checked_names, describe_test, node_answers, row_count
-from ..forest.inspection import NodeArrays
+from ..inspection.explanation import Candidate
+from ..inspection.nodes import NodeArrays
+from ..inspection.replay import gains_at
+from ..inspection.tree_text import (
+    checked_names,
+    class_names_for,
+    describe_split,
+    feature_name,
+    node_answers,
+    row_count,
+)
+from ..model.draws import known_training
 from ..model.holder import model_of
 from ..model.model import Model
 from . import style
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .style import Axes
 
 Places = dict[int, tuple[float, float]]  # by node: its column, and minus its depth
 
@@ -28,6 +36,9 @@ _MOST_LEVELS = 6  # of a set of categories, by name
 _WIDTH = 28  # characters
 _FONT_SIZE = 10
 _ROOM = (1.3, 2.0)  # that a box takes, in its own width and height
+
+_MOST_PANELS = 12
+_MOST_TICKS = 8
 
 
 def tree(
@@ -49,7 +60,7 @@ def tree(
     if max_depth is not None:
         checks.integer("max_depth", max_depth, 0)
     checks.integer("digits", digits, 1, 17)
-    names = None if feature_names is None else style.names(feature_names, member.n_features_in_)
+    names = checked_names("feature_names", feature_names, member.n_features_in_)
     model, nodes = model_of(member), member.tree_
 
     def lines(node: int) -> list[str]:
@@ -129,7 +140,7 @@ def _rounded(value: float, decimals: int) -> str:
 def _amounts(
     model: Model, nodes: NodeArrays, node: int, as_shares: bool, decimals: int
 ) -> dict[str, str]:
-    """A node's rows, and its classes' weights or its prediction, a line for each output."""
+    """Return a node's rows, and its classes' weights or its prediction, a line for each output."""
     count, value = nodes.n_node_samples[node], nodes.value[node]
     if model.targets.has_classes and not as_shares:
         value = value * nodes.weighted_n_node_samples[node]
@@ -142,13 +153,12 @@ def _amounts(
 
 
 def _test(model: Model, node: int, names: Sequence[str] | None, digits: int) -> list[str]:
-    """The lines of the condition for going left; none at a leaf."""
+    """Return the lines of the condition for going left; none at a leaf."""
     tree = model.forest
     if tree.is_leaf[node]:
         return []
-    feature, threshold, levels = int(tree.feature[node]), tree.threshold[node], tree.levels(node)
-    test = describe_test(model, feature, threshold, names, digits, levels, _MOST_LEVELS)[0]
-    return textwrap.wrap(test, _WIDTH) if len(levels) else [test.replace(" <= ", " ≤ ")]
+    test = describe_split(model, node, names, digits, _MOST_LEVELS)[0]
+    return textwrap.wrap(test, _WIDTH) if tree.is_set[node] else [test.replace(" <= ", " ≤ ")]
 
 
 def _draw(
@@ -177,7 +187,7 @@ def _draw(
 
 
 def _extent(places: Places) -> Any:
-    """The numbers of columns and of levels."""
+    """Return the numbers of columns and of levels."""
     return np.abs(list(places.values())).max(axis=0) + 1
 
 
@@ -187,7 +197,7 @@ def _children(nodes: NodeArrays, node: int) -> tuple[int, ...]:
 
 
 def _places(nodes: NodeArrays, max_depth: int | None, most: int) -> Places:
-    """Each last box gets a column of its own, and a parent stands midway above its children."""
+    """Give each last box a column of its own, and put a parent midway above its children."""
     depth, across, waiting = {}, dict[int, float](), [(0, 0)]
     while waiting:
         node, depth[node] = waiting.pop()
@@ -204,7 +214,7 @@ def _places(nodes: NodeArrays, max_depth: int | None, most: int) -> Places:
 
 
 def _fills(nodes: NodeArrays, has_classes: bool) -> Any:
-    """(nodes, RGB), by the first output."""
+    """Colour each node by its first output."""
     value = nodes.value[:, 0, : nodes.n_classes[0]]
     if has_classes:
         low, strength = 1 / max(value.shape[1], 2), value.max(axis=1)
@@ -241,3 +251,70 @@ def _fit(
         return
     for box in boxes:
         box.set_fontsize(_FONT_SIZE * min(largest_scale, *(ax.get_window_extent().size / needed)))
+
+
+def split_gains(
+    member: Tree,
+    X: Any,
+    y: Any,
+    path: str = "",
+    *,
+    sample_weight: Any = None,
+    groups: Any = None,
+    ax: Any = None,
+) -> list[Axes]:
+    """Draw the gain at every threshold of each candidate of the node at `path`, such as "LR".
+
+    Pass what `fit` had. Each candidate has a panel, in the order drawn; of over 12, the best 12.
+    A dot marks the threshold that it offered, which in extra trees is random, and a star the
+    winner. A set of categories has no threshold, so its gain is a level line. `ax` is a list of as
+    many axes as panels.
+    """
+    require_tree(member)
+    model = model_of(member)
+    node, curves = gains_at(model, known_training(model, X, y, sample_weight, groups), path)
+    offered = np.nan_to_num([candidate.gain for candidate in node.candidates], nan=-1.0)
+    offered[[candidate is node.winner for candidate in node.candidates]] = np.inf
+    shown = np.sort(np.argsort(-offered, kind="stable")[:_MOST_PANELS])
+    gains = [node.candidates[k].gain for k in shown]
+    top = np.nanmax(np.concatenate([[0.0], gains, *(curves[k][1] for k in shown)])) or 1.0
+
+    panels = style.panels(ax, len(shown), (3.7, 3.1), columns=2 if len(shown) == 4 else 3)
+    for k, panel in zip(shown, panels, strict=True):
+        candidate = node.candidates[k]
+        values, curve = curves[k]
+        _draw_gains(panel, candidate, values, curve, is_winner=candidate is node.winner)
+        name = style.literal(feature_name(model, candidate.feature))
+        panel.set(xlabel=f"threshold on {name}", ylabel="gain", ylim=(0, 1.12 * top))
+        style.few_ticks(panel.xaxis, panel.yaxis)
+        categories = model.schema.categories.get(candidate.feature)
+        if categories and not model.members.rotations.any_rotated:
+            every = -(-len(categories) // _MOST_TICKS)
+            names = list(map(style.literal, categories[::every]))
+            panel.set_xticks(range(0, len(categories), every), names, rotation=45, ha="right")
+            panel.set_xlabel(name)
+    return panels
+
+
+def _draw_gains(
+    ax: Axes, candidate: Candidate, values: Array, gains: Array, is_winner: bool
+) -> None:
+    if np.isnan(candidate.gain):
+        verdict = "cannot split"
+    else:
+        verdict = f"gain {candidate.gain:.3g}" + (", the winner" if is_winner else "")
+    test = textwrap.fill(candidate.test.replace(" <= ", " ≤ "), 34, max_lines=3)
+    ax.set_title(f"{style.literal(test)}\n{verdict}", size=11, weight="bold" if is_winner else None)
+
+    if np.isnan(candidate.threshold) and not np.isnan(candidate.gain):
+        ax.axhline(candidate.gain, color=style.BLUE, lw=2.5 if is_winner else 1.2)
+        return
+    if len(gains):
+        # The gain is the same for all thresholds between two neighbouring values.
+        ax.stairs(gains, values, baseline=None, color=style.BLUE, lw=1.2)
+    if np.isfinite(candidate.threshold):
+        ax.vlines(candidate.threshold, 0, candidate.gain, color=style.GREY, lw=0.8, ls=":")
+        mark, size, fill = ("*", 16, style.VERMILION) if is_winner else ("o", 6, "white")
+        ax.plot(candidate.threshold, candidate.gain, mark, ms=size, mfc=fill, mec=style.BLACK)
+    elif candidate.threshold == -np.inf:  # it sets the missing values apart
+        ax.axhline(candidate.gain, color=style.GREY, ls="--")

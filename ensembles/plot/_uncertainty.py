@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ..analysis import Contributions
-from ..base import checks
 from . import style
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_LONGEST_NAME = 20
+from .style import Axes
 
 
 def intervals(result: Any, y: Any, *, x: Any = None, ax: Axes | None = None) -> Axes:
@@ -50,68 +44,6 @@ def intervals(result: Any, y: Any, *, x: Any = None, ax: Axes | None = None) -> 
     ax.set(xlabel=along, ylabel="y")
     style.legend_below(ax, handles)
     return ax
-
-
-def contributions(
-    result: Contributions,
-    row: int = 0,
-    *,
-    label: Any = None,
-    top: int = 10,
-    ax: Axes | None = None,
-) -> Axes:
-    """Draw the way from the base to one row's prediction, a bar for each of the `top` features.
-
-    `result` comes from `ensembles.contributions`. For a classifier the picture is of the class
-    `label`, by default the predicted one. The other features share a last bar.
-    """
-    if not isinstance(result, Contributions):
-        raise TypeError(
-            f"result must come from ensembles.contributions, not be {type(result).__name__}"
-        )
-    at = result.class_index(row, label)
-    values, base = result.values.T[at][:, row], float(np.asarray(result.base)[at])
-    order = np.argsort(-np.abs(values), kind="stable")
-    shown, rest = np.split(order, [checks.integer("top", top, 1)])
-    names, steps = [_feature_text(result, row, j) for j in shown], values[shown].tolist()
-    if len(rest):
-        names.append(f"{len(rest)} other feature{'s' * (len(rest) > 1)}")
-        steps.append(values[rest].sum())
-
-    ax, rows = style.axes(ax, (6.4, 1.8 + 0.3 * len(steps))), np.arange(len(steps))
-    starts, prediction = base + np.cumsum([0, *steps[:-1]]), result.prediction[row, *at]
-    colours = [style.ORANGE if step > 0 else style.SKY for step in steps]
-    bars = ax.barh(rows, steps, left=starts, color=colours, height=0.7)
-    backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    ax.bar_label(bars, [f"{step:+.3g}" for step in steps], padding=3, fontsize=9, bbox=backing)
-    handles = [
-        ax.axvline(base, color=style.GREY, ls=":", label=f"base {base:.4g}"),
-        ax.axvline(prediction, color=style.BLACK, lw=1, label=f"prediction {prediction:.4g}"),
-    ]
-    ax.use_sticky_edges = False
-    ax.margins(x=0.25)
-    ax.set_yticks(rows, [style.literal(name) for name in names])
-    quantity = "prediction"
-    if result.classes is not None:
-        quantity = f"probability of {style.class_name(result.classes.tolist()[at[0]])}"
-    ax.set(xlabel=quantity, ylabel=f"features of row {row}", ylim=(len(steps) - 0.4, -0.6))
-    style.few_ticks(ax.xaxis)
-    style.legend_below(ax, handles)
-    return ax
-
-
-def _feature_text(result: Contributions, row: int, feature: int) -> str:
-    name, value = result.feature_names[feature], result.X[row, feature]
-    if np.isnan(value):
-        return f"{_short(name)} is missing"
-    if feature in result.categories:
-        return f"{_short(name)} = {_short(result.categories[feature][int(value)])}"
-    return f"{_short(name)} = {value:.6g}"
-
-
-def _short(value: object) -> str:
-    text = str(value)
-    return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 3]}..."
 
 
 def _name(column: Any, default: str) -> str:

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..base.our_stats import stats
 from . import style
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .style import Axes
 
 __all__ = ["error_by_margin", "error_factorization", "factorization"]
 
@@ -28,7 +26,7 @@ def factorization(
     shown. `classes` names the labels, as `votes.classes` does. `ax` is three axes to draw on.
     Returns the three axes.
     """
-    _require(result, stats.Factorization, "stats.factorization")
+    style.require(result, stats.Factorization, "stats.factorization")
     n_classes = result.joint.shape[1]
     names = [f"class {k + 1}" for k in range(n_classes)] if classes is None else list(classes)
     if n_classes < 2:
@@ -61,7 +59,7 @@ def error_factorization(
     if not splits:
         raise ValueError("results is empty: give a stats.error_factorization for each split")
     for result in splits:
-        _require(result, stats.ErrorFactorization, "stats.error_factorization")
+        style.require(result, stats.ErrorFactorization, "stats.error_factorization")
 
     each, averaged = style.panels(ax, 2, (4.6, 4.4))
     _against_diagonal(each, splits[0].factorized, splits[0].joint, style.BLUE)
@@ -86,7 +84,7 @@ def error_by_margin(
     if not named:
         raise ValueError("results is empty: give a stats.error_by_margin for each data set")
     for result in named.values():
-        _require(result, stats.ErrorByMargin, "stats.error_by_margin")
+        style.require(result, stats.ErrorByMargin, "stats.error_by_margin")
 
     ax = style.axes(ax)
     highest = 50.0
@@ -103,11 +101,6 @@ def error_by_margin(
     if isinstance(results, Mapping):
         ax.legend(loc="lower right", frameon=False)
     return ax
-
-
-def _require(result: Any, kind: type, maker: str) -> None:
-    if not isinstance(result, kind):
-        raise TypeError(f"this figure draws the result of {maker}, not a {type(result).__name__}")
 
 
 def _short(name: Any) -> str:

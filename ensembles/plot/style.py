@@ -9,6 +9,8 @@ import numpy as np
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+else:
+    Axes = Any  # matplotlib is imported only to draw
 
 # Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
 BLUE = "#0072B2"
@@ -26,7 +28,7 @@ MARKERS = ("o", "^", "s", "D", "v", "P", "X")
 
 
 def pyplot() -> ModuleType:
-    """`matplotlib.pyplot`, or an `ImportError` that says how to install it."""
+    """Import `matplotlib.pyplot`, or raise an ImportError that says how to install it."""
     try:
         import matplotlib.pyplot
     except ImportError as error:
@@ -35,14 +37,14 @@ def pyplot() -> ModuleType:
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.2)) -> Axes:
-    """The caller's axes, or those of a new figure of `size` inches."""
+    """Return the caller's axes, or those of a new figure of `size` inches."""
     return panels(ax, 1, size)[0]
 
 
 def panels(
     ax: Any, count: int, size: tuple[float, float] = (4.0, 4.0), columns: int | None = None
 ) -> list[Axes]:
-    """The caller's `count` axes, or so many new ones of `size` inches, `columns` to a row."""
+    """Give the caller's `count` axes, or so many new ones of `size` inches, `columns` to a row."""
     plt = pyplot()
     if ax is None:
         columns = min(columns or count, count)
@@ -63,42 +65,35 @@ def panels(
 
 
 def colour(index: int) -> str:
-    """The colour of series or class number `index`."""
+    """Return the colour of series or class number `index`."""
     return COLOURS[index % len(COLOURS)]
 
 
 def marker(index: int) -> str:
-    """The marker of series or class number `index`, so that colour is never the only cue."""
+    """Return the marker of series or class number `index`, so that colour is never the only cue."""
     return MARKERS[index % len(MARKERS)]
 
 
 def literal(text: object) -> str:
-    """A user's name for something, escaped so that matplotlib prints it as it is."""
+    """Return a user's name for something, escaped so that matplotlib prints it as it is."""
     # A pair of dollars would start a formula, and a leading underscore hides a legend entry.
     escaped = str(text).replace("$", r"\$")
     return "\N{ZERO WIDTH SPACE}" + escaped if escaped.startswith("_") else escaped
 
 
 def class_name(label: object) -> str:
-    """A class as a legend names it."""
+    """Return a class as a legend names it."""
     return literal(label if isinstance(label, str) else f"class {label}")
 
 
-def names(feature_names: Any, count: int) -> list[str]:
-    """The caller's names for `count` features, as text."""
-    if np.ndim(feature_names) != 1 or len(feature_names) != count:
-        raise ValueError(f"feature_names must be a list of {count} names")
-    return [str(name) for name in feature_names]
-
-
 def tint(index: Any, strength: Any) -> Any:
-    """The RGB of `colour(index)`, mixed with white down to `strength`. Both may be arrays."""
+    """Give the RGB of `colour(index)`, mixed with white down to `strength`. Both may be arrays."""
     palette = np.array([list(bytes.fromhex(code[1:])) for code in COLOURS]) / 255
     return 1 - (1 - palette[index % len(COLOURS)]) * np.asarray(strength)[..., None]
 
 
 def legend_below(ax: Axes, handles: list[Any], gap: float = 34) -> None:
-    """A legend `gap` points under the axes, where it hides nothing, in as few rows as fit."""
+    """Put a legend `gap` points under the axes, where it hides nothing, in as few rows as fit."""
     from matplotlib.transforms import ScaledTranslation
 
     below = ax.transAxes + ScaledTranslation(0, -gap / 72, ax.figure.dpi_scale_trans)
@@ -126,7 +121,7 @@ def percent(axis: Any) -> None:
 
 
 def few_ticks(*each: Any) -> None:
-    """Few and round ticks on each linear axis, whose long labels would otherwise touch."""
+    """Put few and round ticks on each linear axis, whose long labels would otherwise touch."""
     from matplotlib.ticker import MaxNLocator
 
     for axis in each:
@@ -135,7 +130,12 @@ def few_ticks(*each: Any) -> None:
 
 
 def counts_on_log_axis(ax: Axes) -> None:
-    """A logarithmic x axis that reads 1, 10, 100."""
+    """Make the x axis logarithmic, so that it reads 1, 10, 100."""
     ax.set_xscale("log")
     ax.xaxis.set_major_formatter("{x:g}")
     ax.tick_params(axis="x", which="minor", labelbottom=False)
+
+
+def require(result: Any, kind: type, maker: str) -> None:
+    if not isinstance(result, kind):
+        raise TypeError(f"result must come from {maker}, not be a {type(result).__name__}")

@@ -6,10 +6,9 @@ that draw as an array. With a source of its own it returns `Draws`, to say what 
 """
 
 from .base import Data, Draws, Randomizer
-from .keyed import KeyedRows
 from .labels import SwitchLabels
 from .rotation import Rotate
-from .samples import BalancedRows, Columns, GroupRows, Rows, StratifiedRows, WeightedRows
+from .samples import BalancedRows, Columns, GroupRows, KeyedRows, Rows, StratifiedRows, WeightedRows
 
 __all__ = [
     "BalancedRows",

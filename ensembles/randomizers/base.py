@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..base.arrays import Array
-from ..data.view import Data
+from ..data.training import Data
 from ..theta import Stream
 
 __all__ = ["Data", "Draws", "Randomizer"]
@@ -36,4 +36,4 @@ class Randomizer(Protocol):
         """The name of its stream in θ."""
 
     def draw(self, stream: Stream, data: Data) -> Any:
-        """One member's draw: an array, or `Draws`."""
+        """Return one member's draw: an array, or `Draws`."""

@@ -11,21 +11,16 @@ from .. import engine
 from ..base.arrays import Array
 from ..base.checks import LIMIT
 from ..base.parallel import slices
-from ..roster import Roster
 from ..theta import BY_HAND, SOURCES, MemberTheta, Stream
+from ..theta.members import MemberThetas
 from .base import Data, Draws, Randomizer
-from .keyed import KeyedRows
 from .labels import SwitchLabels
-from .rotation import Rotate
 from .samples import (
     AllColumnsBut,
-    BalancedRows,
     Columns,
     GroupRows,
+    KeyedRows,
     Rows,
-    StratifiedRows,
-    ThinByWeight,
-    WeightedBootstrap,
     WeightedRows,
 )
 
@@ -33,19 +28,10 @@ PARTS = (*BY_HAND, "weights")  # the fields of Draws
 
 # These draw for many members at once when their stream has many keys.
 _IN_BLOCKS = (Rows, KeyedRows, WeightedRows, Columns, AllColumnsBut, SwitchLabels)
-_OURS = (
-    *_IN_BLOCKS,
-    BalancedRows,
-    GroupRows,
-    Rotate,
-    StratifiedRows,
-    ThinByWeight,
-    WeightedBootstrap,
-)
 _DRAWS_AT_ONCE = 2**20
 
 
-class Views(NamedTuple):
+class BlockDraws(NamedTuple):
     """The draws of some members, with a leading axis for the members; None where not drawn."""
 
     counts: Array | None = None  # how often each row was drawn
@@ -79,7 +65,7 @@ def draw_member(
     by_hand: dict[str, Array],
     wanted: Collection[str] = PARTS,
 ) -> Draws:
-    """The `wanted` draws of one member. Those given `by_hand` replace a randomizer's."""
+    """Return the `wanted` draws of one member. Those given `by_hand` replace a randomizer's."""
     parts: dict[str, Any] = {}
     rows_may_be_empty = any(isinstance(r, KeyedRows) for r in randomizers)
     for randomizer in randomizers:
@@ -109,9 +95,9 @@ def draw_member(
 
 
 def check_repeatable(randomizers: Sequence[Randomizer], theta: MemberTheta, data: Data) -> None:
-    """Draws are made again, not kept, so randomness from elsewhere would give wrong bags."""
+    """Refuse randomness from outside θ. Draws are made again, so it would give wrong bags."""
     for randomizer in randomizers:
-        if type(randomizer) in _OURS:
+        if _is_ours(randomizer):
             continue
         first, second = (vars(draw_member([randomizer], theta, data, {})) for _ in range(2))
         if not all(np.array_equal(first[part], second[part]) for part in first):
@@ -121,28 +107,32 @@ def check_repeatable(randomizers: Sequence[Randomizer], theta: MemberTheta, data
             )
 
 
+def _is_ours(randomizer: Randomizer) -> bool:
+    return type(randomizer).__module__.startswith(f"{__package__}.")
+
+
 def may_read_groups(randomizers: Sequence[Randomizer]) -> bool:
-    return any(type(r) is GroupRows or type(r) not in _OURS for r in randomizers)
+    return any(type(r) is GroupRows or not _is_ours(r) for r in randomizers)
 
 
 def splitter_of_groups(randomizers: Sequence[Randomizer]) -> str | None:
-    """The name of a randomizer of ours among these that draws single rows, if there is one."""
+    """Give the name of a randomizer of ours among these that draws single rows, if there is one."""
     for randomizer in randomizers:
-        if type(randomizer) in _OURS and randomizer.source == "rows":
+        if _is_ours(randomizer) and randomizer.source == "rows":
             return None if type(randomizer) is GroupRows else type(randomizer).__name__
     return None
 
 
-def draws_in_blocks(randomizers: Sequence[Randomizer], roster: Roster) -> bool:
-    """Whether `draw_block` serves these members."""
-    return all(type(r) in _IN_BLOCKS for r in randomizers) and not roster.sources_by_hand()
+def draws_in_blocks(randomizers: Sequence[Randomizer], thetas: MemberThetas) -> bool:
+    """Tell whether `draw_block` serves these members."""
+    return all(type(r) in _IN_BLOCKS for r in randomizers) and not thetas.sources_by_hand()
 
 
-def draw_block(randomizers: Sequence[Randomizer], roster: Roster, data: Data) -> Views:
-    """What `draw_member` gives for each member, without a Python call for each."""
+def draw_block(randomizers: Sequence[Randomizer], thetas: MemberThetas, data: Data) -> BlockDraws:
+    """Return what `draw_member` gives for each member, without a Python call for each."""
     parts = {}
     for randomizer in randomizers:
-        keys = roster.keys(randomizer.source)
+        keys = thetas.keys(randomizer.source)
         if isinstance(randomizer, Rows) and randomizer.replace:
             size = randomizer._count(data.n_rows)
             parts["counts"] = engine.count_bootstraps(keys, size, data.n_rows)
@@ -152,28 +142,28 @@ def draw_block(randomizers: Sequence[Randomizer], roster: Roster, data: Data) ->
             parts["counts"] = _count_samples(randomizer, keys, data)
         else:
             parts[randomizer.source] = randomizer.draw(Stream(keys), data)
-    return Views(**parts)
+    return BlockDraws(**parts)
 
 
 def _count_samples(sampler: Rows | WeightedRows, keys: Array, data: Data) -> Array:
-    """(members, rows). A sample may be far larger than the data, so few are held at once."""
+    """Count each member's sample. One may be far larger than the data, so few are held at once."""
     counts = np.empty((len(keys), data.n_rows), np.uint32)
     cells = max(sampler._count(data.n_rows), data.n_rows)
     for some in slices(len(keys), max(1, _DRAWS_AT_ONCE // cells)):
         samples = sampler.draw(Stream(keys[some]), data)
         places = samples + data.n_rows * np.arange(len(samples))[:, None]
-        tally = np.bincount(places.ravel(), minlength=len(samples) * data.n_rows)
-        counts[some] = tally.reshape(len(samples), data.n_rows)
+        drawn = np.bincount(places.ravel(), minlength=len(samples) * data.n_rows)
+        counts[some] = drawn.reshape(len(samples), data.n_rows)
     return counts
 
 
-def views_of(draws: Draws, n_rows: int) -> Views:
-    """One member's draws as a block of one."""
+def as_block(draws: Draws, n_rows: int) -> BlockDraws:
+    """Return one member's draws as a block of one."""
     counts = (
         None if draws.rows is None else np.bincount(draws.rows, minlength=n_rows).astype(np.uint32)
     )
     parts = counts, draws.columns, draws.labels, draws.rotation, draws.weights
-    return Views(*(None if part is None else part[None] for part in parts))
+    return BlockDraws(*(None if part is None else part[None] for part in parts))
 
 
 def _checked(part: str, drawn: Any, theta: MemberTheta, data: Data) -> Array:

@@ -50,7 +50,7 @@ def _rows_of_some_classes(stream: Stream, data: Data) -> Array:
 
 
 def _principal_axes(sample: Array) -> Array:
-    """As columns, the widest first. `eigh` gives a full basis even where the sample is flat."""
+    """Find the principal axes as columns, widest first. `eigh` gives all, even of a flat sample."""
     if (sample == sample[0]).all():
         return np.eye(sample.shape[1])
     centred = sample - sample.mean(axis=0)

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..base.arrays import Array
-from ..data.selection import column_number
+from ..base.parallel import check_stop
+from ..data.columns import column_number
 from ..forest.forest import Forest
-from ..theta import hand_splits
-from .plain import Node, PlainGrower, Split
+from ..theta.theta import hand_splits
+from .nodes import Node, Split
+from .plain import PlainGrower
 from .plan import Plan
 
 _NO_ROWS = np.empty(0, np.intp)
 
 
-def grow_in_numpy(X: Array, plan: Plan, t: int, after_split: Callable[[], None]) -> Forest:
-    """The tree of the plan's member t. `after_split` may raise, to give the tree up."""
+def grow_in_numpy(X: Array, plan: Plan, t: int) -> Forest:
+    """Grow the tree of the plan's member t."""
     grower, divided = plain_grower(X, plan, t), []
 
     def note(node: Node) -> None:
@@ -27,7 +28,7 @@ def grow_in_numpy(X: Array, plan: Plan, t: int, after_split: Callable[[], None])
             _check_own_split(grower, node)
         divided.append(node)
         node.rows, node.candidates = _NO_ROWS, []  # or memory would grow as rows x depth
-        after_split()
+        check_stop()
 
     nodes = [grower.grow(note)]
     for node in divided:
@@ -39,7 +40,7 @@ def grow_in_numpy(X: Array, plan: Plan, t: int, after_split: Callable[[], None])
 
 
 def plain_grower(X: Array, plan: Plan, t: int) -> PlainGrower:
-    """For the plan's member t. Its features are that member's columns."""
+    """Make the grower of the plan's member t. Its features are that member's columns."""
     y, columns = _of_member(plan.y, t).T, _of_member(plan.columns, t)
     Y = y
     if plan.has_classes:
@@ -56,7 +57,7 @@ def plain_grower(X: Array, plan: Plan, t: int) -> PlainGrower:
     return (plan.grower or PlainGrower)(
         X if has_all_columns else X[:, columns],
         Y,
-        plan.roster[t],
+        plan.thetas[t],
         sample_weight=_of_member(plan.weights, t) if plan.weights.size else None,
         n_outputs=len(plan.class_counts),
         counts=_of_member(plan.counts, t),
@@ -67,8 +68,8 @@ def plain_grower(X: Array, plan: Plan, t: int) -> PlainGrower:
 
 
 def _splits_by_hand(X: Array, plan: Plan, t: int) -> dict[str, tuple[int, float]]:
-    """With each feature as its place among the member's columns."""
-    theta, columns, splits = plan.roster[t], _of_member(plan.columns, t).tolist(), {}
+    """List the splits by hand, with each feature as its place among the member's columns."""
+    theta, columns, splits = plan.thetas[t], _of_member(plan.columns, t).tolist(), {}
     for path, (given, threshold) in hand_splits(theta).items():
         feature = column_number("theta.replace", given, plan.features.names, X.shape[1])
         if feature not in columns:
@@ -95,11 +96,11 @@ def _round_as_the_kernels(grower: PlainGrower, leaf: Node) -> None:
     assert leaf.split is not None
     goes_left = leaf.split.goes_left(grower.X, leaf.rows)
     rows = np.concatenate([leaf.rows[goes_left], leaf.rows[~goes_left]])
-    leaf.impurity = grower._criterion.impurity(grower._tally(rows))
+    leaf.impurity = grower._criterion.impurity(grower._sums(rows))
 
 
 def _packed(nodes: list[Node], divided: list[Node], plan: Plan, columns: Array) -> Forest:
-    """`nodes` are in the order of their birth."""
+    """Turn the `nodes`, in the order of their birth, into a forest of one tree."""
     first_child = {id(node): 1 + 2 * turn for turn, node in enumerate(divided)}
     parents = [node for node in nodes if node.children]
     splits = [node.split for node in parents if node.split]
@@ -119,10 +120,7 @@ def _packed(nodes: list[Node], divided: list[Node], plan: Plan, columns: Array) 
         count=np.array([node.count for node in nodes]),
         weight=np.array([node.weight for node in nodes]),
         impurity=np.array([node.impurity for node in nodes]),
-        leaf_sizes=is_entry.sum(axis=1),
-        slots=np.nonzero(is_entry)[1],
-        values=values[is_entry],
-    )
+    ).with_entries(is_entry.sum(axis=1), np.nonzero(is_entry)[1], values[is_entry])
     if plan.has_medians:
         forest = replace(forest, inner_values=np.array([node.value for node in nodes]))
     sets = [sorted(set(split.levels)) for split in splits if split.levels]
@@ -163,13 +161,13 @@ def _check_own_tree(
         has_test = min(split.levels) >= 0 if split.levels else split.threshold < np.inf
         if not (has_test and 0 <= split.feature < n_columns):
             raise ValueError(f"{plan.grower.__name__} made a split that cannot be stored: {split}")
-    n_slots = sum(plan.class_counts) or len(plan.class_counts)
-    is_sound = values.shape[1:] == (n_slots,) and bool(np.isfinite(values).all())
+    n_out_columns = sum(plan.class_counts) or len(plan.class_counts)
+    is_sound = values.shape[1:] == (n_out_columns,) and bool(np.isfinite(values).all())
     if is_sound and plan.has_classes:
         shares = np.add.reduceat(values, np.cumsum([0, *plan.class_counts[:-1]]), axis=1)
         is_sound = values.min() >= 0 and np.allclose(shares, 1, 0, 1e-7)
     if not is_sound:
         raise ValueError(
-            f"each leaf of {plan.grower.__name__} needs a `value` of {n_slots} finite numbers: the "
-            "shares of the classes, or the answers for the outputs"
+            f"each leaf of {plan.grower.__name__} needs a `value` of {n_out_columns} finite "
+            "numbers: the shares of the classes, or the answers for the outputs"
         )

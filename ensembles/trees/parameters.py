@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 from ..base import checks
 from ..base.checks import LARGEST
-from ..criteria import CRITERIA
+from .criteria import CRITERIA
 
 
 @dataclass(init=False, eq=False, repr=False, kw_only=True)
@@ -59,6 +60,14 @@ class TreeSpec(GrowthParameters, SplitParameters):
     max_features: int | float | str | None = None
     class_weight: Any = None  # "balanced" counts the training set, "balanced_subsample" the bag
 
+    @classmethod
+    def of(cls, estimator: Any, **fixed: Any) -> TreeSpec:
+        """Take whichever of these parameters the estimator has."""
+        names = [field.name for field in fields(cls) if hasattr(estimator, field.name)]
+        own = {name: getattr(estimator, name) for name in names}
+        own.setdefault("categorical_features", None)  # a method without it cuts codes in order
+        return cls(**copy.deepcopy(own) | fixed)  # their owner may edit them later
+
     def check(self, has_classes: bool, n_features: int) -> None:
         self.settings(has_classes, 1, n_features)
         checks.number("ccp_alpha", self.ccp_alpha, 0)
@@ -66,7 +75,7 @@ class TreeSpec(GrowthParameters, SplitParameters):
             checks.sample_size("max_features", self.max_features, n_features)
 
     def settings(self, has_classes: bool, n_rows: int, n_columns: int) -> Settings:
-        """For a member that drew this many rows and columns."""
+        """Resolve the parameters for a member that drew this many rows and columns."""
         criteria = [name for name, kind in CRITERIA.items() if kind.for_classes == has_classes]
         min_leaf = _rows("min_samples_leaf", self.min_samples_leaf, 1, n_rows)
         min_split = _rows("min_samples_split", self.min_samples_split, 2, n_rows)

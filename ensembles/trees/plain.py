@@ -1,74 +1,30 @@
 """The plain grower: the whole algorithm in NumPy, written to be read.
 
 Given the same θ it builds the same tree as the kernels, bit for bit, so it is also the engine that
-runs without them. `search.py` tries a node's cuts, and `ensembles/criteria.py` scores them.
+runs without them. `search.py` tries a node's cuts, and `criteria.py` scores them.
 """
 
 from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..base import checks
 from ..base.arithmetic import sum_in_order
 from ..base.arrays import Array
-from ..criteria import COUNT, CRITERIA, WEIGHT, Criterion, Gini, Tally
-from ..theta import MemberTheta, hand_splits
-from . import levels
-from .search import Cuts, best_cuts, random_thresholds
-
-__all__ = ["Node", "PlainGrower", "Split"]
-
-_SUMS_AT_ONCE = 2**18  # candidates x rows x classes, which bounds the memory of a search
-
-
-@dataclass
-class Split:
-    """The best split of a node on one feature. `score` is -inf if the feature cannot split."""
-
-    feature: int
-    threshold: float = np.nan
-    missing_left: bool = True
-    score: float = -np.inf  # ranks the candidates of one node
-    gain: float = 0.0  # the fall in weighted impurity
-    levels: tuple[int, ...] = ()  # the categories that go left, in place of a threshold
-
-    def goes_left(self, X: Array, rows: Array | slice = slice(None)) -> Array:
-        x = X[rows, self.feature]
-        is_left = np.isin(x, self.levels) if self.levels else x <= self.threshold
-        return np.where(np.isnan(x), self.missing_left, is_left)
-
-
-@dataclass
-class Node:
-    """A node of a plain tree. A leaf has no `children`."""
-
-    path: str  # the turns from the root, such as "LRL"
-    rows: Array
-    value: Array  # the share of each class, or the mean of each output
-    candidates: list[Split] = field(default_factory=list)
-    split: Split | None = None
-    children: tuple[Node, ...] = ()
-    count: int = 0  # its rows, each as often as it was drawn
-    weight: float = 0.0
-    impurity: float = 0.0
-
-    def predict(self, X: ArrayLike) -> Array:
-        """The `value` of the leaf that each row reaches."""
-        answers = []
-        for row in np.asarray(X, float):
-            node = self
-            while node.split and node.children:
-                node = node.children[0 if node.split.goes_left(row[None])[0] else 1]
-            answers.append(node.value)
-        return np.array(answers)
+from ..theta import MemberTheta
+from ..theta.streams import shuffled
+from ..theta.theta import hand_splits
+from .criteria import COUNT, CRITERIA, WEIGHT, Criterion, Gini, NodeSums
+from .nodes import Node, Split
+from .search import Search
+from .special import SpecialSearch
 
 
 @dataclass
@@ -150,47 +106,45 @@ class PlainGrower:
             node.split.missing_left = left.weight >= right.weight  # by the weights that they keep
 
     def node(self, path: str, rows: Array) -> Node:
-        """A leaf for these rows, with the split that it would take."""
-        tally = self._tally(rows)
-        node = Node(path, rows, self._criterion.leaf(tally))
-        node.count = int(tally.total[COUNT])
-        node.weight = float(tally.total[WEIGHT]) / tally.weight_scale
-        if (tally.Y[0] == tally.Y).all():
+        """Make a leaf for these rows, and note the split that it would take."""
+        sums = self._sums(rows)
+        node = Node(path, rows, self._criterion.leaf(sums))
+        node.count = int(sums.total[COUNT])
+        node.weight = float(sums.total[WEIGHT]) / sums.weight_scale
+        if (sums.Y[0] == sums.Y).all():  # it is pure
             return node
-        node.impurity = self._criterion.impurity(tally)
+        node.impurity = self._criterion.impurity(sums)
         if len(path) == self.max_depth or node.count < self.min_samples_split:
             return node
 
-        node.candidates = self._candidates(path, rows, tally)
+        search = self._search(rows, sums)
+        node.candidates = self._candidates(path, search)
         best = self._winner(path, node.candidates)
         if best and best.gain / self._tree_weight >= self.min_impurity_decrease:
             node.split = best
         if path in self._by_hand:
-            node.split = self._split_by_hand(path, rows, tally)
+            node.split = search.split_by_hand(path, self.theta.index, *self._by_hand[path])
             node.candidates.append(node.split)
         return node
 
     # Three sources of θ meet in a node, and its numbers depend on its path alone.
 
     def _draw(self, source: str, path: str) -> Array:
-        """A uniform number for each feature."""
+        """Draw a uniform number for each feature."""
         stream = self.theta.stream(source, path)
         return stream.uniform(size=self.X.shape[1]) if self.keys is None else stream.at(self.keys)
 
-    def _candidates(self, path: str, rows: Array, tally: Tally) -> list[Split]:
-        """The best splits of `max_features` random features, and of more while none can split."""
+    def _candidates(self, path: str, search: Search) -> list[Split]:
+        """Search `max_features` random features, and more while none of them can split."""
         n_features, picks = self.X.shape[1], self._draw("features", path)
         features = shuffled(picks) if self.keys is None else iter(picks.argsort().tolist())
         cuts = self._draw("thresholds", path) if self.splitter == "random" else np.zeros(n_features)
-        at_once = max(1, _SUMS_AT_ONCE // tally.amounts.size)
 
         def splits(how_many: int) -> Iterator[Split]:
             wanted = islice(features, how_many)
-            while some := list(islice(wanted, at_once)):
-                if self._overrides("best_split"):
-                    yield from (self.best_split(rows, feature, cuts[feature]) for feature in some)
-                else:
-                    yield from self._search(rows, tally, some, cuts[some])
+            if self._overrides("best_split"):
+                return (self.best_split(search.rows, one, cuts[one]) for one in wanted)
+            return search.best_splits(wanted, cuts)
 
         candidates = list(splits(self.max_features or n_features))
         if all(split.score == -np.inf for split in candidates):
@@ -201,6 +155,7 @@ class PlainGrower:
         return candidates
 
     def _winner(self, path: str, candidates: list[Split]) -> Split | None:
+        """Choose the candidate with the highest score. Among equals, θ decides."""
         top = max(split.score for split in candidates)
         if top == -np.inf:
             return None
@@ -212,117 +167,40 @@ class PlainGrower:
 
     def best_split(self, rows: Array, feature: int, uniform: float) -> Split:
         """Try the feature's cuts, with missing values first on the left, then on the right."""
-        return self._search(rows, self._tally(rows), [feature], np.array([uniform]))[0]
-
-    def _search(self, rows: Array, tally: Tally, features: list[int], draws: Array) -> list[Split]:
-        """`best_split` of several features at once."""
-        x = self.X[rows[:, None], features].T
-        splits = self._splits(tally, features, self._cuts(tally, features, x, draws))
-        for k, feature in enumerate(features):
-            if self.categorical is not None and self.categorical[feature]:
-                splits[k] = self._best_set(tally, feature, x[k], draws[k])
-        return splits
-
-    def _best_set(self, tally: Tally, feature: int, codes: Array, draw: float) -> Split:
-        """The lighter side goes left, so a level that the node never saw joins the heavier."""
-        if self.splitter == "random":
-            keys = None if self.level_keys is None else self.level_keys[feature]
-            numbers = levels.at_random(codes, draw, keys)
-        else:
-            numbers = levels.by_means(
-                codes, tally, self._criterion.for_classes, self.min_samples_level
-            )
-        features = [feature] * len(numbers)
-        cuts = self._cuts(tally, features, numbers, np.array([draw]))
-        best = int(cuts.score.argmax())
-        split = self._splits(tally, features, cuts)[best]
-        if split.score == -np.inf:
-            return split
-        is_left = numbers[best] <= split.threshold
-        if 2 * cuts.left_weight[best] > tally.total[WEIGHT]:
-            is_left, split.missing_left = numbers[best] > split.threshold, not split.missing_left
-        split.levels = tuple(np.unique(codes[is_left]).astype(int).tolist())
-        split.threshold = np.nan if split.levels else -np.inf
-        return split
-
-    def _split_by_hand(self, path: str, rows: Array, tally: Tally) -> Split:
-        feature, threshold = self._by_hand[path]
-        x = self.X[rows, feature][None]
-        cuts = self._cuts(tally, [feature], x, None, np.array([threshold]))
-        if cuts.score[0] == -np.inf:
-            score = partial(self._score_in, tally)
-            free = best_cuts(
-                x, np.array([threshold]), tally, self._criterion, lambda a, b, _: score(a, b)
-            )
-            cause = (
-                f"leaves a side empty or breaks a limit: the node's values run from "
-                f"{np.fmin.reduce(x[0]):g} to {np.fmax.reduce(x[0]):g}"
-            )
-            if free.score[0] > -np.inf:
-                cause = "goes against monotonic_cst: choose another split, or free that feature"
-            raise ValueError(
-                f"the split given by hand at {path!r} of member {self.theta.index} {cause}"
-            )
-        return self._splits(tally, [feature], cuts)[0]
-
-    @np.errstate(all="ignore")
-    def _cuts(
-        self,
-        tally: Tally,
-        features: list[int],
-        x: Array,
-        draws: Array | None,
-        thresholds: Array | None = None,
-    ) -> Cuts:
-        def score(left: Array, right: Array, candidate: Array) -> Array:
-            scores = self._score_in(tally, left, right)
-            if self.monotonic_cst is None:
-                return scores
-            direction = np.asarray(self.monotonic_cst)[features][candidate]
-            return np.where(direction * self._criterion.rise(left, right) >= 0, scores, -np.inf)
-
-        if self.splitter == "random" and draws is not None:
-            thresholds = random_thresholds(x, draws)
-        return best_cuts(x, thresholds, tally, self._criterion, score)
-
-    @np.errstate(all="ignore")
-    def _splits(self, tally: Tally, features: list[int], cuts: Cuts) -> list[Split]:
-        unsplit = self.purity(self._criterion.unsplit(tally))
-        gains = self._criterion.gain(tally, cuts.score - unsplit)
-        parts = (part.tolist() for part in (cuts.threshold, cuts.missing_left, cuts.score, gains))
-        splits = map(Split, features, *parts)
-        return [split if split.score > -np.inf else Split(split.feature) for split in splits]
+        search = self._search(rows, self._sums(rows))
+        return next(search.best_splits(iter([feature]), np.full(feature + 1, uniform)))
 
     def purity(self, side: Array) -> Array:
-        """Minus weight x impurity, but for a constant. A side is (count, weight, sums of Y...)."""
+        """Give minus weight x impurity, but for a constant. A side is (count, weight, sums...)."""
         return self._criterion.purity(side)
 
     @np.errstate(divide="ignore", invalid="ignore")
     def score(self, left: Array, right: Array) -> Array:
-        """The purity of both sides together, or -inf where one of them is too small."""
+        """Give the purity of both sides together, or -inf where one of them is too small."""
+        return self._score(1.0, left, right)
+
+    def _score(self, weight_scale: float, left: Array, right: Array) -> Array:
         if self._overrides("purity"):
             scores = self.purity(left) + self.purity(right)
         else:
             scores = self._criterion.score(left, right)
-        return np.where(self._are_large_enough(left, right, 1.0), scores, -np.inf)
-
-    def _score_in(self, tally: Tally, left: Array, right: Array) -> Array:
-        """`score`, for sides in the units of this tally."""
-        if tally.weight_scale == 1:
-            return self.score(left, right)
-        allowed = self._are_large_enough(left, right, tally.weight_scale)
-        return np.where(allowed, self._criterion.score(left, right), -np.inf)
-
-    def _are_large_enough(self, left: Array, right: Array, weight_scale: float) -> Array:
         count = np.minimum(left[:, COUNT], right[:, COUNT])
         weight = np.minimum(left[:, WEIGHT], right[:, WEIGHT])
         min_weight = self.min_weight_fraction_leaf * self._tree_weight * weight_scale
-        return (count >= self.min_samples_leaf) & (weight >= min_weight)
+        return np.where((count >= self.min_samples_leaf) & (weight >= min_weight), scores, -np.inf)
 
-    def _tally(self, rows: Array) -> Tally:
+    def _search(self, rows: Array, sums: NodeSums) -> SpecialSearch:
+        """Prepare a node's search. Sets, constraints and splits by hand all come in here."""
+        score = self.score if sums.weight_scale == 1 else partial(self._score, sums.weight_scale)
+        special = self.categorical, self.monotonic_cst, self.min_samples_level, self.level_keys
+        return SpecialSearch(
+            self.X, rows, sums, self._criterion, self.purity, score, self.splitter, *special
+        )
+
+    def _sums(self, rows: Array) -> NodeSums:
         weights = None if self.sample_weight is None else self.weights[rows]
-        tally = self._criterion.tally(self.Y[rows], self._counts[rows], weights)
-        return tally.in_true_units() if self._has_own_criterion else tally
+        sums = self._criterion.node_sums(self.Y[rows], self._counts[rows], weights)
+        return sums.in_true_units() if self._has_own_criterion else sums
 
     def _overrides(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(PlainGrower, method)
@@ -334,7 +212,7 @@ class PlainGrower:
     @cached_property
     def _criterion(self) -> Criterion:
         if self._has_own_criterion and self.criterion not in CRITERIA:
-            return Gini(self.n_outputs)  # for its tally, which is the plain sums of Y
+            return Gini(self.n_outputs)  # for its sums, which is the plain sums of Y
         return CRITERIA[checks.choice("criterion", self.criterion, CRITERIA)](self.n_outputs)
 
     @cached_property
@@ -348,12 +226,3 @@ class PlainGrower:
     @cached_property
     def _tree_weight(self) -> float:
         return float(sum_in_order(self._counts * self.weights))
-
-
-def shuffled(uniforms: Array) -> Iterator[int]:
-    """0, 1, 2, ... in random order: a Fisher-Yates shuffle that goes only as far as it is read."""
-    order = list(range(len(uniforms)))
-    for i, uniform in enumerate(uniforms):
-        j = i + int(uniform * (len(order) - i))
-        order[i], order[j] = order[j], order[i]
-        yield order[i]

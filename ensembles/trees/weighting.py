@@ -25,11 +25,11 @@ class Weighting:
         self.balance_each_bag = (
             isinstance(class_weight, str) and class_weight == "balanced_subsample"
         )
-        self.by_slot = _weights_by_slot(class_weight, training.targets, training.y)
+        self.by_out_column = _class_weights(class_weight, training.targets, training.y)
         self.by_row, self.unit = _normalized(training.learning_weights)
 
     def of(self, y: Array, counts: Array, drawn: Array | None = None) -> Array:
-        """(members or 1, rows), for the slots `y`, the bags `counts` and any `drawn` weights.
+        """Find the weights, (members or 1, rows), of classes `y` in bags with any `drawn` weights.
 
         It is empty if all are 1.
         """
@@ -41,15 +41,17 @@ class Weighting:
         return weights
 
     def _given(self, y: Array, counts: Array) -> Array:
-        if self.by_slot is None:
+        if self.by_out_column is None:
             return self.by_row
-        slots = y.astype(np.intp)
+        out_columns = y.astype(np.intp)
         if self.balance_each_bag:
             n_members = max(len(y), len(counts))
-            pairs = [(slots[t % len(y)], counts[t % len(counts)]) for t in range(n_members)]
-            factors = np.stack([_balanced(own, bag, self.targets.slots)[own] for own, bag in pairs])
+            pairs = [(out_columns[t % len(y)], counts[t % len(counts)]) for t in range(n_members)]
+            factors = np.stack(
+                [_balanced(own, bag, self.targets.out_columns)[own] for own, bag in pairs]
+            )
         else:
-            factors = self.by_slot[slots]
+            factors = self.by_out_column[out_columns]
         weights = factors.prod(axis=1) * (self.by_row if self.by_row.size else 1.0)
         if not weights.any(axis=1).all() or not weights.max() * self.unit <= _HEAVIEST:
             raise ValueError(
@@ -71,9 +73,9 @@ def _normalized(weights: Array | None) -> tuple[Array, float]:
     return (weights / unit)[None], unit
 
 
-def _balanced(slots: Array, counts: Array, outputs: list[slice]) -> Array:
-    """Weights that give each class in the bag the same total; 1 for a class that is not in it."""
-    sizes = sum(np.bincount(own, counts, outputs[-1].stop) for own in slots)
+def _balanced(out_columns: Array, counts: Array, outputs: list[slice]) -> Array:
+    """Weigh the classes so that each in the bag has the same total. Any other gets 1."""
+    sizes = sum(np.bincount(own, counts, outputs[-1].stop) for own in out_columns)
     weights = np.ones(outputs[-1].stop)
     for output in outputs:
         size = sizes[output]  # type: ignore[index]
@@ -83,13 +85,13 @@ def _balanced(slots: Array, counts: Array, outputs: list[slice]) -> Array:
     return weights
 
 
-def _weights_by_slot(class_weight: Any, targets: Targets, y: Array) -> Array | None:
+def _class_weights(class_weight: Any, targets: Targets, y: Array) -> Array | None:
     if class_weight is None:
         return None
     if isinstance(class_weight, str):
         checks.choice("class_weight", class_weight, ("balanced", "balanced_subsample"))
-        slots = y.T + np.array([[output.start] for output in targets.slots])
-        return _balanced(slots, np.ones(len(y)), targets.slots)
+        out_columns = y.T + np.array([[output.start] for output in targets.out_columns])
+        return _balanced(out_columns, np.ones(len(y)), targets.out_columns)
     by_output = class_weight if isinstance(class_weight, list | tuple) else [class_weight]
     if len(by_output) != targets.n_outputs or not all(isinstance(w, Mapping) for w in by_output):
         raise ValueError(
@@ -109,8 +111,8 @@ def _weights_by_slot(class_weight: Any, targets: Targets, y: Array) -> Array | N
 
 
 def class_factors(class_weight: Any, targets: Targets, y: Array) -> Array | None:
-    """What `class_weight` multiplies each training row's weight by."""
-    by_slot = _weights_by_slot(class_weight, targets, y)
-    if by_slot is None:
+    """Return what `class_weight` multiplies each training row's weight by."""
+    by_out_column = _class_weights(class_weight, targets, y)
+    if by_out_column is None:
         return None
-    return by_slot[y + [output.start for output in targets.slots]].prod(axis=1)
+    return by_out_column[y + [output.start for output in targets.out_columns]].prod(axis=1)

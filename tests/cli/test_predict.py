@@ -11,8 +11,8 @@ from scipy.stats import binomtest
 
 import ensembles
 from ensembles.cli import predict
-from ensembles.cli.spreadsheet import text_cell
-from ensembles.io.model_file import write_model
+from ensembles.cli.console import text_cell
+from ensembles.estimators.saving import write_model
 
 
 def column(rows, name, kind=str):

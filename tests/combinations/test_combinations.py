@@ -57,7 +57,7 @@ class Tools:
         return Client(processes=False, n_workers=1, **options)
 
     def make_programs_at_once(self):
-        from ensembles.forest.costs import Costs
+        from ensembles.forest.program import Costs
 
         self._monkeypatch.setattr(Costs, "program_is_due", lambda costs, *_: costs.program is None)
         self._monkeypatch.setattr(Costs, "saving", lambda *_: 1.0)

@@ -455,9 +455,9 @@ def quantiles(draft, model, tools):
     options = given(draft, "sample_weight", "groups")
     found = en.predict_quantiles(model, draft.X, draft.y, draft.queries, 0.437, **options)
     known, asked = (reference.leaves(model, coded(model, X)) for X in (draft.X, draft.queries))
-    says = (asked[:, :, None] == known[:, None]) * draft.arguments.get("sample_weight", 1.0)
+    in_leaf = (asked[:, :, None] == known[:, None]) * draft.arguments.get("sample_weight", 1.0)
     weights, y = (
-        (says / says.sum(axis=2, keepdims=True)).sum(axis=0),
+        (in_leaf / in_leaf.sum(axis=2, keepdims=True)).sum(axis=0),
         draft.y.reshape(N_ROWS, -1)[:, 0],
     )
     expected = [np.quantile(y, 0.437, weights=own, method="inverted_cdf") for own in weights]

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import ensembles as en
-from ensembles.kernels.compiling import INTERPRETED
+from ensembles.engine.kernels.compiling import INTERPRETED
 from ensembles.randomizers import GroupRows
 from tests.estimators.kinds import CLASSIFIERS, KINDS, PREDICTORS, answers, data, each, make
 

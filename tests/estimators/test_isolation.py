@@ -15,8 +15,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import ensembles as en
 from ensembles import IsolationForest, Theta
-from ensembles.estimators import catalogue
-from ensembles.storage import state
+from ensembles.estimators import saving
+from ensembles.io.model_file import state
 from tests.engines import bits, bits_of, on_both_engines
 
 X = np.random.default_rng(0).standard_t(3, size=(90, 3))
@@ -178,12 +178,12 @@ def test_files_and_pickles_keep_the_scores_and_the_offset(tmp_path):
 
 @pytest.mark.parametrize("offset", [None, "low", 3.0, "absent"])
 def test_a_stored_model_without_a_sound_offset_is_refused(offset):
-    stored = state.stored(IsolationForest(2).fit(X), catalogue)
+    stored = state.stored(IsolationForest(2).fit(X), saving.CATALOGUE)
     stored.description["model"]["isolation_offset"] = offset
     if offset == "absent":
         del stored.description["model"]["isolation_offset"]
     with pytest.raises(ValueError, match=r"offset is no score|not those of a IsolationForest"):
-        state.restored(stored, catalogue)
+        state.restored(stored, saving.CATALOGUE)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 
-from ensembles.forest.axes import rotate
+from ensembles.forest.rotations import rotate
 from ensembles.forest.walker import find_leaves
 
 STRICT = ["gcc", "-std=c99", "-Wall", "-Wextra", "-Werror"]
@@ -93,7 +93,7 @@ def hard_rows(estimator, X, beside=_beside_doubles):
     trees, rows = model.members.forest, [X, np.full((1, X.shape[1]), np.nan)]
     rows += [np.full((1, X.shape[1]), sign * sys.float_info.max) for sign in (-1, 1)]
     for t, (tree, seen) in enumerate(zip(trees, model.members.inputs(X), strict=True)):
-        rotation, splits = model.members.axes.rotation(t), tree.splits
+        rotation, splits = model.members.rotations.of(t), tree.splits
         visitor = np.zeros(tree.n_nodes, int)
         visitor[find_leaves(tree, seen)[0]] = np.arange(len(X))
         for node in splits[::-1]:
@@ -120,7 +120,7 @@ def _rotated_edges(model, rotation, base, axes, thresholds):
     for _ in range(90):
         rows[each, features] = middle = (left + right) / 2
         goes_right = (
-            rotate(model.members.axes.scaling.apply(rows), rotation)[each, axes] > thresholds
+            rotate(model.members.rotations.scaling.apply(rows), rotation)[each, axes] > thresholds
         )
         left, right = np.where(goes_right, left, middle), np.where(goes_right, middle, right)
     return features, left

@@ -14,8 +14,8 @@ from sklearn.base import clone
 
 import ensembles as e
 import stats
-from ensembles.exports.c_source import c_type
 from ensembles.exports.inputs import INPUTS
+from ensembles.exports.source import c_type
 from ensembles.model.holder import on_numbers
 from tests.exports import models
 from tests.exports.programs import STRICT, hard_rows, needs, needs_gcc, run_c

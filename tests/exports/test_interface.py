@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import ensembles as e
 import stats
-from ensembles.exports.c_source import prefix_of
+from ensembles.exports.source import prefix_of
 from tests.exports.programs import STRICT, needs, needs_gcc, run_c, run_node
 from tests.io.models import CLASSES, FRAME, X, fitted
 from tests.processes import finish, start

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ensembles as e
-from ensembles.exports.outliers import Outliers
+from ensembles.exports.tables import Outliers
 from tests.exports.programs import STRICT, hard_rows, needs, needs_gcc, run_c, run_node
 from tests.io.models import GAPS
 

@@ -24,7 +24,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import ensembles as e
 from ensembles.datasets import load_sonar
-from ensembles.io import model_file
+from ensembles.io.model_file import archive as model_file
 from ensembles.randomizers import Columns, GroupRows, Rows
 from tests.io.models import CLASSES, RECIPES, WORDS, X, assert_alike, contents, fitted
 

@@ -9,8 +9,8 @@ import pytest
 
 import ensembles as e
 from ensembles import randomizers as r
-from ensembles.estimators import catalogue
-from ensembles.storage import state
+from ensembles.estimators import saving
+from ensembles.io.model_file import state
 from tests.exports.models import GROWN, fitted
 from tests.io.models import CLASSES, FRAME, WEIGHTS, X, assert_alike
 
@@ -65,10 +65,12 @@ def test_it_comes_back_alike(name, tmp_path):
     ],
 )
 def test_damaged_sets_and_values_are_refused(name, array, change, message):
-    description, arrays = state.stored(fitted(name), catalogue)
+    description, arrays = state.stored(fitted(name), saving.CATALOGUE)
     key = description["model"]["trees"][array]
     with pytest.raises(ValueError, match=message):
-        state.restored(state.State(description, arrays | {key: change(arrays[key])}), catalogue)
+        state.restored(
+            state.State(description, arrays | {key: change(arrays[key])}), saving.CATALOGUE
+        )
 
 
 @pytest.mark.parametrize("name", ["sets", "medians", "monotonic", "draws", "dates", "isolation"])

@@ -11,10 +11,10 @@ from sklearn.linear_model import Ridge
 
 import ensembles as en
 from ensembles import Theta, datasets
-from ensembles.data.view import Data
+from ensembles.data.training import Data
 from ensembles.randomizers import Draws, KeyedRows, Rows, WeightedRows
-from ensembles.randomizers.drawing import draw_block, draw_member, views_of
-from ensembles.roster import Roster
+from ensembles.randomizers.drawing import as_block, draw_block, draw_member
+from ensembles.theta.members import MemberThetas
 
 X, Y = datasets.load_sonar()
 X, Y = X[::3, :8], Y[::3]
@@ -23,7 +23,7 @@ IDS = np.array([f"patient {i}" for i in range(len(X))])
 
 def counts(sampler, n_members, n_rows, **given):
     data = Data(n_rows, 1, None, (0,), **given)
-    return draw_block([sampler], Roster(Theta(0), range(n_members)), data).counts
+    return draw_block([sampler], MemberThetas(Theta(0), range(n_members)), data).counts
 
 
 def test_keyed_counts_are_pinned():
@@ -49,7 +49,7 @@ def test_a_keyed_size_is_a_mean_count(size):
 )
 def test_a_block_draws_what_each_member_draws_alone(sampler):
     data = Data(6, 1, None, (0,), weights=np.arange(6.0))
-    alone = [views_of(draw_member([sampler], m, data, {}), 6).counts[0] for m in Theta(0)[:20]]
+    alone = [as_block(draw_member([sampler], m, data, {}), 6).counts[0] for m in Theta(0)[:20]]
     assert_array_equal(counts(sampler, 20, 6, weights=np.arange(6.0)), alone)
 
 

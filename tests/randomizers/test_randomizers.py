@@ -22,8 +22,8 @@ from ensembles.randomizers import (
     StratifiedRows,
     SwitchLabels,
 )
-from ensembles.randomizers.drawing import draw_block, draw_member, views_of
-from ensembles.roster import Roster
+from ensembles.randomizers.drawing import as_block, draw_block, draw_member
+from ensembles.theta.members import MemberThetas
 from tests.estimators.kinds import NearestNeighbour, data
 
 X, Y = data(n=100, d=7)[0], np.repeat([0, 1, 2], [50, 30, 20])
@@ -46,10 +46,13 @@ def margin(n):
     st.sampled_from([Theta(3), Theta(3).freeze("rows"), (Theta(1)[4], Theta(2)[0]) * 3]),
 )
 def test_a_block_draws_what_each_member_draws_alone(rows, columns, labels, source):
-    seen, roster = Training.of(Task.CLASSES, X, Y, None, None).data, Roster(source, range(5, 0, -2))
-    block = draw_block([rows, columns, labels], roster, seen)
-    for t, theta in enumerate(roster):
-        alone = views_of(draw_member([rows, columns, labels], theta, seen, {}), len(X))
+    seen, thetas = (
+        Training.of(Task.CLASSES, X, Y, None, None).data,
+        MemberThetas(source, range(5, 0, -2)),
+    )
+    block = draw_block([rows, columns, labels], thetas, seen)
+    for t, theta in enumerate(thetas):
+        alone = as_block(draw_member([rows, columns, labels], theta, seen, {}), len(X))
         for many, one in zip(block[:3], alone[:3], strict=True):
             assert_array_equal(many[t], one[0])
 

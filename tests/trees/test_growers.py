@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import ensembles
 from ensembles import PlainGrower, Theta
-from ensembles.trees import tuned
+from ensembles.engine import tuned
 from tests.engines import bits_of, on_both_engines
 
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ensembles as en
 from ensembles import PlainGrower, Theta, experiments
-from ensembles.trees.plain import Split
+from ensembles.trees.nodes import Split
 from tests.engines import bits, bits_of, on_both_engines
 from tests.estimators.kinds import data
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 import ensembles as en
-from ensembles.trees import levels, tuned
+from ensembles.engine import tuned
+from ensembles.trees import special
 from tests.engines import bits_of, on_both_engines
 from tests.trees.brute_force import loss, nodes_of, split_loss, subsets
 
@@ -127,7 +128,7 @@ def test_rare_levels_are_used_only_if_they_differ_by_more_than_noise(effect, mon
         return np.mean((forest.fit(X[:, columns], y).predict(X_new[:, columns]) - y_new) ** 2)
 
     guarded, without = error([0, 1], categorical_features=[0]), error([1])
-    monkeypatch.setattr(levels, "FEW_ROWS", 0)
+    monkeypatch.setattr(special, "FEW_ROWS", 0)
     unguarded = error([0, 1], categorical_features=[0])
     better, worse = (unguarded, without) if effect else (without, unguarded)
     assert guarded - better < (worse - better) / 5

@@ -35,13 +35,13 @@ class Axis:
             self.length = self._high - self._low
 
     def place(self, value: float | Decimal) -> float:
-        """What is far off the axis is only just off it."""
+        """Return what is far off the axis is only just off it."""
         with localcontext(_EXACT):
             share = float((Decimal(value) - self._low) / self.length)
         return round(max(-1.0, min(share, 2.0)), 5)
 
     def describe(self, rows: Array, n_cells: int) -> dict[str, Any]:
-        """`cells` are the values at which members vote. Each magnification has a ruler."""
+        """Describe the axis: the `cells` at which members vote, and a ruler for each zoom."""
         with localcontext(_EXACT):
             return {
                 "cells": _cell_centres(self._low, self._high, n_cells),
@@ -56,7 +56,7 @@ class Axis:
 
 
 def planes(X: Array) -> list[list[Axis]]:
-    """The axes around all rows and, if outliers crowd the others, a pair around those."""
+    """Return the axes around all rows and, if outliers crowd the others, a pair around those."""
     whole = [Axis(values) for values in X.T]
     bulk = [Axis(_without_outliers(values)) for values in X.T]
     if any(near.length < _CROWDED * far.length for near, far in zip(bulk, whole, strict=True)):
@@ -65,7 +65,7 @@ def planes(X: Array) -> list[list[Axis]]:
 
 
 def stretch(plane: list[Axis], deviations: Array) -> list[float]:
-    """How long each feature's standard deviation is on the map, if the longer is 1."""
+    """Return how long each feature's standard deviation is on the map, if the longer is 1."""
     pairs = zip(deviations.tolist(), plane, strict=True)
     lengths = [Decimal(deviation) / axis.length for deviation, axis in pairs]
     return [float(length / max(lengths)) for length in lengths]
@@ -87,7 +87,7 @@ def _limits(least: Decimal, most: Decimal) -> tuple[Decimal, Decimal]:
 
 
 def _cell_centres(low: Decimal, high: Decimal, n_cells: int) -> list[float]:
-    """Rounded by a twentieth of a cell at most, so that the page can show them in full."""
+    """Round the centres by a twentieth of a cell at most, so the page can show them in full."""
     width = (high - low) / n_cells
     centres = (round(low + width * i + width / 2, 1 - width.adjusted()) for i in range(n_cells))
     return [float(max(-_LARGEST, min(centre, _LARGEST))) for centre in centres]

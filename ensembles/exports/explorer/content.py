@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import math
 import zlib
 from typing import Any
 
@@ -15,7 +16,12 @@ from ...estimators.forests import (
     RandomForestClassifier,
     RotationForestClassifier,
 )
+from ...estimators.single_trees import DecisionTreeClassifier
 from ...estimators.wrappers import BaggingClassifier, ClassSwitchingClassifier
+from ...inspection.explanation import Candidate, ExplainedNode
+from ...inspection.replay import split_order
+from ...model.holder import model_of
+from .axes import Axis
 from .problem import Problem
 
 N_MEMBERS = 201  # the script counts votes in bytes, so at most 255
@@ -45,6 +51,9 @@ _METHODS = (
         "Each tree sees all rows, on a random sample's principal axes.",
     ),
 )
+
+_DEPTHS = (2, 3, 4)  # sixteen leaves still fit across a phone
+_CANDIDATES = (2, 1)
 
 
 class FittedMethod:
@@ -76,7 +85,7 @@ def fit_methods(problem: Problem, seed: int) -> list[FittedMethod]:
 
 
 def statistics() -> dict[str, Any]:
-    """Square tables of every answer that `stats` can give on up to `N_MEMBERS` votes.
+    """Tabulate every answer that `stats` can give on up to `N_MEMBERS` votes.
 
     The test is looked up by [the leader's votes, the runner-up's], and a class's interval by
     [votes for it, votes against it].
@@ -102,9 +111,55 @@ def statistics() -> dict[str, Any]:
 
 
 def _rotated_axes(rotation: Array | None) -> list[list[float]] | None:
-    """The direction of each, among the standardized features."""
+    """Return the direction of each, among the standardized features."""
     return None if rotation is None else rotation.T.round(9).tolist()
 
 
 def _packed(values: Any, dtype: str = "u1") -> str:
     return base64.b64encode(zlib.compress(np.asarray(values, dtype).tobytes())).decode()
+
+
+def growing_trees(problem: Problem, seed: int, planes: list[list[Axis]]) -> list[dict[str, Any]]:
+    """Describe small trees: their `nodes` by path, and the `order` of their splits."""
+    trees = []
+    for depth in _DEPTHS:
+        for n_candidates in _CANDIDATES:
+            tree = DecisionTreeClassifier(
+                max_depth=depth, max_features=n_candidates, random_state=seed
+            ).fit(problem.X, problem.y)
+            nodes = tree.explain(problem.X, problem.y, max_depth=None).nodes
+            paths = {node.index: node.path for node in nodes}
+            trees.append(
+                {
+                    "depth": depth,
+                    "candidates": n_candidates,
+                    "order": [paths[index] for index in split_order(model_of(tree).forest)],
+                    "nodes": {node.path: _node(node, problem, planes) for node in nodes},
+                }
+            )
+    return trees
+
+
+def _node(node: ExplainedNode, problem: Problem, planes: list[list[Axis]]) -> dict[str, Any]:
+    counts = np.bincount(problem.y[node.rows])
+    return {
+        "rows": len(node.rows),
+        "answer": int(counts.argmax()),
+        "wrong": int(counts.sum() - counts.max()),
+        "impurity": node.impurity,
+        "reason": node.reason,
+        "candidates": [_candidate(one, one is node.winner, planes) for one in node.candidates],
+    }
+
+
+def _candidate(candidate: Candidate, wins: bool, planes: list[list[Axis]]) -> dict[str, Any]:
+    if math.isnan(candidate.gain):
+        return {"feature": candidate.feature, "gain": None}
+    return {
+        "feature": candidate.feature,
+        "gain": candidate.gain,
+        "wins": wins,
+        "threshold": candidate.threshold,
+        "text": candidate.test.partition(" <= ")[2],  # with as many digits as the rows need
+        "places": [plane[candidate.feature].place(candidate.threshold) for plane in planes],
+    }

@@ -16,10 +16,9 @@ from numpy.typing import ArrayLike
 
 from ...base import checks
 from ...base.atomic import atomic_write, check_writable
-from ...forest.axes import Scaling
+from ...forest.rotations import Scaling
 from .axes import MAGNIFICATIONS, planes, stretch
-from .content import N_MEMBERS, fit_methods, statistics
-from .growing import growing_trees
+from .content import N_MEMBERS, fit_methods, growing_trees, statistics
 from .problem import Problem, in_full, labelled, shortened
 
 _MAX_BYTES = 5_000_000

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...base.arrays import Array, as_floats
-from ...data.schema import dense, numbers
+from ...data.cells import dense, numbers
 from ...data.targets import Targets
 from ...theta import Theta
 
@@ -63,13 +63,13 @@ class Problem:
 
 
 def shortened(text: str, most: int = _MAX_CHARACTERS) -> str:
-    """Text of bounded length. Both ends are kept, since either may be what tells names apart."""
+    """Shorten text in the middle, since either end may be what tells names apart."""
     half = most // 2
     return text if len(text) <= most else f"{text[:half]}…{text[1 - half :]}"
 
 
 def labelled(names: list[str]) -> list[str]:
-    """Names of bounded length that differ to the eye."""
+    """Shorten names so that they still differ to the eye."""
     labels = list(map(shortened, names))
     # A browser collapses white space, so names that differ only in that would look alike.
     looks = {" ".join(label.split()) for label in labels}
@@ -79,7 +79,7 @@ def labelled(names: list[str]) -> list[str]:
 
 
 def in_full(*groups: list[str]) -> list[tuple[str, str]]:
-    """The label and the whole of each name that its label cuts."""
+    """Return the label and the whole of each name that its label cuts."""
     return [
         (label, shortened(name, _MAX_CHARACTERS_IN_FULL))
         for names in groups
@@ -127,7 +127,7 @@ def _check_class_count(n_classes: int, among_complete_rows: bool) -> None:
 
 
 def _sample(y: Array, seed: int) -> Array:
-    """`MAX_ROWS` random positions in order, with at least one of every class."""
+    """Draw `MAX_ROWS` positions, in order, with at least one of every class."""
     order = Theta(seed)[0].stream("page").permutation(len(y))
     firsts = np.unique(y[order], return_index=True)[1]
     return np.sort(np.concatenate([order[firsts], np.delete(order, firsts)])[:MAX_ROWS])

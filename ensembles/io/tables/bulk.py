@@ -14,7 +14,7 @@ from .options import SPACES
 _MAX_GAP_SPELLINGS = 8
 
 
-class Block(NamedTuple):
+class ParsedRows(NamedTuple):
     """Some rows of a table, by the index of the column."""
 
     numbers: dict[int, np.ndarray]
@@ -28,7 +28,7 @@ def read_in_bulk(
     numbers: list[int],
     texts: list[int],
     parser: Parser,
-) -> Block | None:
+) -> ParsedRows | None:
     """What the careful way would give, or None unless each line is a row with plain numbers."""
     text = text.removesuffix("\n")
     lines = text.split("\n")
@@ -48,11 +48,11 @@ def read_in_bulk(
     if np.isinf(values).any() or np.isnan(values).all(axis=0).any():
         return None
     cells = _load(lines, delimiter, texts, object).tolist() if texts else []
-    return Block(dict(zip(numbers, values, strict=True)), dict(zip(texts, cells, strict=True)))
+    return ParsedRows(dict(zip(numbers, values, strict=True)), dict(zip(texts, cells, strict=True)))
 
 
 def _has_plain_cells(text: str, delimiter: str) -> bool:
-    """Whether no cell starts with a space, and quotes only stand around whole cells."""
+    """Tell whether no cell starts with a space, and quotes only stand around whole cells."""
     inside = rf"[^{re.escape(delimiter)}\n]"
     is_padded = re.search(rf" (?<!{inside} )", text)
     quoted = re.findall(rf'"(?<!{inside}")[^{re.escape(delimiter)}\n"]*"(?!{inside})', text)

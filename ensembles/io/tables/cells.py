@@ -21,7 +21,7 @@ def swap_marks(text: str) -> str:
 
 
 def to_number(cell: str, decimal: str) -> tuple[float | None, str]:
-    """The value of a clean cell (None for a word), and its thousands separator if any."""
+    """Return the value of a clean cell (None for a word), and its thousands separator if any."""
     if "_" in cell:  # Python's float takes 1_2 for 12
         return None, ""
     if not cell.isascii():
@@ -38,7 +38,7 @@ def to_number(cell: str, decimal: str) -> tuple[float | None, str]:
 
 
 def any_number(cell: str) -> float:
-    """The value of a clean cell with either decimal mark, or NaN."""
+    """Return the value of a clean cell with either decimal mark, or NaN."""
     value = to_number(cell, ".")[0]
     if value is None and ("," in cell or "." in cell):
         value = to_number(cell, ",")[0]
@@ -50,7 +50,7 @@ def is_number(cell: str) -> bool:
 
 
 def to_date(cell: str) -> np.datetime64 | None:
-    """The time of an ISO month, day or moment; in UTC if it names a zone."""
+    """Return the time of an ISO month, day or moment; in UTC if it names a zone."""
     if not (match := _ISO_DATE.fullmatch(cell)):
         return None
     try:
@@ -76,6 +76,6 @@ class MissingWords:
         return cell in self.among_words or cell.lower() in MISSING_AMONG_NUMBERS
 
     def mostly_values(self, cells: Iterable[str]) -> bool:
-        """Whether some of the clean cells are numbers or dates, and no more are words."""
+        """Tell whether some of the clean cells are numbers or dates, and no more are words."""
         votes = [is_value(cell) for cell in cells if not self.among_numbers(cell)]
         return any(votes) and 2 * sum(votes) >= len(votes)

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...base.wording import counted, listed, on_lines, quoted
 from ...data.columns import declaring
 from ...data.text import clean, loosely
 from ...data.times import LOCAL, NO_ZONE, UTC, zones_of
 from .cells import MissingWords, any_number, swap_marks, to_date, to_number
 from .table import is_missing
-from .wording import counted, listed, on_lines, quoted
 
 AS_TEXT = "; or read the column as categories with --text, or leave it out with --drop"
 
@@ -23,7 +23,7 @@ _MAX_NUMBERED_CLASSES = 20
 _DRESSED_NUMBER = re.compile(r"[-+(<>~$€£¥ ]{0,4}\d[-\d.,:/ T]{0,30}[^\d]{0,6}")
 
 
-class Column(NamedTuple):
+class Cells(NamedTuple):
     name: str
     cells: Sequence[str]  # as written
     lines: Sequence[int] | np.ndarray
@@ -47,7 +47,7 @@ class Parser:
     grouped: str | None = None  # a number whose thousands are set off
     notes: list[str] = field(default_factory=list)
 
-    def find_decimal(self, columns: Iterable[Column]) -> None:
+    def find_decimal(self, columns: Iterable[Cells]) -> None:
         """Take the mark that most cells show. If they could all set off thousands, ask."""
         votes: Counter[str] = Counter()
         doubts: dict[str, str] = {}
@@ -68,7 +68,7 @@ class Parser:
         if len(doubts) == 1 or votes:
             self.decimal = max(".,", key=lambda mark: (votes[mark], mark in doubts))
 
-    def parse(self, column: Column) -> np.ndarray:
+    def parse(self, column: Cells) -> np.ndarray:
         """The cells' values: NaN where missing, and infinite where they are no finite number."""
         cells = column.cells
         if self.decimal is None and _has_marks("".join(cells)):
@@ -83,7 +83,7 @@ class Parser:
         return self.without_codes(values)
 
     def _plain_numbers(self, cells: Sequence[str]) -> np.ndarray | None:
-        """The quick way, for cells that `float` reads and gaps that were met before."""
+        """Return the quick way, for cells that `float` reads and gaps that were met before."""
         plain = list(map(self.gaps.get, cells, cells)) if self.gaps else cells
         joined = "\0".join(plain)
         if "_" in joined or (self.decimal is None and _has_marks(joined)):
@@ -113,18 +113,18 @@ class Parser:
         is_percent = cell.endswith("%")
         return value if self.is_percent.setdefault(name, is_percent) == is_percent else math.inf
 
-    def numbers(self, column: Column, mend: str) -> np.ndarray:
+    def numbers(self, column: Cells, hint: str) -> np.ndarray:
         values = self.parse(column)
         if np.isinf(values).any():
-            raise ValueError(self._fault(column, np.isinf(values), mend))
+            raise ValueError(self._fault(column, np.isinf(values), hint))
         return values
 
-    def dates(self, column: Column, mend: str) -> np.ndarray:
+    def dates(self, column: Cells, hint: str) -> np.ndarray:
         values = _by_cell(column.cells, lambda cell: to_date(clean(cell)), "datetime64[us]")
         for row in np.flatnonzero(np.isnat(values)).tolist():
             if not self.missing.among_numbers(clean(column.cells[row])):
                 problem = "is not a date like 2024-12-31; correct it, or list it after --missing"
-                raise ValueError(f"{column.place(row)} {problem}{mend}")
+                raise ValueError(f"{column.place(row)} {problem}{hint}")
         zones = zones_of(np.array(list(set(column.cells)), object), "date")
         return (
             values
@@ -132,8 +132,8 @@ class Parser:
             else declaring(values, zone=LOCAL if LOCAL in zones else UTC)
         )
 
-    def text(self, column: Column) -> np.ndarray:
-        """Strings, with None where missing."""
+    def text(self, column: Cells) -> np.ndarray:
+        """Return strings, with None where missing."""
         meaning: dict[str, Any] = {cell: clean(cell) for cell in dict.fromkeys(column.cells)}
         gaps = {cell for cell, word in meaning.items() if word in self.missing.among_words}
         self.gaps_in_text |= gaps
@@ -144,7 +144,7 @@ class Parser:
         values = _by_cell(column.cells, (meaning | dict.fromkeys(gaps)).get, object)
         return declaring(values, categorical=True)
 
-    def feature(self, column: Column, is_text: bool) -> np.ndarray:
+    def feature(self, column: Cells, is_text: bool) -> np.ndarray:
         """Numbers or dates if all cells are, text if most are words, and an error in between."""
         counts = Counter(map(clean, column.cells))
         cells = [cell for cell in counts if not self.missing.among_numbers(cell)]
@@ -168,8 +168,8 @@ class Parser:
             )
         return self.text(column)
 
-    def target(self, column: Column, is_text: bool) -> tuple[np.ndarray, np.ndarray, Any]:
-        """Which rows have a target; their labels; and their values, or why there are none."""
+    def target(self, column: Cells, is_text: bool) -> tuple[np.ndarray, np.ndarray, Any]:
+        """Give which rows have a target; their labels; and their values, or why there are none."""
         name = quoted(column.name)
         values = np.full(len(column.cells), np.inf) if is_text else self.parse(column)
         absent, unread = np.isnan(values), np.isinf(values)
@@ -210,19 +210,19 @@ class Parser:
         words_only = f"the target {name} holds words such as {quoted(labels[kept][0])} and no"
         return kept, labels[kept], f"{words_only} numbers; name another, or classify it (--task)"
 
-    def _fault(self, column: Column, unread: np.ndarray, mend: str) -> str:
+    def _fault(self, column: Cells, unread: np.ndarray, hint: str) -> str:
         row = int(unread.argmax())
         cell, place = clean(column.cells[row]), column.place(row)
         value = any_number(cell)
         if math.isfinite(value) and cell.endswith("%") != self.is_percent.get(column.name, False):
-            return f"{place} mixes percentages with plain numbers; write them all one way{mend}"
+            return f"{place} mixes percentages with plain numbers; write them all one way{hint}"
         if math.isfinite(value):
-            return f"{place} has another decimal mark; use one, and give it with --decimal{mend}"
+            return f"{place} has another decimal mark; use one, and give it with --decimal{hint}"
         if column.lines[row] == self.second_header:
-            mend += f"; if this is the real header give --skip-lines {column.lines[row] - 1}"
-            mend += ", and if it holds units remove it"
+            hint += f"; if this is the real header give --skip-lines {column.lines[row] - 1}"
+            hint += ", and if it holds units remove it"
         problem = "is infinite" if math.isinf(value) else "is not a number"
-        return f"{place} {problem}; correct it, or list it after --missing{mend}"
+        return f"{place} {problem}; correct it, or list it after --missing{hint}"
 
     def _remark_on_alike(self, name: str, cells: Iterable[str], key: Any, verdict: str) -> None:
         groups: dict[object, list[str]] = {}
@@ -241,6 +241,6 @@ def _letters(word: str) -> str:
 
 
 def _by_cell(cells: Sequence[str], meaning: Callable[[str], Any], dtype: Any) -> np.ndarray:
-    """An array of the cells' meanings, each worked out once."""
+    """Return an array of the cells' meanings, each worked out once."""
     known = {cell: meaning(cell) for cell in dict.fromkeys(cells)}
     return np.fromiter(map(known.__getitem__, cells), dtype, len(cells))

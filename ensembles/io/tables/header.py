@@ -2,10 +2,10 @@
 
 from itertools import pairwise
 
+from ...base.wording import quoted
 from .cells import MissingWords, any_number, is_number, is_value
 from .names import Expected
 from .rows import Row
-from .wording import quoted
 
 _ENOUGH_ROWS = 10
 
@@ -79,7 +79,7 @@ class HeaderJudge:
         )
 
     def _tally(self, row: Row) -> tuple[list[str], dict[int, str]]:
-        """The words, and by column the values, that stand in columns of numbers or dates."""
+        """Return the words, and by column the values, that stand in columns of numbers or dates."""
         cells = {j: row[j] for j in self._numeric if j < len(row)}
         cells = {j: cell for j, cell in cells.items() if not self._missing.among_numbers(cell)}
         values = {j: cell for j, cell in cells.items() if is_value(cell)}
@@ -100,7 +100,7 @@ class HeaderJudge:
 
 
 def _may_be_names(values: dict[int, str], novel: bool, below: list[Row]) -> bool:
-    """Whether they run like years, dates, wavelengths or the column numbers that pandas writes."""
+    """Tell if they run like years, dates, wavelengths or the column numbers that pandas writes."""
     cells = list(values.values())
     if not below or len(set(cells)) < len(cells):
         return False
@@ -114,7 +114,7 @@ def _may_be_names(values: dict[int, str], novel: bool, below: list[Row]) -> bool
 
 
 def _stands_out(cell: str, column: list[str], is_run: bool) -> bool:
-    """Whether it is a date, a year, huge, or one of a run of whole numbers, and none below is."""
+    """Tell if it is a date, a year, huge, or one of a run of whole numbers, and none below is."""
     sizes = [abs(any_number(other)) for other in column if is_number(other)]
     if not sizes or not is_number(cell):
         return bool(sizes)

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice, pairwise
 
+from ...base.wording import counted, on_lines, quoted
 from ...data.text import clean
-from .bulk import Block
+from .bulk import ParsedRows
 from .cells import MissingWords, is_number, is_value
 from .header import HeaderJudge
 from .names import ID_NAME, ROW_NAMES, Expected, header_names
 from .options import DELIMITER_NAMES, SPACES, TableOptions, check_shape
 from .rows import RULE_SIGNS, InBulk, Row, extent, fits, is_blank, is_comment, split_blocks
 from .source import Text
-from .wording import counted, on_lines, quoted
 
 _SAMPLE_SIZE = 1 << 17
 _BLOCK_SIZE = 1 << 17  # characters: enough to repay a call of NumPy, and still within the cache
@@ -37,19 +37,19 @@ class Layout:
 
     def data(
         self, text: Text, skipped: dict[str, list[int]], in_bulk: InBulk
-    ) -> Iterator[tuple[list[int], list[Row] | Block]]:
+    ) -> Iterator[tuple[list[int], list[Row] | ParsedRows]]:
         """Blocks of rows of data, with their lines. Other lines go to `skipped`, by their kind."""
         width = len(self.names)
         size = max(_BLOCK_SIZE, _BLOCK_SIZE_PER_COLUMN * width)
         lines: list[int] = []
         rows: list[Row] = []
 
-        def unless_rows_wait(block: str) -> Block | None:
+        def unless_rows_wait(block: str) -> ParsedRows | None:
             return None if rows else in_bulk(block)
 
         blocks = split_blocks(text.stream, self.delimiter, self.first_line, size, unless_rows_wait)
         for starts, more in blocks:
-            if isinstance(more, Block) or (not rows and self._are_orderly(starts, more)):
+            if isinstance(more, ParsedRows) or (not rows and self._are_orderly(starts, more)):
                 yield starts[:-1], more
                 continue
             for (line, following), row in zip(pairwise(starts), more, strict=True):
@@ -79,7 +79,7 @@ class Layout:
         skipped["a footer"] += lines
 
     def _are_orderly(self, starts: list[int], rows: list[Row]) -> bool:
-        """The usual block, told quickly: each line is one whole row of data."""
+        """Return the usual block, told quickly: each line is one whole row of data."""
         return (
             starts[0] > self.first_line
             and starts[-1] - starts[0] == len(rows)
@@ -139,7 +139,7 @@ def _line(text: Text, line: int) -> str:
 
 
 def _sample(text: Text, delimiter: str, top: int) -> dict[int, Row]:
-    """Enough rows to judge by, by their lines."""
+    """Return enough rows to judge by, by their lines."""
     sample: dict[int, Row] = {}
     try:
         for lines, rows in split_blocks(text.stream, delimiter, top, _SAMPLE_SIZE):
@@ -155,13 +155,13 @@ def _sample(text: Text, delimiter: str, top: int) -> dict[int, Row]:
 
 
 def _usual_width(rows: list[Row]) -> int:
-    """The commonest number of cells; among equals the last seen, since titles come first."""
+    """Return the commonest number of cells; among equals the last seen, since titles come first."""
     plain = [row for row in rows if not (is_comment(row) or _LABELLED.match(row[0]))] or rows
     return Counter(map(len, reversed(plain))).most_common(1)[0][0]
 
 
 def _find_delimiter(samples: dict[str, dict[int, Row]], expected: Expected | None) -> str:
-    """The delimiter that gives the most even rows of the most plausible cells."""
+    """Return the delimiter that gives the most even rows of the most plausible cells."""
     scores: dict[str, float] = {}
     evenly_split: set[str] = set()
     for mark, sample in samples.items():
@@ -190,7 +190,7 @@ def _find_delimiter(samples: dict[str, dict[int, Row]], expected: Expected | Non
 def _find_start(
     lines: list[int], rows: list[Row], delimiter: str, options: TableOptions, model: Expected | None
 ) -> tuple[int, Row | None, int]:
-    """The index of the table's first row, the header's cells if it is one, and the width."""
+    """Return the index of the table's first row, the header's cells if it is one, and the width."""
     top = rows[: _MAX_TITLE_ROWS if options.skip_lines is None else 1]
     start = model.find_header(top) if model and options.header is not False else None
     below = rows if start is None else rows[start + 1 :] or rows[start:]
@@ -208,7 +208,7 @@ def _find_start(
     )
 
     def as_header(row: Row) -> Row | None:
-        """The row's cells, one for each column, if it has the shape of a header."""
+        """Return the row's cells, one for each column, if it has the shape of a header."""
         if row[0] == "#" and delimiter == SPACES and len(row) == usual + 1:
             row = row[1:]
         cells = [row[0].removeprefix("# "), *row[1:]]  # as numpy.savetxt writes it
@@ -243,7 +243,7 @@ def _find_start(
 
 
 def _name_rows(rows: dict[int, Row]) -> bool:
-    """Whether the first cells could be the names of the rows."""
+    """Tell whether the first cells could be the names of the rows."""
     names = [row[0] for row in rows.values()]
     measured = any(is_number(name) and not name.isdecimal() for name in names)
     return all(names) and len(set(names)) == len(names) and not measured

@@ -5,17 +5,17 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from ...base.wording import counted, listed, quoted
 from ...data.text import MISSING_ANYWHERE, loosely
 from .cells import is_value
 from .rows import Row
-from .wording import counted, listed, quoted
 
 ROW_NAMES = "(row names)"
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|index|key|row|no|nr)\.?$|^id[\W_])|[a-z]I[Dd]$")
 
 
 def header_names(header: Row, width: int, names_rows: bool) -> tuple[tuple[str, ...], list[str]]:
-    """Distinct names for the columns, and a note on those that had to change."""
+    """Return distinct names for the columns, and a note on those that had to change."""
     wanted = [cell or str(number) for number, cell in enumerate(header or [""] * width, 1)]
     if header and header[0] in ("", "Unnamed: 0") and names_rows:
         wanted[0] = ROW_NAMES
@@ -79,7 +79,7 @@ class Expected:
         return not self.is_numbered and any(map(is_value, self.kinds))
 
     def is_strange(self, row: Row, places: dict[str, int]) -> bool:
-        """Whether the row has words where categories belong, and the model knows none of them."""
+        """Tell if the row has words where categories belong, and the model knows none of them."""
         cells = {name: row[j] for name, j in places.items() if j < len(row)}
         known = [
             loosely(cells[name]) in map(loosely, categories)
@@ -89,7 +89,7 @@ class Expected:
         return bool(known) and not any(known)
 
     def find_header(self, rows: list[Row]) -> int | None:
-        """The index of the first row that names most of the features."""
+        """Return the index of the first row that names most of the features."""
         wanted = set(map(loosely, self.kinds))
         # Names that are numbers can turn up in data, so then all must be there.
         needed = len(wanted) if all(map(str.isdecimal, wanted)) else len(wanted) // 2 + 1
@@ -99,7 +99,7 @@ class Expected:
         return None
 
     def positions(self, width: int) -> dict[str, int]:
-        """Where the features stand in a file of this width, if the order alone can tell."""
+        """Return where the features stand in a file of this width, if the order alone can tell."""
         orders = [list(self.kinds)]
         if self.file_names is not None:
             for left_out in [(), (self.target,), (ROW_NAMES,), (self.target, ROW_NAMES)]:

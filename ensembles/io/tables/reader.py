@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from .bulk import Block, read_in_bulk
+from ...base.wording import counted, in_columns, listed, on_lines, quoted
+from .bulk import ParsedRows, read_in_bulk
 from .cells import MissingWords, is_number, to_number
-from .columns import AS_TEXT, Column, Parser
+from .columns import AS_TEXT, Cells, Parser
 from .layout import find_layout
 from .names import ID_NAME, ROW_NAMES, ColumnFinder, Expected
 from .options import DELIMITER_NAMES, TableOptions
 from .source import Source, Text, open_text, source_name
 from .table import Table, is_missing
-from .wording import counted, in_columns, listed, on_lines, quoted
 
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum|summe|gesamt|average|mean):?\s*", re.IGNORECASE)
 _MAX_SHARED_CELLS = 50_000
@@ -70,11 +70,11 @@ def read_table(source: Source, options: TableOptions | None = None) -> Table:
         for name in unnamed.intersection(empty):
             del columns[name]
         if not columns:
-            mend = "keep more" if len(names) > 1 else "give the --delimiter between its cells"
+            hint = "keep more" if len(names) > 1 else "give the --delimiter between its cells"
             if len(names) == 1 and file.layout.delimiter in names[0]:
-                mend = "remove the quotes around its whole lines"
+                hint = "remove the quotes around its whole lines"
             problem = f"needs a target and at least one feature, but has {in_columns(names)}"
-            raise ValueError(f"{problem}; {mend}")
+            raise ValueError(f"{problem}; {hint}")
         ids = [name for name in columns if _looks_like_id(name, columns[name], name == names[0])]
         for remark, which in [
             ("every cell is missing in", [name for name in empty if name in columns]),
@@ -162,12 +162,12 @@ class _File:
         words = {"false": 0.0, "true": 1.0} if model else {}  # a data frame's booleans, once saved
         self.parser = Parser(MissingWords(options.missing), options.decimal, settled, words)
 
-    def sample(self, j: int) -> Column:
+    def sample(self, j: int) -> Cells:
         rows = self.layout.sample
-        return Column(self.names[j], [row[j] for row in rows.values()], list(rows))
+        return Cells(self.names[j], [row[j] for row in rows.values()], list(rows))
 
     def stored_as_text(self) -> set[int]:
-        """The columns of a workbook or Parquet file that hold nothing else."""
+        """Return the columns of a workbook or Parquet file that hold nothing else."""
         typed, first = self.text.last_typed, min(self.layout.sample, default=0)
         return {j for j in range(len(self.names)) if typed is not None and typed.get(j, 0) < first}
 
@@ -178,13 +178,13 @@ class _File:
             if self.layout.header and not any(is_number(row[j]) for j in numeric):
                 self.parser.second_header = line
 
-    def read(self, numbers: set, texts: set, mend: str) -> tuple[dict[int, Any], dict[int, Column]]:
+    def read(self, numbers: set, texts: set, hint: str) -> tuple[dict[int, Any], dict[int, Cells]]:
         """By index, the values of the number columns and the cells of the others."""
         values = {j: np.empty(self.text.n_lines + 1) for j in sorted(numbers)}
         cells: dict[int, list[str]] = {j: [] for j in sorted({*texts, *self.kept})}
         shared: dict[int, dict[str, str]] = {j: {} for j in cells}
         line_parts, end = [], 0
-        for lines, block in self._blocks(list(values), list(cells), mend):
+        for lines, block in self._blocks(list(values), list(cells), hint):
             start, end = end, end + len(lines)
             line_parts.append(np.array(lines))
             for j, parsed in block.numbers.items():
@@ -209,24 +209,26 @@ class _File:
                 f"quoted cells run on past the end of {on_lines(self.layout.run_on)}"
             )
         values = {j: column[:end] for j, column in values.items()}
-        return values, {j: Column(self.names[j], cells[j], self.lines) for j in cells}
+        return values, {j: Cells(self.names[j], cells[j], self.lines) for j in cells}
 
-    def _blocks(self, numbers: list, texts: list, mend: str) -> Iterator[tuple[list[int], Block]]:
+    def _blocks(
+        self, numbers: list, texts: list, hint: str
+    ) -> Iterator[tuple[list[int], ParsedRows]]:
         names, parser = self.names, self.parser
 
-        def in_bulk(text: str) -> Block | None:
+        def in_bulk(text: str) -> ParsedRows | None:
             return read_in_bulk(text, self.layout.delimiter, names, numbers, texts, parser)
 
         for lines, rows in self.layout.data(self.text, self.skipped, in_bulk):
-            if isinstance(rows, Block):
+            if isinstance(rows, ParsedRows):
                 yield lines, rows
                 continue
             cells = list(zip(*rows, strict=False))
-            values = {j: parser.numbers(Column(names[j], cells[j], lines), mend) for j in numbers}
-            yield lines, Block(values, {j: cells[j] for j in texts})
+            values = {j: parser.numbers(Cells(names[j], cells[j], lines), hint) for j in numbers}
+            yield lines, ParsedRows(values, {j: cells[j] for j in texts})
 
     def table(self, columns: dict, cells: dict, target: int | None, is_text: bool) -> Table:
-        """The table, with notes that begin by saying what was understood."""
+        """Return the table, with notes that begin by saying what was understood."""
         parser, delimiter = self.parser, self.layout.delimiter
         rows: Any = slice(None)
         about_target: dict[str, Any] = {}
@@ -318,7 +320,7 @@ def _find_target(file: _File, model: Expected, features: set[int], by_name: bool
 
 
 def _looks_like_id(name: str, values: np.ndarray, is_first: bool) -> bool:
-    """Whether a column seems to name rows rather than describe them."""
+    """Tell whether a column seems to name rows rather than describe them."""
     values, is_text = values[:5000], values.dtype == object
     if len(values) < 5 or not (is_text or (values.dtype == float and (values % 1 == 0).all())):
         return False

@@ -18,7 +18,7 @@ _RULE = re.compile(r"\s*+(?:[-=_:+]{3,}|```\w*)?\s*")
 
 
 def extent(row: Row) -> int:
-    """The number of cells, not counting empty ones at the end."""
+    """Return the number of cells, not counting empty ones at the end."""
     return next((j for j in range(len(row), 0, -1) if row[j - 1].strip()), 0)
 
 
@@ -27,7 +27,7 @@ def fits(row: Row, width: int) -> bool:
 
 
 def is_blank(row: Row) -> bool:
-    """Whether it holds nothing, or only a ruled line or a Markdown fence."""
+    """Tell whether it holds nothing, or only a ruled line or a Markdown fence."""
     return all(map(_RULE.fullmatch, row))
 
 

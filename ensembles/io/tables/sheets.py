@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import IO, Any
 
+from ...base.wording import listed, quoted
 from .options import check_shape
-from .wording import listed, quoted
 
 WORKBOOK, PARQUET = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1\x15"
 
@@ -15,7 +15,7 @@ WORKBOOK, PARQUET = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1\x15"
 def write_csv(
     file: IO[bytes], start: bytes, sheet: str | None, out: IO[str]
 ) -> tuple[int, str, dict[int, int]]:
-    """Gives the number of lines, their origin, and by column the last line that is not text."""
+    """Give the number of lines, their origin, and by column the last line that is not text."""
     file.seek(0)
     origin = "Parquet" if start.startswith(PARQUET) else "workbook"
     rows = _parquet_rows(file) if origin == "Parquet" else _sheet_rows(file, sheet)

@@ -56,7 +56,7 @@ class Table:
         return not isinstance(self._values_or_fault, str)
 
     def target_values(self) -> np.ndarray:
-        """The target as float64. Raises a ValueError that names a label that is no number."""
+        """Give the target as float64. Raises a ValueError that names a label that is no number."""
         if isinstance(self._values_or_fault, str):
             raise ValueError(self._values_or_fault)
         return self._values_or_fault

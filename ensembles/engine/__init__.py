@@ -1,0 +1,90 @@
+"""The two engines, NumPy and compiled kernels, which give the same bits.
+
+`choice.py` decides which one runs, and `cache.py` keeps compiled kernels on disk. `growing.py`
+hands a plan to either grower. `tuned.py` and `calls.py` allocate for the code in `kernels/`.
+Each routine below is a function in NumPy that has a compiled twin.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..data import training
+from ..forest import rotations, shapley, walker
+from ..forest.forest import Forest
+from ..forest.program import Costs
+from ..theta import streams
+from .choice import ROUTINES, Job, Routine, chosen
+from .growing import GROWING, GROWING_WITH_EXTRAS
+
+# Seconds, on a laptop. They decide only when the engine changes, never a result.
+_A_LOAD = 0.03  # of compiled kernels, from disk
+_A_WALK = 4e-7  # of one row down one tree, in NumPy
+
+
+def _example() -> tuple[Forest, Array]:
+    """Make a tree of one leaf, and a row."""
+    none, one = np.empty(0, int), np.ones(1, int)
+    by_split = dict.fromkeys(["splits", "left", "feature", "threshold", "missing_right"], none)
+    leaf = Forest.of((1,), sizes=one, count=one, weight=one * 1.0, impurity=one * 0.0, **by_split)
+    return leaf.with_leaves(np.ones((1, 1))), np.zeros((1, 1))
+
+
+_RULE = walker.Rule(1, 1, np.zeros(2, np.int64), np.zeros((0, 0)), 0.0)
+
+digest_table = Routine(training.digest_table, lambda: (np.zeros((1, 1)),))
+count_bootstraps = Routine(streams.count_bootstraps, lambda: (np.zeros(1, np.uint64), 1, 1))
+rotate = Routine(rotations.rotate, lambda: (np.zeros((1, 1)), rotations.Rotation.of(np.eye(1))))
+find_leaves = Routine(walker.find_leaves, _example)
+add_votes = Routine(walker.add_votes, lambda: (*_example(), 0, np.zeros((1, 1))))
+add_values = Routine(walker.add_values, lambda: (*_example(), np.zeros((1, 1)), None))
+vote_early = Routine(walker.vote_early, lambda: (*_example(), _RULE))
+sum_contributions = Routine(
+    shapley.sum_contributions, lambda: (*_example(), shapley.Quadrature.of(_example()[0]))
+)
+
+_WALKING = [find_leaves, add_votes, add_values, vote_early]
+
+
+class _Programs(Job):
+    """The kernels of `forest/program.py`. Walks can do without, so these earn their own wait."""
+
+    def expect(self, seconds: float) -> None:
+        self._is_earned = seconds > self.compile_seconds
+
+    def _is_due(self) -> bool:
+        return self._is_earned
+
+
+def _run_a_program() -> None:
+    from .calls import run_example
+
+    run_example(*_example())
+
+
+PROGRAMS = _Programs([f"{job.kernels[0]}_by_sets" for job in _WALKING[:3]], 5.0, _run_a_program)
+
+
+def expect_walks(forest: Forest, n_rows: int, may_use_program: bool) -> None:
+    """Note that so many rows are to go down these trees, and prepare whatever that repays."""
+    find_leaves.expect(len(forest) * n_rows * _A_WALK)
+    if may_use_program:
+        costs = Costs.of(forest)
+        is_due = costs.program_is_due(n_rows, 0.0 if PROGRAMS.is_loaded else _A_LOAD)
+        if is_due and PROGRAMS.uses_kernels(costs.seconds_lost):
+            costs.make_program(forest)
+
+
+def walks_on_kernels() -> bool:
+    return chosen() != "numpy" and any(routine.is_loaded for routine in _WALKING)
+
+
+def compile_kernels() -> None:
+    """Compile all kernels for this machine now, or load them if they are on disk.
+
+    Later processes then start on them, as is wanted for a container image or a classroom. It
+    raises ImportError if numba is absent, or is one that the kernels do not work with.
+    """
+    for job in GROWING, GROWING_WITH_EXTRAS, *ROUTINES, PROGRAMS:
+        job.load()

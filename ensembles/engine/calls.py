@@ -1,0 +1,149 @@
+"""The Python side of the small kernels: it allocates, and fixes each argument's type.
+
+Each function takes and gives what its namesake in NumPy does; `__init__.py` pairs them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..base.arrays import Array, read_only
+from ..base.checks import infinite_value_error
+from ..base.parallel import check_stop, slices
+from ..forest import shapley
+from ..forest.forest import Forest
+from ..forest.program import LEAVES, VALUES, VOTES, Program, program_of, quicker_program
+from ..forest.rotations import Rotation
+from ..forest.walker import Rule
+from .kernels import columns, random
+from .kernels.predict import contributions, row_sets, walking
+from .kernels.predict.contributions import OBEYS, Path, Trees
+
+_WALKERS = 512  # enough to hide the waits for memory, few enough for the first cache
+_NO_SKIPS = np.zeros((0, 0), bool)
+_DRAWS_UNINTERRUPTED = 2**26
+_ROWS = 128
+_PATH_CELLS = 2**22
+_WORK_UNINTERRUPTED = 2**28
+
+
+def digest_table(X: Array) -> tuple[int, bool, bool]:
+    bits = read_only(X.reshape(-1).view(np.uint64))
+    digest, any_missing, any_infinite = columns.digest_table(bits)
+    return int(digest), bool(any_missing), bool(any_infinite)
+
+
+def count_bootstraps(keys: Array, size: int, n_rows: int) -> Array:
+    counts = np.zeros((len(keys), n_rows), np.uint32)
+    for some in slices(len(keys), max(1, _DRAWS_UNINTERRUPTED // size)):
+        check_stop()
+        random.count_bootstraps(keys[some], size, counts[some])
+    return counts
+
+
+def rotate(Z: Array, rotation: Rotation) -> Array:
+    rotated = np.zeros(Z.shape)
+    columns.rotate(Z, rotation.sources, rotation.targets, rotation.values, rotated)
+    return rotated
+
+
+def find_leaves(forest: Forest, X: Array) -> Array:
+    out = np.empty((len(forest), len(X)), np.uint32)
+    if program := quicker_program(forest, len(X), LEAVES):
+        return _run(row_sets.find_leaves, forest, program, None, program.leaves, X, out)
+    return _walk(walking.find_leaves, forest, None, X, out)
+
+
+def add_votes(forest: Forest, X: Array, output: int, out: Array) -> None:
+    if program := quicker_program(forest, len(X), VOTES):
+        _run(row_sets.add_votes, forest, program, output, len(forest), X, out)
+    else:
+        _walk(walking.add_votes, forest, forest.votes(output), X, out)
+
+
+def add_values(forest: Forest, X: Array, out: Array, skip: Array | None) -> None:
+    skip = _NO_SKIPS if skip is None else np.ascontiguousarray(skip)
+    if program := quicker_program(forest, len(X), VALUES):
+        lines = program.values(forest), skip, len(forest)
+        _run(row_sets.add_values, forest, program, None, lines, X, out)
+    else:
+        entries = forest.first_entry, forest.out_columns, forest.values, skip
+        _walk(walking.add_values, forest, entries, X, out)
+
+
+def run_example(forest: Forest, X: Array) -> None:
+    """Have each of the programs' kernels compiled or loaded."""
+    program, leaves, sums = program_of(forest), np.empty((1, 1), np.uint32), np.zeros((1, 1))
+    _run(row_sets.find_leaves, forest, program, None, program.leaves, X, leaves)
+    _run(row_sets.add_votes, forest, program, 0, 1, X, sums)
+    _run(
+        row_sets.add_values, forest, program, None, (program.values(forest), _NO_SKIPS, 1), X, sums
+    )
+
+
+def vote_early(forest: Forest, X: Array, rule: Rule) -> Array:
+    tables = read_only(rule.needed), read_only(rule.risk), rule.limit
+    answers = forest.votes(), *tables, np.empty(_WALKERS, np.int64)
+    counts = np.zeros((len(X), rule.n_classes), np.int64)
+    return _walk(walking.vote_early, forest, answers, X, counts)
+
+
+def _walk(kernel: Callable[..., bool], forest: Forest, answers: Any, X: Array, out: Array) -> Array:
+    cells, workspace = X.ravel(), np.empty((4, _WALKERS), np.uint32)
+    cells.setflags(write=False)
+    if not kernel(forest.links, answers, cells, len(X), workspace, out):
+        raise infinite_value_error()
+    return out
+
+
+def _run(
+    kernel: Callable[..., bool],
+    forest: Forest,
+    program: Program,
+    output: int | None,
+    answers: Any,
+    X: Array,
+    out: Array,
+) -> Array:
+    codes, workspace = program.codes(forest, output), program.workspace(forest)
+    arrays = program.tests, program.steps, program.first_step, codes
+    is_finite = kernel(arrays, answers, read_only(X.ravel()), len(X), workspace, out)
+    program.idle_workspaces.append(workspace)
+    if not is_finite:
+        raise infinite_value_error()
+    return out
+
+
+def sum_contributions(forest: Forest, X: Array, rule: shapley.Quadrature) -> Array:
+    links = forest.links
+    trees = Trees(links, forest.weight, forest.first_entry, forest.out_columns, forest.values)
+    n_depths, n_points, n_out_columns = rule.depth + 1, len(rule.points), forest.n_out_columns
+    batch = max(1, min(_ROWS, _PATH_CELLS // (n_depths * n_points * n_out_columns)))
+    work_a_tree = forest.n_nodes // len(forest) * n_points * batch
+    out = np.empty((*X.shape, n_out_columns))
+    for rows in slices(len(X), batch):
+        values = X[rows].T.copy()
+        n_features, n_rows = values.shape
+        path = Path(
+            node=np.zeros(n_depths, np.int64),
+            earlier=np.zeros(n_depths, np.int64),
+            cover=np.ones(n_depths),
+            goes_right=np.empty((n_depths, n_rows), bool),
+            standing=np.full((n_depths, n_rows), OBEYS),
+            mass=np.ones((n_depths, n_points, n_rows)),
+            gain=np.empty((n_depths, n_points, 3)),
+            below=np.empty((n_depths, n_out_columns, n_points, n_rows)),
+            has_column=np.zeros((n_depths, n_out_columns), bool),
+            latest=np.zeros(n_features, np.int64),
+            credit=np.empty(n_rows),
+        )
+        sums = np.zeros((n_features, n_out_columns, n_rows))
+        for some in slices(len(forest), max(1, _WORK_UNINTERRUPTED // work_a_tree)):
+            check_stop()
+            roots, points = forest.roots[some], rule.points
+            contributions.sum_contributions(trees, roots, values, points, rule.weights, path, sums)
+        out[rows] = sums.transpose(2, 0, 1)
+    return out

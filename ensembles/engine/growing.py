@@ -1,0 +1,115 @@
+"""From a plan to a forest, on whichever engine is due."""
+
+from __future__ import annotations
+
+import math
+import threading
+from functools import partial
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.parallel import in_order
+from ..data.training import Training
+from ..forest.forest import Forest
+from ..theta import Theta
+from ..theta.members import MemberThetas
+from ..trees.in_numpy import grow_in_numpy
+from ..trees.parameters import Settings, TreeSpec
+from ..trees.plan import Features, Plan
+from .choice import Job
+
+if TYPE_CHECKING:
+    from .tuned import Ranked, TunedGrower
+
+_WORK_UNINTERRUPTED = 2**27  # members x rows x candidates x levels: about a second
+_SHORT_WAIT = 0.1  # seconds for which Ctrl-C may go unnoticed
+
+# Seconds, on a laptop. They decide only when the engine changes, never a result.
+_A_SUM = 2e-8  # in NumPy, for one row, candidate and class of a node
+_A_SPLIT = 2.5e-4  # in NumPy, for a node of any size
+
+
+def _grow_an_example(features: Features) -> None:
+    from .tuned import TunedGrower, ranked
+
+    settings, ones = TreeSpec(criterion="gini").settings(True, 1, 1), np.ones((1, 1), np.uint32)
+    y, weights, columns = np.zeros((1, 1, 1), np.uint32), np.empty((1, 0)), np.zeros((1, 1), int)
+    thetas = MemberThetas(Theta(0), range(1))
+    plan = Plan(thetas, settings, (1,), y, ones, weights, columns, 1.0, 1.0, features)
+    TunedGrower(plan).grow(ranked(np.zeros((1, 1)), False, True), False, plan)
+
+
+GROWING = Job(["rank_columns", "grow_block"], 10.0, partial(_grow_an_example, Features()))
+GROWING_WITH_EXTRAS = Job(
+    ["rank_columns", "grow_block_with_extras"],
+    20.0,
+    partial(_grow_an_example, Features(keys=np.zeros(1, np.int64))),
+)
+
+
+def _seconds_in_numpy(training: Training, settings: Settings) -> float:
+    """Estimate how long the plain grower needs for one tree."""
+    n_rows = len(training.X)
+    rows_a_leaf = max(settings.min_samples_leaf, 8 if training.targets.has_classes else 2)
+    most_leaves = min(2 ** min(settings.max_depth or 40, 40), settings.max_leaf_nodes or n_rows)
+    n_leaves = max(2, min(n_rows // rows_a_leaf, most_leaves))
+    n_sums = n_rows * settings.max_features * training.targets.n_out_columns * math.log2(n_leaves)
+    return n_leaves * _A_SPLIT + n_sums * _A_SUM
+
+
+class Growing:
+    """Grows the plans of one fit. Threads may share it."""
+
+    def __init__(self, training: Training, settings: Settings, with_extras: bool) -> None:
+        self._training, self._with_ranks = training, settings.splitter == "best"
+        self._work = len(training.X) * settings.max_features
+        self._seconds_a_tree = _seconds_in_numpy(training, settings)
+        self._job = GROWING_WITH_EXTRAS if with_extras else GROWING
+        self._lock = threading.Lock()
+        self._ranked: Ranked | None = None
+        self._idle_growers: list[TunedGrower] = []
+        self._pace = np.inf  # seconds for a tree, on the kernels
+
+    def uses_kernels(self, n_members: int) -> bool:
+        """Tell whether the kernels are to grow the trees, given how many are still to come."""
+        return self._job.uses_kernels(n_members * self._seconds_a_tree)
+
+    def grow(self, X: Array, plan: Plan) -> Forest:
+        """Grow the plan's trees on X, which is the training set's table or a rotation of it."""
+        n_trees = len(plan.thetas)
+        plain_trees = (grow_in_numpy(X, plan, t) for t in range(n_trees))
+        if plan.grower is not None or plan.thetas.has_node_edits():  # only the plain grower can
+            return Forest.join(plain_trees, n_trees)
+        if self.uses_kernels(n_trees):
+            return self._on_kernels(X, plan)
+        with self._job.in_numpy():
+            return Forest.join(plain_trees, n_trees)
+
+    def shared_ranks(self, n_threads: int = 1) -> Ranked:
+        from .tuned import ranked
+
+        with self._lock:
+            if self._ranked is None:
+                X, has_missing = self._training.X, self._training.has_missing
+                self._ranked = ranked(X, has_missing, self._with_ranks, n_threads)
+            return self._ranked
+
+    def _on_kernels(self, X: Array, plan: Plan) -> Forest:
+        from .tuned import TunedGrower, ranked
+
+        training = self._training
+        table = self.shared_ranks() if X is training.X else ranked(X, False, self._with_ranks)
+        with self._lock:
+            grower = self._idle_growers.pop() if self._idle_growers else TunedGrower(plan)
+        # At worst a tree has a level for each row, and each level sums every class and output.
+        worst = len(plan.thetas) * self._work * len(X) * training.targets.n_out_columns // 2
+        # Members are alike, so once some have grown their pace tells more than that.
+        is_long = worst > _WORK_UNINTERRUPTED and self._pace * len(plan.thetas) > _SHORT_WAIT
+        start, grow = perf_counter(), partial(grower.grow, table, training.has_missing)
+        (forest,) = in_order(grow, [plan], 1, is_long)
+        self._pace = (perf_counter() - start) / len(plan.thetas)
+        self._idle_growers.append(grower)
+        return forest

@@ -1,0 +1,67 @@
+"""Passes over the training table: its digest, its ranks, and its rotation."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...base.arrays import Array
+from .compiling import Int, U, entry
+from .grow.records import MAX_BUCKET, Ranked
+from .random import GOLDEN, mix
+
+INFINITY = U(0x7FF0000000000000)
+NO_SIGN = U(0x7FFFFFFFFFFFFFFF)
+
+
+@entry
+def digest_table(bits: Array) -> tuple[np.uint64, bool, bool]:
+    """Return (digest, any missing, any infinite) of float64 values, given as their bits."""
+    digest, counter, any_missing, any_infinite = U(0), U(0), False, False
+    for i in range(len(bits)):
+        size = bits[i] & NO_SIGN
+        any_missing |= size > INFINITY
+        any_infinite |= size == INFINITY
+        # All NaNs are one value, and so are both zeros.
+        value = NO_SIGN if size > INFINITY else bits[i] if size else size
+        counter += GOLDEN
+        digest += mix(value + counter)
+    return digest, any_missing, any_infinite
+
+
+@entry
+def rank_columns(columns: Array, orders: Array, out: Ranked, first: int) -> None:
+    """Number each sorted column's distinct values from 1; -inf (missing) is 0.
+
+    They are the features from `first` on, and `orders` has their rows. `columns` is overwritten.
+    """
+    for j in range(len(columns)):
+        column, order, feature = columns[j], orders[j], first + j
+        rank, previous, run, longest, commonest = 0, -np.inf, 0, 0, 0
+        for i in range(len(column)):
+            is_new = column[i] > previous
+            rank, run = rank + is_new, 1 if is_new else run + 1
+            previous, column[i] = column[i], rank
+            if run > longest:
+                longest, commonest = run, rank
+        out.n_ranks[feature] = rank
+        if rank <= MAX_BUCKET:
+            for i in range(len(column)):
+                out.buckets[feature, U(order[i])] = Int(column[i])
+            continue
+        # Gaps give the commonest value a bucket of its own, even where eight buckets are merged.
+        squeeze = (MAX_BUCKET - 16) / rank
+        out.lone_bucket[feature] = Int(commonest * squeeze) + 8
+        for i in range(len(column)):
+            out.ranks[feature, U(order[i])] = Int(column[i])
+        for row in range(len(column)):
+            rank = Int(out.ranks[feature, row])
+            gaps = Int(rank >= commonest) + Int(rank > commonest)
+            out.buckets[feature, row] = Int(rank * squeeze) + 8 * gaps
+
+
+@entry
+def rotate(Z: Array, sources: Array, targets: Array, values: Array, out: Array) -> None:
+    """Add `Z @ R` to `out`, for R's nonzero entries. BLAS would round by the size of the batch."""
+    for row in range(len(Z)):
+        for k in range(len(values)):
+            out[row, targets[k]] += Z[row, sources[k]] * values[k]

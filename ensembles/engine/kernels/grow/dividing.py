@@ -1,0 +1,75 @@
+"""Move the rows that go left to the front of their node's slice. Both sides keep their order.
+
+Each row is written to both sides and one of them advances, since a branch could not be predicted.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ....base.arrays import Array
+from ..compiling import Int, U, inner
+from .records import MAX_BUCKET, RIGHT, Ranked
+
+
+@inner
+def divide_by_value(X: Array, rows: Array, right: Array, node: Any) -> int:
+    """Return how many go right."""
+    feature, threshold = node["feature"], node["threshold"]
+    missing_right, n_right = node["missing_side"] == RIGHT, U(0)
+    for i in range(len(rows)):
+        row = rows[U(i) - n_right] = right[n_right] = rows[i]
+        value = X[row, feature]
+        n_right += U(not value <= threshold) if missing_right else U(value > threshold)
+    return Int(n_right)
+
+
+@inner
+def divide_by_rank(keys: Array, cut: int, rows: Array, right: Array, node: Any) -> int:
+    """Return how many go right."""
+    # To send missing values right, count from rank 1: rank 0 wraps around to the very top.
+    origin, n_right = U(node["missing_side"] == RIGHT), U(0)
+    for i in range(len(rows)):
+        rows[U(i) - n_right] = right[n_right] = rows[i]
+        n_right += U(U(keys[i]) - origin > U(cut) - origin)
+    return Int(n_right)
+
+
+@inner
+def threshold_after(cut: int, column: Array, rows: Array, keys: Array) -> float:
+    """Place a threshold halfway from the value of rank `cut` to the next among these rows."""
+    if cut == 0:
+        return -np.inf
+    i, nearest = U(0), ~U(0)
+    while keys[i] != cut:
+        i += U(1)
+    for j in range(len(rows)):  # the distance in the high half, the place in the low half
+        nearest = min(nearest, (U(keys[j]) - U(cut + 1)) << U(32) | U(j))
+        if nearest < U(2**32):
+            break
+    low, high = column[rows[i]], column[rows[nearest & U(2**32 - 1)]]
+    middle = low / 2 + high / 2  # their sum could overflow
+    return middle if low <= middle < high else low
+
+
+@inner
+def divide_rows(
+    data: Ranked, rows: Array, keys: Array, right: Array, node: Any, cut: float, by_rank: bool
+) -> int:
+    """Give the node the threshold of the cut, and return how many rows go left."""
+    if by_rank:
+        feature, rank = node["feature"], Int(cut)
+        is_narrow = data.n_ranks[feature] <= MAX_BUCKET
+        for i in range(len(rows)):
+            keys[i] = data.buckets[feature, rows[i]] if is_narrow else data.ranks[feature, rows[i]]
+        node["threshold"] = threshold_after(rank, data.X[:, feature], rows, keys)
+        n_right = divide_by_rank(keys, rank, rows, right, node)
+    else:
+        node["threshold"] = cut
+        n_right = divide_by_value(data.X, rows, right, node)
+    n_left = len(rows) - n_right
+    for j in range(n_right):
+        rows[U(n_left + j)] = right[j]
+    return n_left

@@ -1,0 +1,255 @@
+"""The tuned grower. `ensembles/trees/plain.py` is the same algorithm without the tuning.
+
+For each node: sum its rows (`sums.py`), choose a split (`splitting.py`, which searches with
+`tile_search.py`, `histogram_search.py` or `ordered_search.py`, and judges with `criteria.py`), and
+divide the rows (`dividing.py`).
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ....base.arrays import Array
+from ....trees.criteria import ABSOLUTE_ERROR
+from ..compiling import Int, U, entry, inner
+from ..lanes import WIDTH
+from ..random import bits_at
+from .criteria import impurity, in_target_units, summarize, unsplit_score, write_leaf
+from .dividing import divide_rows
+from .levels import divide_by_set, find_levels, number_levels, write_set
+from .medians import node_medians
+from .ordered_search import needs_order
+from .records import (
+    LEFT,
+    RIGHT,
+    UNSEEN,
+    Block,
+    Extras,
+    Grown,
+    Growth,
+    Member,
+    NodeSums,
+    Queues,
+    Ranked,
+    Rules,
+    Search,
+    Summary,
+)
+from .splitting import choose_split
+from .tile_search import SMALL_NODE
+
+# Nodes that wait to be split, when a tree grows best first, lie in a binary heap.
+
+
+@inner
+def comes_before(nodes: Array, a: int, b: int) -> bool:
+    """Return the larger fall in impurity goes first, and of two equal ones the older node."""
+    first, second = nodes[a]["decrease"], nodes[b]["decrease"]
+    return first > second or (first == second and a < b)
+
+
+@inner
+def push(heap: Array, size: int, nodes: Array, node: int) -> None:
+    at = size
+    while at > 0 and comes_before(nodes, node, heap[(at - 1) >> 1]):
+        heap[at] = heap[(at - 1) >> 1]
+        at = (at - 1) >> 1
+    heap[at] = node
+
+
+@inner
+def pop(heap: Array, size: int, nodes: Array) -> int:
+    top, last, at = heap[0], heap[size - 1], 0
+    while 2 * at + 1 < size - 1:
+        child = 2 * at + 1
+        child += comes_before(nodes, heap[child + 1], heap[child])
+        if not comes_before(nodes, heap[child], last):
+            break
+        heap[at], at = heap[child], child
+    heap[at] = last
+    return top
+
+
+@inner
+def gather_rows(member: Member, rows: Array) -> tuple[int, float]:
+    """List the rows that were drawn and have weight; returns their number and their weight."""
+    n_rows, total = 0, 0.0
+    for row in range(len(member.counts)):
+        weight = member.counts[row] * (member.weights[row] if len(member.weights) else 1.0)
+        rows[U(n_rows)] = row
+        n_rows += weight > 0.0
+        total += weight
+    return n_rows, total
+
+
+@inner
+def open_node(node: Any, start: int, stop: int, depth: int, path: np.uint64) -> None:
+    node["start"], node["stop"], node["depth"], node["path"] = start, stop, depth, path
+    node["step"] = 0
+
+
+@inner
+def divide(
+    node: Any, cut: float, by_rank: bool, summary: Summary, growth: Growth, extras: Extras | None
+) -> int:
+    """Move the node's rows to their sides, and return how many go left."""
+    data, member, rules, sums, search, queues = growth
+    rows, feature = queues.rows[node["start"] : node["stop"]], node["feature"]
+    if extras is not None:  # noqa: SIM102 (numba drops this branch only if the test stands alone)
+        if extras.categorical[feature]:
+            levels, hint, is_random = extras.levels, extras.hints[WIDTH], rules.random_thresholds
+            n_levels = find_levels(data.X[:, feature], rows, member, sums, levels)
+            number_levels(feature, hint, is_random, len(rows), n_levels, sums, summary, levels)
+            right = queues.spare_rows
+            return divide_by_set(rows, right, node, cut, summary.weight, n_levels, levels)
+    by_rank = by_rank and not needs_order(feature, rules, extras)
+    return divide_rows(data, rows, search.keys, queues.spare_rows, node, cut, by_rank)
+
+
+@inner
+def examine(
+    at: int, may_split: bool, tree_weight: float, n_entries: int, growth: Growth, extras: Any
+) -> int:
+    """Give node `at` a split and divide its rows, or else make it a leaf.
+
+    Return how many entries the leaf wrote, so 0 for a split.
+    """
+    _, member, rules, sums, search, queues = growth
+    node = queues.nodes[at]
+    rows = queues.rows[node["start"] : node["stop"]]
+    summary = summarize(member, rows, rules, rules.min_weight_fraction * tree_weight, sums)
+    node["count"], node["weight"] = summary.n_drawn, summary.weight / summary.weight_scale
+    node["impurity"], unsplit = 0.0, 0.0
+    if extras is not None:  # noqa: SIM102
+        if rules.criterion == ABSOLUTE_ERROR:
+            unsplit = -node_medians(member.targets, rows, at, sums, summary, search, extras)
+    if summary.target_scale > 0.0:  # not pure
+        if rules.criterion != ABSOLUTE_ERROR:
+            unsplit = unsplit_score(sums, summary)
+        node["impurity"] = impurity(member.targets, rows, sums, summary, unsplit)
+        if may_split and node["count"] >= rules.min_split and node["depth"] < rules.max_depth:
+            by_rank = len(rows) > SMALL_NODE and not rules.random_thresholds
+            score, cut = choose_split(rows, node, by_rank, summary, growth, extras)
+            gain = in_target_units(rules.criterion, max(score - unsplit, 0.0), summary.target_scale)
+            node["decrease"] = gain / summary.weight_scale / summary.n_outputs
+            if score > -np.inf and node["decrease"] / tree_weight >= rules.min_decrease:
+                n_left = divide(node, cut, by_rank, summary, growth, extras)
+                node["middle"] = Int(node["start"]) + n_left
+                return 0
+    # A leaf has no more use for its slice of the rows, and notes its slice of the entries there.
+    n_written = write_leaf(sums, summary, queues.entries, n_entries)
+    node["start"], node["stop"] = n_entries, n_entries + n_written
+    return n_written
+
+
+@inner
+def grow_tree(growth: Growth, extras: Extras | None) -> int:
+    """Grow one tree into `queues.nodes`, and return how many it has."""
+    _, member, rules, _, search, queues = growth
+    nodes, stack = queues.nodes, queues.stack
+    n_rows, tree_weight = gather_rows(member, queues.rows)
+    open_node(nodes[0], 0, n_rows, 0, U(0))
+    stack[0] = 0
+    n_nodes, n_stacked, n_waiting, n_entries = 1, 1, 0, 0
+
+    while (n_stacked or n_waiting) and not search.stop[0]:
+        has_room = rules.max_leaves == 0 or n_nodes + 1 < 2 * rules.max_leaves
+        has_waited = n_stacked == 0
+        if has_waited:
+            at = pop(queues.heap, n_waiting, nodes)
+            n_waiting -= 1
+        else:
+            n_stacked -= 1
+            at = stack[n_stacked]
+        node = nodes[at]
+
+        if not (has_waited and has_room):
+            n_written = examine(Int(at), has_room, tree_weight, n_entries, growth, extras)
+            n_entries += n_written
+            if n_written:
+                continue
+            if rules.max_leaves:  # best first: its split waits until none is better
+                push(queues.heap, n_waiting, nodes, at)
+                n_waiting += 1
+                continue
+
+        start, middle, end = Int(node["start"]), Int(node["middle"]), Int(node["stop"])
+        node["step"], depth = n_nodes - Int(at), Int(node["depth"]) + 1
+        open_node(nodes[n_nodes], start, middle, depth, bits_at(node["path"], LEFT))
+        open_node(nodes[n_nodes + 1], middle, end, depth, bits_at(node["path"], RIGHT))
+        stack[n_stacked], stack[n_stacked + 1] = n_nodes + 1, n_nodes
+        n_nodes, n_stacked = n_nodes + 2, n_stacked + 2
+    return n_nodes
+
+
+@inner
+def pack_tree(nodes: Array, entries: Array, out: Grown, first: int) -> None:
+    """Copy a tree to `out`, from node `first` on."""
+    n_entries = U(out.first_entry[first])
+    for i in range(len(nodes)):
+        node, at = nodes[i], U(first + i)
+        if node["step"] == 0:
+            node["feature"], node["threshold"], node["missing_side"] = 0, np.inf, LEFT
+            for k in range(node["start"], node["stop"]):
+                out.out_columns[n_entries] = entries[k]["out_column"]
+                out.values[n_entries] = entries[k]["value"]
+                n_entries += U(1)
+        elif node["missing_side"] == UNSEEN:  # then they follow the heavier child
+            left = i + Int(node["step"])
+            node["missing_side"] = nodes[left + 1]["weight"] > nodes[left]["weight"]
+        packed = out.nodes[at]
+        packed["feature"], packed["step"] = node["feature"], node["step"]
+        packed["threshold"] = node["threshold"] + 0.0  # -0.0 too, so equal trees have equal bytes
+        out.missing_right[at], out.counts[at] = node["missing_side"], node["count"]
+        out.weights[at], out.impurities[at] = node["weight"], node["impurity"]
+        out.first_entry[at + U(1)] = n_entries
+
+
+@inner
+def pack_extras(X: Array, queues: Queues, n_nodes: int, first: int, extras: Extras) -> None:
+    """Copy out the sets and the medians of the tree that `pack_tree` has copied."""
+    for i in range(n_nodes):
+        node, size = queues.nodes[i], 0
+        if node["threshold"] != node["threshold"]:
+            left_rows = queues.rows[node["start"] : node["middle"]]
+            size = write_set(X[:, node["feature"]], left_rows, extras.levels)
+        extras.levels.out_sizes[first + i] = size
+        for output in range(len(extras.medians.place)):
+            extras.medians.out[first + i, output] = extras.medians.by_node[i, output]
+
+
+def grow_trees(
+    data: Ranked,
+    block: Block,
+    rules: Rules,
+    sums: NodeSums,
+    search: Search,
+    queues: Queues,
+    out: Grown,
+    extras: Extras | None,
+) -> None:
+    """Grow the block's trees one after another. Each must have drawn a row with weight."""
+    out.starts[0] = out.first_entry[0] = 0
+    for t in range(len(block.keys)):
+        member = Member(
+            block.classes[t % len(block.classes)],
+            block.targets[t % len(block.targets)],
+            block.counts[t % len(block.counts)],
+            block.weights[t % len(block.weights)],
+            block.columns[t % len(block.columns)],
+            block.keys[t],
+        )
+        n_nodes = grow_tree(Growth(data, member, rules, sums, search, queues), extras)
+        if search.stop[0]:
+            break
+        pack_tree(queues.nodes[:n_nodes], queues.entries, out, out.starts[t])
+        if extras is not None:
+            pack_extras(data.X, queues, n_nodes, out.starts[t], extras)
+        out.starts[t + 1] = out.starts[t] + n_nodes
+
+
+# Compiled apart, so that fits without extras wait for none of their code.
+grow_block = entry(grow_trees, "grow_block")
+grow_block_with_extras = entry(grow_trees, "grow_block_with_extras")

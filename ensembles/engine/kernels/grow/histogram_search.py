@@ -1,0 +1,203 @@
+"""Search one feature of a large node exactly, without sorting.
+
+Columns were ranked once for the whole ensemble. The rows add their amounts to a histogram with a
+bin for each rank, and a running sum gives what lies left of every cut. A cut is named by the
+highest rank on its left; rank 0 is for missing values.
+
+A column with few distinct values is *narrow*: its ranks fit a byte, and are the bins. Any other
+has its ranks renumbered in each node (`binning.py`), and its byte only says roughly where a rank
+lies, which is enough to set most rows aside (`narrowing.py`).
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ....base.arrays import Array
+from ..compiling import Int, U, inner
+from ..lanes import WIDTH, largest, store, where
+from .binning import assign_bins
+from .criteria import best_cuts
+from .narrowing import bound_buckets, next_stretch
+from .records import LEFT, MAX_BUCKET, RIGHT, UNSEEN, NodeSums, Ranked, Search, Summary
+
+CACHE_BYTES = 2**19  # about what stays in the second cache
+
+
+@inner
+def fetch_buckets(data: Ranked, feature: int, rows: Array, shift: int, fetched: Array) -> None:
+    """Fetch in a loop of its own, so that the processor waits for many cache misses at once."""
+    # A few rows have their features closer together in the copy that is stored by row.
+    is_dense = len(rows) > min(len(data.X) >> 3, CACHE_BYTES // 32)
+    buckets = data.buckets[feature] if is_dense else data.buckets_by_row[:, feature]
+    for i in range(len(rows)):
+        fetched[i] = U(buckets[rows[i]]) >> U(shift)
+
+
+@inner
+def choose_rows(fetched: Array, low: int, high: int, chosen: Array) -> int:
+    """List the places in `fetched` of the buckets from `low` to `high`; returns how many."""
+    n_chosen = U(0)
+    for i in range(len(fetched)):
+        chosen[n_chosen] = i
+        n_chosen += U(U(fetched[i]) - U(low) <= U(high - low))  # lower ones wrap around
+    return Int(n_chosen)
+
+
+@inner
+def rank_rows(ranks: Array, rows: Array, chosen: Array, side: int, keys: Array) -> tuple[int, int]:
+    """Put the ranks of `rows[chosen]` in `keys`, and return the lowest and the highest."""
+    low, high, missing = len(ranks) + 1, 0, (len(ranks) + 1) * (side == RIGHT)
+    for j in range(len(chosen)):
+        rank = Int(ranks[rows[chosen[j]]])
+        key = keys[j] = rank if rank else missing
+        low, high = min(low, key), max(high, key)
+    return low, high
+
+
+@inner
+def fill_bytes(buckets: Array, places: Array, sums: NodeSums, node: Summary, table: Array) -> None:
+    if node.has_one_sum:
+        for i in range(len(places)):
+            bucket = buckets[places[i]]
+            table[0, bucket] += sums.amount[0, i]
+            table[1, bucket] += sums.amount[1, i]
+        return
+    for term in range(node.n_terms):
+        channels, amounts = sums.channel[term], sums.amount[term]
+        for i in range(len(places)):
+            table[channels[i], buckets[places[i]]] += amounts[i]
+
+
+@inner
+def span(buckets: Array, places: Array) -> tuple[int, int]:
+    low, high = U(MAX_BUCKET), U(0)
+    for i in range(len(places)):
+        low, high = min(low, U(buckets[places[i]])), max(high, U(buckets[places[i]]))
+    return Int(low), Int(high)
+
+
+@inner
+def fill_bins(
+    bins: Array, first: int, chosen: Array, sums: NodeSums, n_terms: int, table: Array
+) -> None:
+    """Fill the table with as many bins as it holds, from `first` on."""
+    for term in range(n_terms):
+        channels, amounts = sums.channel[term], sums.amount[term]
+        for j in range(len(chosen)):
+            at = U(bins[j]) - U(first)  # earlier bins wrap around
+            if at < U(table.shape[1]):
+                table[channels[chosen[j]], at] += amounts[chosen[j]]
+
+
+@inner
+def move_missing(place: int, sums: NodeSums, node: Summary, table: Array) -> bool:
+    """Move the sums of bin 0, and tell if there are any."""
+    found = False
+    for k in range(node.n_channels):
+        channel_sums = table[sums.present[k]]
+        missing, channel_sums[0] = channel_sums[0], 0.0
+        channel_sums[place], found = missing, found | (missing != 0.0)
+    return found
+
+
+@inner
+def best_bin(
+    first: int, n_bins: int, sums: NodeSums, node: Summary, search: Search
+) -> tuple[float, int]:
+    """The best score of a cut in `table[:, first:first + n_bins]`, and the last bin on its left."""
+    n_steps = (first % WIDTH + n_bins + WIDTH - 1) >> 3
+    first -= first % WIDTH  # a load within one cache line is quicker
+    scores, cuts = best_cuts(search.numbers, first, n_steps, True, sums, node, search)
+    score = largest(scores)
+    return score, -Int(largest(where((scores == score) & (cuts < np.inf), 0.0 - cuts, -(2.0**32))))
+
+
+@inner
+def search_wide(
+    ranks: Array,
+    rows: Array,
+    chosen: Array,
+    side: int,
+    sums: NodeSums,
+    node: Summary,
+    search: Search,
+) -> tuple[float, int, bool]:
+    """Find the best cut after one of `rows[chosen]`, as (score, cut, any missing)."""
+    keys, bins = search.keys[: len(chosen)], search.bins[: len(chosen)]
+    low, high = rank_rows(ranks, rows, chosen, side, keys)
+    n_bins = assign_bins(keys, low, high, bins, search.words, search.ones_before)
+    best, winner, first, width = -np.inf, 0, 0, search.table.shape[1]
+    while first < n_bins:  # one round, unless classes x bins outgrow the table
+        if search.stop[0]:
+            return -np.inf, 0, False
+        fill_bins(bins, first, chosen, sums, node.n_terms, search.table)
+        score, last_left = best_bin(0, min(n_bins - first, width), sums, node, search)
+        if score > best:
+            best, winner = score, first + last_left
+        first += width
+    j = U(0)
+    while bins[j] != winner:  # the lowest of equal cuts never follows an empty bin
+        j += U(1)
+    return best, Int(keys[j]), low == 0 or high > len(ranks)
+
+
+@inner
+def search_histogram(
+    data: Ranked,
+    feature: int,
+    rows: Array,
+    slopes: tuple[float, float],
+    to_beat: float,
+    sums: NodeSums,
+    node: Summary,
+    search: Search,
+) -> tuple[float, int, int]:
+    """The feature's best (score, cut, side for missing values), unless it loses to `to_beat`."""
+    table, n_ranks = search.table, Int(data.n_ranks[feature])
+    has_missing = data.has_missing[feature]
+    chosen, is_narrow = search.all_rows[: len(rows)], n_ranks <= MAX_BUCKET
+    can_narrow = not (is_narrow or has_missing) and slopes[0] < slopes[1]
+    shift = 0
+    if can_narrow:  # the fewer rows, the fewer buckets
+        shift = Int(len(rows) < 1024) + Int(len(rows) < 256) + Int(len(rows) < 80)
+    buckets, places = data.buckets[feature], rows
+    if can_narrow or (is_narrow and data.buckets.size > CACHE_BYTES):
+        buckets, places = search.fetched[: len(rows)], chosen
+        fetch_buckets(data, feature, rows, shift, buckets)
+
+    # A round is for one side of the missing values, or for one stretch of buckets that can win.
+    best, best_cut, best_side = -np.inf, 0, UNSEEN
+    side, step, n_steps, bar = LEFT, 0, (MAX_BUCKET + 1) // WIDTH >> shift, np.inf
+    while side <= RIGHT and n_ranks + has_missing > 1:
+        for k in range(node.n_channels):
+            store(search.carried, k, 0, 0.0)
+        if is_narrow or (can_narrow and step == 0):
+            fill_bytes(buckets, places, sums, node, table)
+        if can_narrow:
+            if step == 0:
+                lone = Int(data.lone_bucket[feature]) >> shift
+                bar = bound_buckets(n_steps, lone, slopes, to_beat, sums, node, search)
+                if bar == np.inf:
+                    break
+            low, high, step = next_stretch(step, n_steps, bar, search)
+            if low > high:
+                break
+            chosen = search.chosen[: choose_rows(buckets, low, high, search.chosen)]
+            if len(chosen) == 0:
+                continue
+        if is_narrow:
+            any_missing = has_missing and move_missing(side * (n_ranks + 1), sums, node, table)
+            low, high = 1 - any_missing + side, n_ranks + side
+            if not any_missing and 2 * len(rows) < n_ranks * (node.n_channels - 1):
+                low, high = span(buckets, places)  # cheaper than scoring many empty bins
+            score, cut = best_bin(low, high - low + 1, sums, node, search)
+        else:
+            ranks = data.ranks[feature]
+            score, cut, any_missing = search_wide(ranks, rows, chosen, side, sums, node, search)
+        if score > best or (score == best and cut < best_cut):
+            best, best_cut, best_side = score, cut, side if any_missing else UNSEEN
+        if not (any_missing or can_narrow):
+            break
+        side += any_missing
+    return best, best_cut, best_side

@@ -1,0 +1,131 @@
+"""With two classes or one target, rule out most cuts of a feature from a coarse histogram.
+
+Draw what lies left of a cut as a point (weight, sum), where the sum is of weight x target and a
+class counts as a target of 0 or 1. Each row moves the point by a step whose slope is its target. So
+within a bucket the point stays in a parallelogram, whose sides have the lowest and the highest
+slope. The gain is convex, so no point in there beats all four corners. A bucket whose corners all
+lose to a known split needs no closer look. The tree is the same as without this step.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..compiling import Int, inner
+from ..lanes import (
+    WIDTH,
+    Lanes,
+    any_of,
+    full,
+    largest,
+    load,
+    repeat_last,
+    running_sum,
+    store,
+    where,
+)
+from .criteria import sums_squares
+from .records import NodeSums, Search, Summary
+
+SLACK = 1e-12  # of the node's weight: far more than rounding can move a score
+BEFORE_A, BEFORE_B, BOUND = range(3)  # the rows of `search.corners`
+
+
+@inner
+def slopes_in(n_rows: int, sums: NodeSums, node: Summary) -> tuple[float, float]:
+    """Return the lowest and the highest. They are equal where this step cannot serve."""
+    if not (sums_squares(node.criterion) and node.n_channels == 2):
+        return 0.0, 0.0
+    if node.has_classes:
+        return 0.0, 1.0
+    low, high = 0.0, 0.0  # the targets are centred
+    for i in range(n_rows):
+        slope = sums.amount[1, i] / sums.amount[0, i]
+        low, high = min(low, slope), max(high, slope)
+    return low, high
+
+
+@inner
+def gain(weight: Lanes, total: Lanes, node_weight: float, node_total: float) -> Lanes:
+    """Return the fall in squared error with this point on the left, times the node's weight."""
+    imbalance, sides = total * node_weight - weight * node_total, weight * (node_weight - weight)
+    return where(sides > 0.0, imbalance * imbalance / sides, 0.0)
+
+
+@inner
+def higher(first: Lanes, second: Lanes) -> Lanes:
+    return where(first > second, first, second)
+
+
+@inner
+def bound_buckets(
+    n_steps: int,
+    lone: int,
+    slopes: tuple[float, float],
+    to_beat: float,
+    sums: NodeSums,
+    node: Summary,
+    search: Search,
+) -> float:
+    """Fill `search.corners` and clear the table. Returns the bound that a bucket must reach.
+
+    That is inf if none does. Bucket `lone` has one value, and so no cut inside it.
+    """
+    table, corners, (low, high) = search.table, search.corners, slopes
+    channel_a, channel_b = sums.present[0], sums.present[1]
+    total_a, total_b, per_slope = sums.total[channel_a], sums.total[channel_b], 1 / (high - low)
+    a, b, best_edge, best_bound = full(0.0), full(0.0), full(0.0), full(0.0)
+    for step in range(n_steps):
+        at = step * WIDTH
+        own_a, own_b = load(table, channel_a, at), load(table, channel_b, at)
+        store(table, channel_a, at, 0.0)
+        store(table, channel_b, at, 0.0)
+        a, b = running_sum(own_a) + repeat_last(a), running_sum(own_b) + repeat_last(b)
+        weight, own_weight = (a + b, own_a + own_b) if node.has_classes else (a, own_a)
+
+        steep = (own_b - low * own_weight) * per_slope  # the weight on the side of highest slope
+        flat = own_weight - steep
+        edge = gain(weight, b, node.weight, total_b)
+        off_edge = higher(
+            gain(weight - steep, b - steep * high, node.weight, total_b),
+            gain(weight - flat, b - flat * low, node.weight, total_b),
+        )
+        bound = where(load(search.numbers, 0, at) == lone, edge, higher(edge, off_edge))
+        allowed = (weight >= node.min_weight) & (node.weight - weight >= node.min_weight)
+        best_edge = higher(where(allowed, edge, 0.0), best_edge)
+        best_bound = higher(bound, best_bound)
+        store(corners, BEFORE_A, at, a - own_a)
+        store(corners, BEFORE_B, at, b - own_b)
+        store(corners, BOUND, at, bound)
+
+    known = to_beat * node.weight - total_b * total_b
+    if node.has_classes:  # the Gini score counts each class's squared error
+        known = (known - total_a * total_a) / 2
+    bar = max(largest(best_edge), known) - SLACK * node.weight * node.weight
+    return bar if largest(best_bound) >= bar else np.inf
+
+
+@inner
+def next_stretch(step: int, n_steps: int, bar: float, search: Search) -> tuple[int, int, int]:
+    """Find the first and the last bucket of the next stretch that can win, from this step on.
+
+    Also returns the step to go on from, and leaves the sums before the stretch in `search.carried`.
+    If there is none, first > last.
+    """
+    corners = search.corners
+    while step < n_steps and not any_of(load(corners, BOUND, step * WIDTH) >= bar):
+        step += 1
+    if step >= n_steps:
+        return 1, 0, step
+    minus_first, last = full(-np.inf), full(-np.inf)
+    while step < n_steps and any_of(load(corners, BOUND, step * WIDTH) >= bar):
+        can_win = load(corners, BOUND, step * WIDTH) >= bar
+        bucket = load(search.numbers, 0, step * WIDTH)
+        minus_first = where(can_win, higher(0.0 - bucket, minus_first), minus_first)
+        last = where(can_win, bucket, last)
+        step += 1
+    first = -Int(largest(minus_first))
+    store(search.carried, 0, 0, corners[BEFORE_A, first])
+    store(search.carried, 1, 0, corners[BEFORE_B, first])
+    # A bucket's fourth corner is the edge of the one before, so it stays whenever that one does.
+    return first, Int(largest(last)) + 1, step

@@ -1,0 +1,138 @@
+"""Choose a node's split among its candidate features."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ....base.arrays import Array
+from ..compiling import Int, U, inner
+from ..lanes import WIDTH
+from ..random import bits_at, mix, uniform_at
+from .histogram_search import search_histogram
+from .narrowing import slopes_in
+from .ordered_search import needs_order, search_in_order
+from .records import (
+    CUT,
+    DRAW,
+    FEATURE,
+    SCORE,
+    SIDE,
+    Extras,
+    Growth,
+    Member,
+    Summary,
+)
+from .tile_search import search_tile
+
+
+@inner
+def position(column: int, member: Member, extras: Extras | None) -> int:
+    """Return where one of the member's columns has its numbers in a node's streams."""
+    if extras is not None:  # noqa: SIM102 (numba drops this branch only if the test stands alone)
+        if len(extras.keys):
+            return extras.keys[member.columns[column]]
+    return Int(column)
+
+
+@inner
+def next_candidate(
+    key: np.uint64, i: int, order: Array, member: Member, extras: Extras | None
+) -> int:
+    """Pick a place in `order[i:]`: at random, or with keys that of the column that drew least."""
+    if extras is not None:  # noqa: SIM102
+        if len(extras.keys):
+            if i == 0:
+                for column in range(len(order)):
+                    extras.priorities[column] = bits_at(key, position(column, member, extras))
+            least = i
+            for j in range(i + 1, len(order)):
+                if extras.priorities[order[j]] < extras.priorities[order[least]]:
+                    least = j
+            return least
+    return i + Int(uniform_at(key, i) * (len(order) - i))
+
+
+@inner
+def choose_split(
+    rows: Array, node: Any, by_rank: bool, summary: Summary, growth: Growth, extras: Extras | None
+) -> tuple[float, float]:
+    """Write the best split's feature into `node`, and return its score and its cut.
+
+    The score is -inf if there is no split. The cut is the threshold or, if the search goes
+    `by_rank` and the feature needs no order, the highest rank that goes left.
+    """
+    data, member, rules, sums, search, _ = growth
+    order, lanes, n_columns = search.order, search.lanes, len(member.columns)
+    features_key = mix(member.keys[0] ^ node["path"])
+    thresholds_key = mix(member.keys[1] ^ node["path"])
+    ties_key = mix(member.keys[2] ^ node["path"])
+    best, cut, best_priority, n_drawn = -np.inf, 0.0, U(0), 0
+    slopes = slopes_in(len(rows), sums, summary) if by_rank else (0.0, 0.0)
+    is_shuffled = rules.max_features < n_columns  # or all are tried, and their order is idle
+
+    # Beyond max_features, candidates are drawn only while none can split.
+    while n_drawn < n_columns and (n_drawn < rules.max_features or best == -np.inf):
+        first, is_extra = n_drawn, n_drawn >= rules.max_features
+        n_drawn = min(first + WIDTH, n_columns if is_extra else rules.max_features)
+        if is_shuffled:
+            for i in range(first, n_drawn):  # Fisher-Yates, as far as needed
+                j = U(next_candidate(features_key, i, order, member, extras))
+                order[U(i)], order[j], search.swaps[U(i)] = order[j], order[U(i)], j
+        batch = order[first:n_drawn]
+
+        top, n_scored = -np.inf, 0
+        is_tiled = not by_rank
+        if extras is not None:
+            is_tiled = False
+            if not by_rank:
+                for lane in range(len(batch)):
+                    is_tiled |= not needs_order(member.columns[batch[lane]], rules, extras)
+        if is_tiled:
+            for lane in range(WIDTH):
+                lanes[FEATURE, lane] = member.columns[batch[U(min(lane, len(batch) - 1))]]
+            if rules.random_thresholds:
+                for lane in range(len(batch)):
+                    lanes[DRAW, lane] = uniform_at(
+                        thresholds_key, position(batch[lane], member, extras)
+                    )
+            search_tile(data.X, rows, rules, sums, summary, search)
+        for lane in range(len(batch)):
+            feature = member.columns[batch[lane]]
+            if needs_order(feature, rules, extras):
+                if extras is not None:
+                    uniform = uniform_at(thresholds_key, position(batch[lane], member, extras))
+                    score, threshold, side, extras.hints[lane] = search_in_order(
+                        feature, rows, uniform, summary, growth, extras
+                    )
+                    lanes[SCORE, lane], lanes[CUT, lane], lanes[SIDE, lane] = score, threshold, side
+            elif by_rank:
+                found = search_histogram(
+                    data, feature, rows, slopes, max(best, top), sums, summary, search
+                )
+                lanes[SCORE, lane], lanes[CUT, lane], lanes[SIDE, lane] = found
+            top, n_scored = max(top, lanes[SCORE, lane]), lane + 1
+            if (is_extra and top > -np.inf) or search.stop[0]:
+                break
+
+        if search.stop[0]:
+            break
+        if top >= best:
+            # Among equal scores the highest number from `ties` wins. Its last bits name the lane.
+            priority = U(0)
+            for lane in range(n_scored):
+                drawn = bits_at(ties_key, position(batch[lane], member, extras))
+                drawn = drawn & ~U(WIDTH - 1) | U(lane)
+                priority = max(priority, drawn * U(lanes[SCORE, lane] == top))
+            if top > best or priority > best_priority:
+                best, best_priority, winner = top, priority, priority & U(WIDTH - 1)
+                node["feature"] = member.columns[batch[winner]]
+                cut, node["missing_side"] = lanes[CUT, winner], lanes[SIDE, winner]
+                if extras is not None:
+                    extras.hints[WIDTH] = extras.hints[winner]
+
+    if is_shuffled:
+        for i in range(n_drawn):
+            order[search.swaps[i]], order[i] = search.swaps[i], i
+    return best, cut

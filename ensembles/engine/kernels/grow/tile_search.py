@@ -1,0 +1,124 @@
+"""Search eight candidate features side by side, by comparing every row with every cut.
+
+This serves random thresholds, where a feature has one cut, and small nodes, where each row's
+value is a cut and trying them all is quicker than putting them in order.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ....base.arrays import Array
+from ..compiling import inner
+from ..lanes import WIDTH, Lanes, any_of, full, load, pick, store, where
+from .criteria import best_cuts
+from .records import (
+    CUT,
+    DRAW,
+    FEATURE,
+    LEFT,
+    RIGHT,
+    SCORE,
+    SIDE,
+    UNSEEN,
+    NodeSums,
+    Rules,
+    Search,
+    Summary,
+)
+
+SMALL_NODE = 32  # rows; above this a histogram is quicker
+
+
+@inner
+def draw_cuts(tile: Array, n_rows: int, lanes: Array) -> None:
+    """Replace the uniform numbers in `lanes[DRAW]` with cuts within each feature's range."""
+    low, high = full(np.inf), full(-np.inf)
+    for i in range(n_rows):
+        values = load(tile, 0, i * WIDTH)
+        low, high = where(values < low, values, low), where(values > high, values, high)
+    uniform = load(lanes, DRAW, 0)
+    cut = low * (1.0 - uniform) + high * uniform  # high - low could overflow
+    cut = where((cut >= low) & (cut < high), cut, low)
+    # A constant feature can still set its missing values apart.
+    store(lanes, DRAW, 0, where(low < high, cut, -np.inf))
+
+
+@inner
+def place_missing(tile: Array, n_rows: int, place: float) -> Lanes:
+    """Move missing values to one end of the line, -inf or inf. Returns 1 where there are any."""
+    found = full(0.0)
+    for i in range(n_rows):
+        values = load(tile, 0, i * WIDTH)
+        values = where(values > -np.inf, values, place)
+        store(tile, 0, i * WIDTH, values)
+        found = where(values == place, 1.0, found)
+    return found
+
+
+@inner
+def sum_left_of_cuts(
+    tile: Array, n_rows: int, cuts: Array, n_cuts: int, sums: NodeSums, node: Summary, table: Array
+) -> None:
+    if node.has_one_sum:  # every row adds to the same two sums, which can stay in registers
+        for j in range(n_cuts):
+            cut, weight, total = load(cuts, 0, j * WIDTH), full(0.0), full(0.0)
+            for i in range(n_rows):
+                goes_left = load(tile, 0, i * WIDTH) <= cut
+                weight = where(goes_left, weight + sums.amount[0, i], weight)
+                total = where(goes_left, total + sums.amount[1, i], total)
+            store(table, 0, j * WIDTH, weight)
+            store(table, 1, j * WIDTH, total)
+        return
+    for term in range(node.n_terms):
+        for i in range(n_rows):
+            values = load(tile, 0, i * WIDTH)
+            channel, amount = sums.channel[term, i], sums.amount[term, i]
+            for j in range(n_cuts):
+                left = load(table, channel, j * WIDTH)
+                goes_left = values <= load(cuts, 0, j * WIDTH)
+                # Adding 0 is quicker than the masked store that a choice of sums would become.
+                store(table, channel, j * WIDTH, left + where(goes_left, amount, 0.0))
+
+
+@inner
+def halfway(tile: Array, n_rows: int, cut: Lanes) -> Lanes:
+    """Return the thresholds between these values and the next higher ones."""
+    above = full(np.inf)
+    for i in range(n_rows):
+        values = load(tile, 0, i * WIDTH)
+        above = where((values > cut) & (values < above), values, above)
+    middle = cut * 0.5 + above * 0.5  # their sum could overflow
+    return where((middle >= cut) & (middle < above), middle, cut)
+
+
+@inner
+def search_tile(
+    X: Array, rows: Array, rules: Rules, sums: NodeSums, node: Summary, search: Search
+) -> None:
+    """Put the best split of each candidate in `search.lanes` beside it."""
+    tile, lanes, n_rows = search.tile, search.lanes, len(rows)
+    features = load(lanes, FEATURE, 0)
+    for i in range(n_rows):
+        store(tile, 0, i * WIDTH, pick(X, rows[i], features))
+    cuts, n_cuts = tile, n_rows
+    if rules.random_thresholds:
+        draw_cuts(tile, n_rows, lanes)
+        cuts, n_cuts = lanes[DRAW:], 1
+
+    best, best_cut, best_side = full(-np.inf), full(np.inf), full(LEFT)
+    for side in range(RIGHT + 1):
+        place = -np.inf if side == LEFT else np.inf
+        missing = place_missing(tile, n_rows, place) if rules.has_missing else full(0.0)
+        sum_left_of_cuts(tile, n_rows, cuts, n_cuts, sums, node, search.table)
+        score, cut = best_cuts(cuts, 0, n_cuts, False, sums, node, search)
+        better = (score > best) | ((score == best) & (cut < best_cut))
+        best, best_cut = where(better, score, best), where(better, cut, best_cut)
+        best_side = where(better, side, best_side)
+        if not any_of(missing > 0.0):
+            break
+    if not rules.random_thresholds:
+        best_cut = halfway(tile, n_rows, best_cut)
+    store(lanes, SCORE, 0, best)
+    store(lanes, CUT, 0, best_cut)
+    store(lanes, SIDE, 0, where(missing > 0.0, best_side, UNSEEN))

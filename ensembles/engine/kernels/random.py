@@ -1,0 +1,38 @@
+"""θ's generator once more, for kernels. `ensembles.theta` defines it; tests hold the two equal."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...base.arrays import Array
+from .compiling import Int, U, entry, inner
+
+GOLDEN = U(0x9E3779B97F4A7C15)
+FIRST_MIXER, SECOND_MIXER = U(0xBF58476D1CE4E5B9), U(0x94D049BB133111EB)
+
+
+@inner
+def mix(z: np.uint64) -> np.uint64:
+    z = (z ^ (z >> U(30))) * FIRST_MIXER
+    z = (z ^ (z >> U(27))) * SECOND_MIXER
+    return z ^ (z >> U(31))
+
+
+@inner
+def bits_at(key: np.uint64, position: int) -> np.uint64:
+    return mix(key + U(position + 1) * GOLDEN)
+
+
+@inner
+def uniform_at(key: np.uint64, position: int) -> float:
+    """Return `Stream(key).uniform(size=position + 1)[position]`."""
+    return Int(bits_at(key, position) >> U(11)) * 2.0**-53
+
+
+@entry
+def count_bootstraps(keys: Array, size: int, counts: Array) -> None:
+    """Add to `counts[member, row]` how often `Stream(key).integers(n, size=size)` has the row."""
+    for member in range(len(keys)):
+        key = keys[member]
+        for i in range(size):
+            counts[member, U(Int(uniform_at(key, i) * counts.shape[1]))] += 1

@@ -1,0 +1,289 @@
+"""The Python side of the tuned grower: it ranks, allocates, calls the kernel, and packs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..base.arrays import Array, aligned_zeros, read_only
+from ..base.checks import LARGEST
+from ..base.parallel import check_stop, run_all, slices, stop_flag
+from ..forest.forest import NODE, Forest, offsets
+from ..theta.theta import NODE_SOURCES
+from ..trees import special
+from ..trees.criteria import CRITERIA
+from ..trees.plan import Plan
+from .kernels.columns import rank_columns
+from .kernels.grow.growing import grow_block, grow_block_with_extras
+from .kernels.grow.records import (
+    ENTRY,
+    GROWING_NODE,
+    Block,
+    Extras,
+    Grown,
+    Levels,
+    Medians,
+    NodeSums,
+    Queues,
+    Ranked,
+    Rules,
+    Search,
+)
+from .kernels.grow.tile_search import SMALL_NODE
+from .kernels.lanes import WIDTH
+
+_CELLS_AT_ONCE = 2**16
+_LEVELS_A_ROW = 8  # room for the sets, at first
+_TABLE_CELLS = 2**20
+_BUCKETS = 256 + 2 * WIDTH  # a byte's worth, and room to run over
+
+
+def ranked(X: Array, any_missing: bool, with_ranks: bool, n_threads: int = 1) -> Ranked:
+    """Rank each column, once for all members and nodes. Random thresholds need no ranks."""
+    shape = X.shape[::-1] if with_ranks else (0, 0)
+    out = Ranked(
+        read_only(X),
+        ranks=np.empty(shape, np.uint32),
+        buckets=np.empty(shape, np.uint8),
+        buckets_by_row=np.empty(shape[::-1], np.uint8),
+        n_ranks=np.zeros(shape[0], np.uint32),
+        lone_bucket=np.zeros(shape[0], np.uint8),
+        has_missing=np.zeros(shape[0], bool),
+    )
+
+    def rank(some: slice) -> None:
+        columns = X[:, some].T.copy()
+        if any_missing:
+            missing = np.isnan(columns)
+            columns[missing], out.has_missing[some] = -np.inf, missing.any(axis=1)
+        rank_columns(*_sorted(columns), out, some.start)
+
+    run_all(rank, slices(shape[0], max(1, _CELLS_AT_ONCE // len(X))), n_threads)
+    out.buckets_by_row[:] = out.buckets.T
+    return out
+
+
+def _sorted(columns: Array) -> tuple[Array, Array]:
+    """Return each column's values in ascending order, and their rows.
+
+    Sorting is much quicker than `argsort`, so each value takes its row along in its last bits.
+    """
+    bits, row_bits = columns.view(np.int64), 2 ** columns.shape[1].bit_length() - 1
+    keys = bits ^ (bits >> 63 & 2**63 - 1)  # integers in the order of the floats
+    keys &= ~row_bits
+    keys |= np.arange(columns.shape[1])
+    keys.sort()
+    keys &= row_bits
+    for column, rows in zip(columns, keys, strict=True):
+        column[:] = column[rows]
+    for j in np.flatnonzero((columns[:, 1:] < columns[:, :-1]).any(axis=1)):
+        order = np.argsort(columns[j], kind="stable")  # some values differ in those bits alone
+        columns[j], keys[j] = columns[j, order], keys[j, order]
+    return columns, keys
+
+
+class TunedGrower:
+    """Grows blocks of trees in scratch space of its own, so each thread needs one.
+
+    It serves any plan with the same rows, classes and splitter as the one that it was made for.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.class_counts = plan.class_counts
+        n_rows, n_outputs = plan.counts.shape[1], len(plan.class_counts)
+        random_thresholds = plan.settings.splitter == "random"
+        if plan.has_classes:  # see `kernels/grow/sums.py`
+            n_terms, n_channels = n_outputs + 1, sum(plan.class_counts) + 1
+        else:
+            n_terms = n_channels = n_outputs + 2
+
+        channel = np.empty((n_terms, n_rows), np.uint32)
+        channel[:] = np.arange(n_channels - n_terms, n_channels)[:, None]
+        self.sums = NodeSums(
+            channel,
+            amount=np.empty((n_terms, n_rows)),
+            total=np.empty(n_channels),
+            parts=np.zeros((4, n_channels)),
+            present=np.arange(n_channels, dtype=np.uint32),
+            centre=np.empty(n_outputs),
+        )
+        n_bins = min(n_rows + 2, max(_TABLE_CELLS, 4 * n_rows) // n_channels)
+        # An odd number of cache lines keeps the channels out of each other's cache sets.
+        width = WIDTH * (
+            1 if random_thresholds else max(SMALL_NODE, n_bins // WIDTH + 1, _BUCKETS // WIDTH) | 1
+        )
+        self.search = Search(
+            table=aligned_zeros(n_channels, width),
+            tile=aligned_zeros(1, WIDTH * (n_rows if random_thresholds else SMALL_NODE)),
+            lanes=aligned_zeros(5, WIDTH),
+            numbers=np.arange(float(width)).reshape(1, -1),
+            carried=aligned_zeros(n_channels, WIDTH),
+            order=np.empty(0, np.uint32),
+            swaps=np.empty(0, np.uint32),
+            corners=aligned_zeros(3, _BUCKETS),
+            fetched=np.empty(n_rows, np.uint8),
+            all_rows=np.arange(n_rows, dtype=np.uint32),
+            chosen=np.empty(n_rows + 1, np.uint32),
+            keys=np.empty(n_rows, np.uint32),
+            bins=np.empty(n_rows, np.uint32),
+            words=np.zeros(n_rows // 64 + 3, np.uint64),
+            ones_before=np.empty(n_rows // 64 + 3, np.uint32),
+            stop=stop_flag(),
+        )
+        self.queues = Queues(
+            nodes=np.empty(2 * n_rows, GROWING_NODE),
+            rows=np.empty(n_rows + 1, np.uint32),
+            spare_rows=np.empty(n_rows, np.uint32),
+            stack=np.empty(n_rows + 1, np.uint32),
+            heap=np.empty(n_rows, np.uint32),
+            entries=np.empty(n_rows * n_outputs, ENTRY),
+        )
+        self.out = _room_for(0, 0, 0)
+
+    def grow(self, data: Ranked, has_missing: bool, plan: Plan) -> Forest:
+        n_trees = len(plan.thetas)
+        if len(self.out.starts) <= n_trees:
+            self.out = _room_for(n_trees, len(data.X), len(self.class_counts))
+        order, out = np.arange(plan.columns.shape[1], dtype=np.uint32), self.out
+        search = self.search._replace(order=order, swaps=np.empty_like(order), stop=stop_flag())
+        rules = _rules(plan, has_missing)
+        arguments = data, _block(plan), rules, self.sums, search, self.queues, out
+        if not plan.needs_extras:
+            grow_block(*arguments, None)
+            return self._packed(n_trees)
+
+        n_levels = _LEVELS_A_ROW * n_trees * len(data.X)
+        while True:  # a second time only if the sets did not fit
+            extras = _extras(data.X, plan, len(out.nodes), len(self.sums.total), n_levels)
+            grow_block_with_extras(*arguments, extras)
+            forest, sets = self._packed(n_trees), extras.levels
+            if (n_levels := int(sets.n_out[0])) <= len(sets.out_codes):
+                break
+        sizes = sets.out_sizes[: forest.n_nodes][forest.is_set]
+        forest = forest.with_sets(sizes, sets.out_codes[:n_levels])
+        if not extras.medians.out.size:
+            return forest
+        medians = extras.medians.out[: forest.n_nodes].copy()
+        return replace(forest.with_leaves(medians), inner_values=medians)
+
+    def _packed(self, n_trees: int) -> Forest:
+        check_stop()
+        out = self.out
+        n_nodes = out.starts[n_trees]
+        n_entries = out.first_entry[n_nodes]
+        return Forest(
+            self.class_counts,
+            starts=out.starts[: n_trees + 1].copy(),
+            nodes=out.nodes[:n_nodes].view(np.uint64).copy().view(NODE),  # records copy slowly
+            missing_right=out.missing_right[:n_nodes].copy(),
+            count=out.counts[:n_nodes].copy(),
+            weight=out.weights[:n_nodes].copy(),
+            impurity=out.impurities[:n_nodes].copy(),
+            first_entry=out.first_entry[: n_nodes + 1].copy(),
+            out_columns=out.out_columns[:n_entries].copy(),
+            values=out.values[:n_entries].copy(),
+        )
+
+
+def _block(plan: Plan) -> Block:
+    keys = np.stack([plan.thetas.keys(source) for source in NODE_SOURCES], axis=1)
+    no_outputs = 1, 0, plan.counts.shape[1]
+    return Block(
+        keys,
+        classes=plan.y if plan.has_classes else np.empty(no_outputs, np.uint32),
+        targets=np.empty(no_outputs) if plan.has_classes else plan.y,
+        counts=plan.counts,
+        weights=np.ascontiguousarray(plan.weights),
+        columns=plan.columns.astype(np.uint32, "C"),
+    )
+
+
+def _rules(plan: Plan, has_missing: bool) -> Rules:
+    settings = plan.settings
+    return Rules(
+        criterion=CRITERIA[settings.criterion].code,
+        n_out_columns=sum(plan.class_counts) or len(plan.class_counts),
+        n_first_classes=plan.class_counts[0],
+        random_thresholds=settings.splitter == "random",
+        has_missing=has_missing,
+        max_features=settings.max_features,
+        max_depth=LARGEST if settings.max_depth is None else settings.max_depth,
+        max_leaves=settings.max_leaf_nodes or 0,
+        min_split=settings.min_samples_split,
+        min_leaf=settings.min_samples_leaf,
+        min_weight_fraction=settings.min_weight_fraction_leaf,
+        min_decrease=settings.min_impurity_decrease,
+    )
+
+
+def _extras(X: Array, plan: Plan, n_nodes: int, n_channels: int, n_levels: int) -> Extras:
+    """Allocate the extras, with room for so many nodes, and levels of sets, in the output."""
+    (n_rows, n_features), features = X.shape, plan.features
+    most_levels = min(features.most_levels, n_rows)
+
+    def given(values: Array | None, kind: type, size: int = n_features) -> Array:
+        return np.zeros(size, kind) if values is None else values.astype(kind)
+
+    def by_row(kind: type = np.uint32) -> Array:
+        return np.zeros(n_rows + 4, kind)
+
+    targets = plan.y[0] if plan.has_medians else np.empty((0, n_rows))
+    ranks = [np.unique(y, return_inverse=True)[1] for y in targets]
+    limits = special.MOST_ORDERS, special.MANY_LEVELS, special.FEW_ROWS
+    level_keys = features.level_keys or [np.empty(0, np.int64)] * n_features
+    return Extras(
+        categorical=given(features.categorical, bool),
+        directions=given(features.monotonic_cst, np.int64),
+        keys=given(features.keys, np.int64, 0),
+        priorities=np.empty(plan.columns.shape[1], np.uint64),
+        hints=np.zeros(WIDTH + 1),
+        values=by_row(float),
+        groups=by_row(),
+        ordered=by_row(),
+        group_starts=by_row(),
+        left=np.zeros(n_channels),
+        levels=Levels(
+            number=np.zeros(features.most_levels, np.uint32),
+            of_row=by_row(),
+            code=by_row(),
+            sums=np.zeros((5, most_levels + 1)),
+            table=np.empty((min(most_levels + 1, _TABLE_CELLS // n_channels), n_channels)),
+            order=by_row(),
+            group=by_row(),
+            words=np.zeros(features.most_levels // 64 + 1, np.uint64),
+            limits=np.array([*limits, plan.settings.min_samples_level], np.int64),
+            keys=np.concatenate(level_keys),
+            first_key=offsets(np.array([len(keys) for keys in level_keys])),
+            out_sizes=np.empty(n_nodes, np.uint32),
+            out_codes=np.empty(n_levels, np.uint32),
+            n_out=np.zeros(1, np.int64),
+        ),
+        medians=Medians(
+            target_ranks=np.array(ranks, np.uint32).reshape(targets.shape),
+            place=np.empty(targets.shape, np.uint32),
+            amounts=np.zeros((len(targets), n_rows + 2, 3)),
+            neighbours=np.empty((n_rows + 2, 2), np.int64),
+            losses=np.empty((2, n_rows + 1)),
+            middles=np.empty((2, n_rows + 1)),
+            differ=np.empty(n_rows + 1, bool),
+            by_node=np.empty((2 * n_rows, len(targets))),
+            out=np.empty((n_nodes, len(targets))),
+        ),
+    )
+
+
+def _room_for(n_trees: int, n_rows: int, n_outputs: int) -> Grown:
+    """Allocate for the largest trees that could grow. Only what is written takes up memory."""
+    n_nodes, n_entries = 2 * n_trees * n_rows, n_trees * n_rows * n_outputs
+    return Grown(
+        starts=np.empty(n_trees + 1, np.int64),
+        nodes=np.empty(n_nodes, NODE),
+        missing_right=np.empty(n_nodes, bool),
+        counts=np.empty(n_nodes, np.uint32),
+        weights=np.empty(n_nodes),
+        impurities=np.empty(n_nodes),
+        first_entry=np.empty(n_nodes + 1, np.uint32),
+        out_columns=np.empty(n_entries, np.uint32),
+        values=np.empty(n_entries),
+    )

@@ -1,1 +1,0 @@
-"""A path that pickles from release 0.1.0 name."""

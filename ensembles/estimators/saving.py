@@ -1,0 +1,90 @@
+"""Save and load estimators. A model file may name these classes, and nothing else."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ..base.atomic import check_writable
+from ..io.model_file import archive, state
+from ..io.model_file.state import Parts
+from ..io.model_file.values import with_left_out_parameters
+from ..model.holder import model_of
+from . import forests, isolation, single_trees, wrappers
+from .estimator import Estimator
+
+CLASSES: dict[str, type[Estimator]] = {
+    kind.__name__: kind
+    for kind in (
+        *single_trees.TREES,
+        forests.RandomForestClassifier,
+        forests.RandomForestRegressor,
+        forests.ExtraTreesClassifier,
+        forests.ExtraTreesRegressor,
+        forests.RotationForestClassifier,
+        forests.RandomTreesEmbedding,
+        isolation.IsolationForest,
+        wrappers.BaggingClassifier,
+        wrappers.BaggingRegressor,
+        wrappers.ClassSwitchingClassifier,
+        wrappers.EnsembleClassifier,
+        wrappers.EnsembleRegressor,
+    )
+}
+
+
+def class_name(estimator: Estimator) -> str:
+    """Return our own name for it, since a subclass's may be any text."""
+    return next(kind for kind in type(estimator).__mro__ if kind in CLASSES.values()).__name__
+
+
+def take_apart(value: Any) -> Parts | None:
+    return value._parts() if type(value) in CLASSES.values() else None
+
+
+def assemble(parts: Parts) -> Estimator:
+    if parts.name not in CLASSES:
+        raise ValueError(f"it holds an unknown class, {parts.name!r:.60}")
+    kind = CLASSES[parts.name]
+    estimator = kind(**with_left_out_parameters(kind, parts.parameters))
+    if parts.model is None:
+        return estimator
+    estimator._check_can_hold(parts.model)
+    return estimator._holding(parts.model)
+
+
+CATALOGUE = state.Catalogue(take_apart, assemble)
+
+
+def save(estimator: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator to `path`: plain arrays and JSON in one `.npz`, with no pickle.
+
+    The file is replaced all at once or not at all, and its name is used as given. Foreign base
+    estimators, users' randomizers and subclasses raise TypeError, since they are code: pickle
+    those. Of a function given as `oob_score`, the name and the result are kept.
+    """
+    write_model(estimator, path, None)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read the estimator that `save` wrote. It predicts, slices and grows on as the saved one.
+
+    No code from the file is run, and every index is checked. A file that is truncated, altered,
+    oversized or of a newer format raises ValueError.
+    """
+    return read_model(path)[0]
+
+
+def write_model(estimator: Any, path: str | os.PathLike[str], table: dict[str, Any] | None) -> None:
+    """Save a model, and with it some JSON about the table that it was fitted on."""
+    if isinstance(estimator, str | os.PathLike):
+        raise TypeError("the estimator comes first: call save(estimator, path)")
+    check_writable(path)
+    stored = state.stored(estimator, CATALOGUE)
+    model_of(estimator)  # an unfitted one is refused
+    archive.write(path, stored, table, CATALOGUE)
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Any] | None]:
+    """Read the estimator, and the JSON that `write_model` was given."""
+    return archive.read(path, CATALOGUE)

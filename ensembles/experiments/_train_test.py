@@ -1,0 +1,87 @@
+"""Divide the rows into training and test sets, and take rows from any kind of X."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..base import checks
+from ..base.arrays import Array, read_only
+from ..data.training import Training
+from ..estimators.estimator import takes_groups
+from ..theta import Theta
+from ._subjects import fit_options
+
+_MOST_SPLITS = 10**5
+_MOST_POSITIONS = 2**29  # in all splits together: 2 GiB
+
+
+class TrainTest(NamedTuple):
+    """Positions of rows."""
+
+    train: Array
+    test: Array
+
+
+def row_options(estimator: Any, training: Training, rows: Array) -> dict[str, Array]:
+    """The arguments of `fit` beside X and y, for some of the rows. Only those that were given."""
+    groups = training.groups if takes_groups(estimator) else None
+    options = fit_options(training.weights, groups, training.by_row.get("ids"))
+    return {name: values[rows] for name, values in options.items()}
+
+
+def checked_splits(splits: Any, training: Training, seed: int) -> tuple[TrainTest, ...]:
+    """Make the splits from a count, a splitter of scikit-learn's, or pairs (train, test)."""
+    n_rows = len(training.X)
+    most = min(_MOST_SPLITS, max(1, _MOST_POSITIONS // n_rows))
+    if checks.is_integer(splits):
+        pairs = _random_splits(checks.integer("splits", splits, 1, most), training, seed)
+    elif hasattr(splits, "get_n_splits") and not isinstance(splits, type):
+        y = training.y[:, 0] if training.targets.n_outputs == 1 else training.y
+        pairs = splits.split(training.X, y, training.groups)
+    elif isinstance(splits, Iterable) and not isinstance(splits, str):
+        pairs = iter(splits)
+    else:
+        raise TypeError(
+            "splits must be a count, a splitter such as KFold(5), or a list of pairs (train, "
+            f"test); not {splits!r}"
+        )
+    checked: list[TrainTest] = []
+    for pair in pairs:
+        if len(checked) == most:
+            raise ValueError(f"{n_rows} rows can have {most} splits at most: use fewer")
+        checked.append(_checked(pair, f"split {len(checked)}", n_rows))
+    if not checked:
+        raise ValueError("splits is empty: a generator of splits can be used only once")
+    return tuple(checked)
+
+
+def _random_splits(count: int, training: Training, seed: int) -> Iterator[tuple[Array, Array]]:
+    """Make splits that each hold out a quarter of the rows, or of the groups if there are any."""
+    groups = np.arange(len(training.X)) if training.groups is None else training.groups
+    n_groups = int(groups.max()) + 1
+    if n_groups < 2:
+        raise ValueError("one row, or one group, cannot be split into a training and a test set")
+    for member in Theta(seed)[:count]:
+        is_held_out = member.stream("splits").permutation(n_groups)[groups] < n_groups / 4
+        yield np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
+
+
+def _checked(pair: Any, name: str, n_rows: int) -> TrainTest:
+    sides = [np.asarray(side) for side in pair] if isinstance(pair, Iterable) else []
+    if len(sides) != 2 or not all(_are_positions(side, n_rows) for side in sides):
+        raise ValueError(
+            f"{name} must be a pair (train, test), each one or more positions from 0 to "
+            f"{n_rows - 1}: give a list of such pairs, and turn a mask into np.flatnonzero(mask)"
+        )
+    train, test = (read_only(side.astype(np.int32)) for side in sides)
+    if (is_in_both := np.isin(test, train)).any():
+        raise ValueError(f"{name} tests on row {test[is_in_both][0]}, which it also trains on")
+    return TrainTest(train, test)
+
+
+def _are_positions(rows: Array, n_rows: int) -> bool:
+    is_list = rows.ndim == 1 and rows.size > 0 and rows.dtype.kind in "iu"
+    return bool(is_list and rows.min() >= 0 and rows.max() < n_rows)

@@ -1,1 +1,0 @@
-"""Every random choice of one fitted tree."""

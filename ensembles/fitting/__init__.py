@@ -1,1 +1,0 @@
-"""Member t is `learn(data, θ_t)`."""

@@ -1,0 +1,238 @@
+"""A forest as a weighted vote of its training rows, and the quantiles of y under those weights."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+
+from ..base import checks
+from ..base.arrays import Array
+from ..data.training import Task, Training
+from ..model.draws import bags_needing_data, draws_of, known_training
+from ..model.holder import (
+    SUPERVISED,
+    threads_of,
+    trees_of,
+    votes_hard,
+)
+from ..model.model import Model
+from ..model.tree_learner import TreeLearner
+from ..randomizers.drawing import BlockDraws, as_block
+from ..trees.plan import Features
+from ..trees.weighting import class_factors
+from .leaves import by_row, joined, leaf_sums, leaves_of, left_out, products, query_blocks
+
+_ROUNDING = 1e-12  # of a cumulated weight
+
+
+def forest_weights(
+    forest: Any,
+    X: Any,
+    y: Any,
+    X_new: Any = None,
+    *,
+    rows: str = "bag",
+    sample_weight: Any = None,
+    groups: Any = None,
+) -> Any:
+    """How much each training row counts in each prediction: sparse CSR, (queries, training rows).
+
+    A member shares its say among the training rows in the query's leaf, so each query's weights
+    sum to 1. At most 2**27 of all weights may be positive.
+
+    Parameters
+    ----------
+    X, y, sample_weight, groups
+        What `fit` was given, since a model keeps no data.
+    X_new : optional
+        The queries. By default the training rows, out of bag: each is judged by the members that
+        left it out, and has no weight on itself. One that none left out has no weights at all.
+    rows : "bag" or "all"
+        With "bag", a row counts as it did when the member grew. Then `weights @ y` is `predict`,
+        and with y as one-hot columns it is `predict_proba`. A model is refused whose answers are
+        no such means, as with drawn labels, `absolute_error` or `monotonic_cst`. With "all"
+        (Meinshausen 2006), every training row counts by its weight in the fit.
+    """
+    model = trees_of(forest, "forest_weights", SUPERVISED)
+    training = known_training(model, X, y, sample_weight, groups)
+    queries = None if X_new is None else model.schema.read(X_new, type(forest).__name__)
+    in_leaf, leaves = _in_leaves(model, training, rows, threads_of(forest))
+    if rows == "bag":
+        _require_leaf_means(model, training.y, in_leaf, leaves, votes_hard(forest))
+    order = np.arange(model.n_rows)
+    blocks = _weights(model, training, in_leaf, leaves, queries, order, threads_of(forest))
+    return joined(blocks, model.n_rows if queries is None else len(queries))
+
+
+def predict_quantiles(
+    forest: Any,
+    X: Any,
+    y: Any,
+    X_new: Any,
+    quantiles: Any,
+    *,
+    rows: str = "all",
+    sample_weight: Any = None,
+    groups: Any = None,
+) -> Array:
+    """Estimate quantiles of y for each row of `X_new` (Meinshausen 2006): (queries, quantiles).
+
+    Each is the least training y at which the weights of `forest_weights`, whose other arguments
+    these are, reach the quantile. So they never cross, nor leave the range of y. A single number
+    as `quantiles` gives the shape (queries,), and several outputs add a last axis. Out of bag, a
+    row that no member left out gets NaN.
+
+    They have no guarantee of coverage, and tend to be too narrow with leaves of one row: use
+    `min_samples_leaf=5`, or `stats.interval_rule`.
+    """
+    model, levels = (
+        trees_of(forest, "predict_quantiles", [Task.NUMBERS]),
+        _checked_levels(quantiles),
+    )
+    training = known_training(model, X, y, sample_weight, groups)
+    queries = None if X_new is None else model.schema.read(X_new, type(forest).__name__)
+    n_queries = model.n_rows if queries is None else len(queries)
+    found = np.full((n_queries, levels.size, model.targets.n_outputs), np.nan)
+    reached = levels.ravel() - _ROUNDING
+    if Features.of(model.recipe.learner, model.schema, model.targets).monotonic_cst is not None:
+        raise ValueError(
+            "quantiles of the training targets cannot obey monotonic_cst: fit without it, or use "
+            "stats.interval_rule"
+        )
+    in_leaf, leaves = _in_leaves(model, training, rows, threads_of(forest))
+    for output, targets in enumerate(training.y.T):
+        order = np.argsort(targets, kind="stable")
+        blocks = _weights(model, training, in_leaf, leaves, queries, order, threads_of(forest))
+        ascending = targets[order]
+        for query, (ranks, weights) in enumerate(chain.from_iterable(map(_each_row, blocks))):
+            if len(ranks):
+                places = weights.cumsum()[:-1].searchsorted(reached)
+                found[query, :, output] = ascending[ranks[places]]
+    found = found.reshape(n_queries, *levels.shape, model.targets.n_outputs)
+    return found[..., 0] if model.targets.n_outputs == 1 else found
+
+
+def _checked_levels(quantiles: Any) -> Array:
+    levels = np.asarray(quantiles)
+    are_numbers = levels.dtype.kind in "iuf" and levels.ndim <= 1
+    if not are_numbers or not np.all((levels >= 0) & (levels <= 1)):
+        raise ValueError(
+            f"quantiles must be a number from 0 to 1, or a list of such; not {quantiles!r}"
+        )
+    return levels.astype(float)
+
+
+def _each_row(block: Any) -> Iterator[tuple[Array, Array]]:
+    for start, stop in pairwise(block.indptr.tolist()):
+        yield block.indices[start:stop], block.data[start:stop]
+
+
+def _in_leaves(model: Model, training: Training, rows: str, n_threads: int) -> tuple[Array, Array]:
+    """Find how much each training row counts in its leaf, and that leaf: both (members, rows)."""
+    in_leaf = _in_leaf_weights(model, training, checks.choice("rows", rows, ("bag", "all")))
+    leaves = leaves_of(model, training.X, n_threads)
+    if rows == "bag" and model.recipe.learner.grower is not None:
+        forest = model.forest
+        totals = np.bincount(leaves.ravel(), in_leaf.ravel(), forest.n_nodes)
+        roots = forest.roots[forest.tree_of(np.arange(forest.n_nodes))]
+        shares = totals / in_leaf.sum(axis=1)[forest.tree_of(roots)]
+        if not np.allclose(
+            shares[forest.is_leaf], (forest.weight / forest.weight[roots])[forest.is_leaf]
+        ):
+            raise ValueError(
+                "this grower counts the rows in its own way, so their weights in the bag are "
+                "unknown: pass rows='all'"
+            )
+    return in_leaf, leaves
+
+
+def _require_leaf_means(model: Model, y: Array, in_leaf: Array, leaves: Array, hard: bool) -> None:
+    """Refuse a model whose leaves do not answer the weighted mean of their rows' targets."""
+    forest, cause = model.forest, None
+    if (
+        hard
+        and len(forest.out_columns) > np.count_nonzero(forest.is_leaf) * model.targets.n_outputs
+    ):
+        cause = "voting='hard' counts only each leaf's likeliest class"
+    for tree, first, own_leaves, own_weights in zip(
+        forest, forest.roots, leaves, in_leaf, strict=True
+    ):
+        totals, sums = leaf_sums(model.targets, tree.n_nodes, own_leaves - first, y, own_weights)
+        gaps = sums[tree.is_leaf] / totals[tree.is_leaf, None] - tree.node_values()[tree.is_leaf]
+        if not np.abs(gaps).max() <= 1e-8 * (1 if tree.has_classes else np.abs(y).max()):
+            cause = (
+                "the leaves answer otherwise, as with drawn labels, absolute_error, monotonic_cst "
+                "or a grower's own leaves"
+            )
+    if cause:
+        raise ValueError(
+            f"this model's predictions are no weighted means of y, since {cause}: for weights by "
+            "shared leaves alone, pass rows='all'"
+        )
+
+
+def _weights(
+    model: Model,
+    training: Training,
+    in_leaf: Array,
+    leaves: Array,
+    queries: Array | None,
+    order: Array,
+    n_threads: int,
+) -> Iterator[Any]:
+    """The weights of a few queries at a time, with a column for each training row in `order`."""
+    by_leaf = by_row(model, leaves, in_leaf)[order].T.tocsr()
+    totals = by_leaf @ np.ones(model.n_rows)
+    if queries is not None:
+        for some in query_blocks(model, len(queries)):
+            found = leaves_of(model, queries[some], n_threads)
+            yield from products(by_row(model, found, _shares(totals[found])), by_leaf)
+        return
+
+    is_out, own_column, done = left_out(model, training.data), np.argsort(order), 0
+    if n_never := np.count_nonzero(~is_out.any(axis=0)):
+        message = f"{n_never} of {model.n_rows} rows were never out of bag, and get no answer"
+        warnings.warn(f"{message}; use more members", stacklevel=4)
+    as_new = model.schema.as_new_rows(training.X)
+    for some in query_blocks(model, model.n_rows):
+        found = (
+            leaves[:, some] if as_new is training.X else leaves_of(model, as_new[some], n_threads)
+        )
+        others = (totals[found] - in_leaf[:, some] * (found == leaves[:, some])) * is_out[:, some]
+        for block in products(by_row(model, found, _shares(others)), by_leaf):
+            own = np.repeat(own_column[done : done + block.shape[0]], np.diff(block.indptr))
+            block.data[block.indices == own] = 0.0
+            block.eliminate_zeros()
+            done += block.shape[0]
+            yield block
+
+
+def _shares(totals: Array) -> Array:
+    """Find what turns a row's count into its weight, by (members, queries)."""
+    counts = totals > 0
+    return np.divide(1.0, totals * counts.sum(axis=0), np.zeros(totals.shape), where=counts)
+
+
+def _in_leaf_weights(model: Model, training: Training, rows: str) -> Array:
+    """Return how much each row counts in its leaf, on any scale: (members, training rows)."""
+    if rows == "all":
+        weights = model.by_row.get("weights", training.weights)
+        weights = np.ones(model.n_rows) if weights is None else weights / weights.max()
+        factors = class_factors(model.recipe.learner.class_weight, model.targets, training.y)
+        if factors is not None and "weights" not in model.by_row:
+            weights = weights * factors
+        return np.broadcast_to(weights, (model.size, model.n_rows))
+    learner, in_leaf = TreeLearner(model.recipe, training), np.empty((model.size, model.n_rows))
+    for t in range(model.size):
+        with bags_needing_data():
+            drawn = as_block(draws_of(model, t, training.data), model.n_rows)
+        one = model.thetas.take(slice(t, t + 1))
+        # A member whose bag has no weight is one leaf, with the whole training set's answer.
+        plan = learner.plan(one, drawn) or learner.plan(one, BlockDraws())
+        assert plan is not None
+        in_leaf[t] = plan.counts[0] * (plan.weights[0] if plan.weights.size else 1.0)
+    return in_leaf

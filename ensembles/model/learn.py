@@ -1,0 +1,136 @@
+"""The one way from data and θ to a model, and the checks of a warm start."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..base.parallel import Progress, even_slices, in_order
+from ..base.parameters import described
+from ..data.schema import Schema
+from ..data.training import Training
+from ..randomizers.drawing import may_read_groups
+from ..theta.members import MemberThetas
+from .foreign import ForeignLearner
+from .members import Members, join
+from .model import RULES, Model
+from .recipe import Learner, Recipe
+from .tree_learner import TreeLearner
+
+# Gives the list of θ's members a block at a time, in order. The number is that of the threads here.
+Schedule = Callable[[Learner, MemberThetas, int], Generator[Members, None, None]]
+
+
+def learner_for(recipe: Recipe, training: Training) -> Learner:
+    return (TreeLearner if recipe.grows_trees else ForeignLearner)(recipe, training)
+
+
+def on_threads(
+    learner: Learner, thetas: MemberThetas, n_threads: int
+) -> Generator[Members, None, None]:
+    # NumPy works in the caller's thread, until the kernels take over.
+    while thetas and not learner.prepare(len(thetas), n_threads):
+        yield learner.fit(thetas.take(slice(1)))
+        thetas = thetas.take(slice(1, None))
+    if thetas:
+        blocks = even_slices(len(thetas), learner.block_size, n_threads)
+        yield from in_order(learner.fit, [thetas.take(some) for some in blocks], n_threads)
+
+
+def learn(
+    recipe: Recipe,
+    training: Training,
+    thetas: MemberThetas,
+    *,
+    kept: Members | None = None,
+    n_threads: int = 1,
+    label: str | None = None,
+    schedule: Schedule = on_threads,
+) -> Model:
+    """Fit a model with a member for each θ. The first may be `kept` from an earlier fit.
+
+    With a `label`, progress is shown.
+    """
+    learner = learner_for(recipe, training)
+    learner.check()
+    thetas.check_node_edits(recipe.grows_trees)
+    learner.check_sources(thetas)
+    new = thetas if kept is None else thetas.take(slice(len(kept), None))
+
+    def blocks() -> Generator[Members, None, None]:
+        if kept is not None:
+            yield kept
+        with closing(schedule(learner, new, n_threads)) as fitted:
+            for block in fitted:
+                progress.advance(len(block))
+                yield block
+
+    with Progress(label or "", len(new), label is not None) as progress, closing(blocks()) as parts:
+        members = join(parts, len(thetas))
+    about_data = training.schema, training.targets, len(training.X), training.digests
+    by_row = training.by_row
+    if training.groups is not None and may_read_groups(recipe.randomizers):
+        by_row = by_row | {"groups": training.groups}
+    return Model(recipe, thetas, members, *about_data, by_row)
+
+
+def require_todays_rules(model: Model, purpose: str) -> None:
+    """Refuse to grow a stored model's trees again if a rule for them has been corrected since."""
+    if model.rules == RULES or not model.recipe.grows_trees:
+        return
+    spec = model.recipe.learner
+    if spec.criterion == "absolute_error":
+        change = "criterion='absolute_error' now prefers even cuts where none gains"
+    elif spec.splitter == "random" and model.schema.set_columns:
+        change = "random sets are now drawn by the names of their categories"
+    else:
+        return
+    raise ValueError(
+        f"this model was fitted before version 0.2.0, and {change}, so {purpose} would grow other "
+        "trees than its own: fit it again"
+    )
+
+
+def check_warm_start(old: Model, recipe: Recipe, training: Training, thetas: MemberThetas) -> None:
+    if len(thetas) < old.size:
+        raise ValueError(
+            f"with warm_start, n_estimators={len(thetas)} must be at least the {old.size} fitted "
+            f"members: for fewer, take forest[:{len(thetas)}]"
+        )
+    require_todays_rules(old, "a warm start")
+    changed = [name for name, digest in old.digests.items() if digest != training.digests[name]]
+    for name in "ids", "weights":
+        if not np.array_equal(old.by_row.get(name, ()), training.by_row.get(name, ())):
+            changed.append("the ids" if name == "ids" else "the chances of the rows")
+    if not old.schema.codes_like(training.schema):
+        changed.append("the columns of X")
+    if described(old.targets.classes) != described(training.targets.classes):
+        changed.append("the classes")
+    if _in_effect(old.recipe, old.schema) != _in_effect(recipe, training.schema):
+        changed.append("the parameters")
+    if not thetas.starts_with(old.thetas):
+        changed.append("theta or random_state")
+    if changed:
+        message = (
+            f"warm_start adds members to the same fit, but {' and '.join(changed)} changed: "
+            "pass the same data and settings, or set warm_start=False"
+        )
+        if old.rules != RULES:
+            message += (
+                ". If they are the same, the cause is that this model was fitted before version "
+                "0.2.0, which reads text, weights and groups otherwise: fit it again"
+            )
+        raise ValueError(message)
+
+
+def _in_effect(recipe: Recipe, schema: Schema) -> Any:
+    """Describe a recipe without those parameters for categories that decide nothing."""
+    if not recipe.grows_trees:
+        return described(recipe)
+    least = recipe.learner.min_samples_level if schema.set_columns else 0
+    spec = replace(recipe.learner, categorical_features=None, min_samples_level=least)
+    return described(replace(recipe, learner=spec))

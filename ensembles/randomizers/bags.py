@@ -1,0 +1,121 @@
+"""How the named methods sample their rows: singly or in groups, and alike or by weight."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..base import checks
+from ..base.arrays import Array
+from ..data.training import Training
+from ..trees.parameters import TreeSpec
+from ..trees.weighting import class_factors
+from . import GroupRows, Randomizer, Rows, WeightedRows
+from .samples import ThinByWeight, WeightedBootstrap
+
+_UNEVEN = 1.5  # the heaviest class's weight over the lightest's, from which the user means it
+
+
+@dataclass(frozen=True)
+class RowSampling:
+    """How a method draws its rows: `max_samples`, `bootstrap` and `weighted_draws`."""
+
+    max_samples: Any = None
+    replace: bool = True
+    weighted_draws: Any = "auto"
+    learner_takes_weights: bool = True
+
+    @property
+    def _is_auto(self) -> bool:
+        return checked_weighted_draws(self.weighted_draws) == "auto"
+
+    def chances(self, training: Training, class_weight: Any = None) -> Array | None:
+        """The weights that set the chance of a draw, or None if all rows have the same chance."""
+        if not self._is_auto:
+            if not self.weighted_draws and self.learner_takes_weights:
+                return None
+            if _balances_each_bag(class_weight):
+                class_weight = None
+        weights = training.weights
+        if (factors := class_factors(class_weight, training.targets, training.y)) is not None:
+            weights = factors if weights is None else factors * weights
+            if not (weights.any() and np.isfinite(weights).all()):
+                raise ValueError(
+                    "class_weight leaves no row with weight, or makes the weights overflow"
+                )
+        if self._is_auto and self.learner_takes_weights and _are_even(weights):
+            return None
+        return weights
+
+    def randomizers(self, training: Training) -> list[Randomizer]:
+        """Choose what draws the rows, once the training set has its chances."""
+        n_rows, weights = len(training.X), training.by_row.get("weights")
+        size = 1.0 if self.max_samples is None else self.max_samples
+        count = checks.sample_size("max_samples", size, n_rows, self.replace)
+        thinning = [] if weights is None else [ThinByWeight()]
+        if training.groups is not None:
+            n_groups = int(training.groups.max()) + 1
+            return [GroupRows(max(1, count * n_groups // n_rows), self.replace), *thinning]
+        if weights is None:
+            return [Rows(count, self.replace)]
+        by_total = not (self._is_auto and self.learner_takes_weights)
+        if by_total and checks.is_fraction(self.max_samples):
+            count = self._share_of_total(weights, count)
+        if self._is_auto and not _are_even(weights):
+            if self.replace:
+                return [WeightedBootstrap(count)]
+            if self.learner_takes_weights:
+                return [Rows(count, replace=False), *thinning]
+        return [WeightedRows(count, self.replace)]
+
+    def _share_of_total(self, weights: Array, count: int) -> int:
+        """Take a fraction as one of the weights' total, as if the rows were repeated."""
+        n_rows, wanted = len(weights), self.max_samples * float(weights.sum())
+        if wanted < min(count, n_rows ** (1 / 3)):
+            warnings.warn(
+                f"max_samples={self.max_samples} is a fraction of the weights' total, and gives "
+                f"only {max(1, int(wanted))} rows: pass a count, or make them sum to {n_rows}",
+                stacklevel=7,
+            )
+        count = max(1, int(min(wanted, checks.LARGEST)))
+        return checks.sample_size(
+            "max_samples times the weights' total", count, n_rows, self.replace
+        )
+
+
+def checked_weighted_draws(value: Any) -> Any:
+    if not (isinstance(value, bool | np.bool_) or (isinstance(value, str) and value == "auto")):
+        raise ValueError(f"weighted_draws must be 'auto', True or False, not {value!r}")
+    return value
+
+
+def without_drawn_class_weight(spec: TreeSpec, training: Training) -> TreeSpec:
+    """Leave out a `class_weight` that has set the chances, so that it does not count twice."""
+    if "weights" in training.by_row and not _balances_each_bag(spec.class_weight):
+        return replace(spec, class_weight=None)
+    return spec
+
+
+def _balances_each_bag(class_weight: Any) -> bool:
+    return isinstance(class_weight, str) and class_weight == "balanced_subsample"
+
+
+def _are_even(weights: Array | None) -> bool:
+    """Return a weight of 0 only strikes a row out, which needs no other draw."""
+    return weights is None or bool(weights.max() <= weights[weights > 0].min() * (1 + 1e-12))
+
+
+def warn_of_weights_on_full_trees(spec: TreeSpec, training: Training) -> None:
+    """A pure leaf ignores weights. They only make a rare class's leaves smaller."""
+    if "weights" in training.by_row or not spec.grows_fully:
+        return
+    factors = class_factors(spec.class_weight, training.targets, training.y)
+    if factors is not None and factors.max() > _UNEVEN * factors[factors > 0].min(initial=np.inf):
+        warnings.warn(
+            "class_weight does little on fully grown trees unless it sets the chance of a draw: "
+            "use bootstrap=True with weighted_draws='auto', or limit the trees by min_samples_leaf",
+            stacklevel=6,
+        )

@@ -1,0 +1,141 @@
+"""Streams of random numbers: SplitMix64, read at a counter.
+
+The generator is our own, because NumPy does not promise its streams across versions.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..base.arrays import Array
+from ..base.parallel import check_stop, slices
+
+GOLDEN = 0x9E3779B97F4A7C15
+MIXERS = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+_MASK = 2**64 - 1
+
+_AT_ONCE = 2**18  # numbers, which bounds the scratch space
+
+
+def mix(z: Any) -> Any:
+    """Scramble 64 bits one to one. Takes an int, or an array of uint64, which it overwrites."""
+    for shift, multiplier in zip((30, 27), MIXERS, strict=True):
+        z ^= z >> shift
+        z *= multiplier
+        z &= _MASK
+    z ^= z >> 31
+    return z
+
+
+def _integer(value: Any, name: str, limit: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not 0 <= int(value) <= limit:
+        bounds = "0 or more" if limit == math.inf else f"between 0 and {limit}"
+        raise ValueError(f"{name} must be {bounds}, not {value}")
+    return int(value)
+
+
+class Stream:
+    """The random numbers of one source for one member, from `theta[t].stream(source)`.
+
+    Each call goes on where the last one stopped; a new stream starts over.
+    """
+
+    def __init__(self, key: int | NDArray[np.uint64]) -> None:
+        # An array of keys draws for many members at once, along a leading axis.
+        self._key = np.asarray(key, np.uint64)
+        self._position = 0
+
+    def _bits(self, size: int | Sequence[int] | None) -> NDArray[np.uint64]:
+        shape = () if size is None else tuple(_integer(n, "size") for n in np.atleast_1d(size))
+        first = self._position
+        self._position += math.prod(shape)
+        return self._bits_at(np.arange(first, self._position, dtype=np.uint64).reshape(shape))
+
+    def _bits_at(self, positions: NDArray[np.uint64]) -> NDArray[np.uint64]:
+        counters = (positions.ravel() + np.uint64(1)) * np.uint64(GOLDEN)
+        return mix(self._key[..., None] + counters).reshape(self._key.shape + positions.shape)
+
+    def at(self, positions: ArrayLike) -> Any:
+        """Give the numbers that a new stream's `uniform` gives at these positions, counted from 0.
+
+        The stream does not move.
+        """
+        places = np.asarray(positions)
+        if places.size and places.dtype.kind not in "iu":
+            raise TypeError(f"positions must be whole numbers of 64 bits, not {places.dtype}")
+        if (places < 0).any():
+            raise ValueError(f"positions must be 0 or more, not {places.min()}")
+        return (self._bits_at(places.astype(np.uint64)) >> np.uint64(11)) * 2.0**-53
+
+    def uniform(
+        self, low: Any = 0.0, high: Any = 1.0, size: int | Sequence[int] | None = None
+    ) -> Any:
+        """Draw floats from `low` up to `high`: one, or an array like `size` and the bounds."""
+        if np.ndim(low) or np.ndim(high):  # or else all the cells would share one number
+            size = np.broadcast_shapes(np.shape(low), np.shape(high), () if size is None else size)
+            low, high = np.asarray(low), np.asarray(high)
+        return low + (high - low) * ((self._bits(size) >> np.uint64(11)) * 2.0**-53)
+
+    def integers(
+        self, low: int, high: int | None = None, size: int | Sequence[int] | None = None
+    ) -> Any:
+        """Draw whole numbers from `low` to `high - 1`, or from 0 to `low - 1` without `high`."""
+        low, high = (0, low) if high is None else (low, high)
+        if not isinstance(low, Integral) or not isinstance(high, Integral):
+            raise TypeError(f"integers needs whole bounds, not {low!r} and {high!r}")
+        low, high = int(low), int(high)  # NumPy's small integers would overflow
+        if not 0 < high - low <= 2**53:
+            raise ValueError(f"integers needs 0 < high - low <= 2**53, not {low} and {high}")
+        return low + self.uniform(0, high - low, size).astype(np.int64)
+
+    def permutation(self, n: int) -> NDArray[np.intp]:
+        """Return the numbers 0 to `n - 1` in random order."""
+        # No two positions give the same bits, so every sorting algorithm agrees.
+        return np.argsort(self._bits(_integer(n, "n")))
+
+
+def first_of_permutation(stream: Stream, n: int, count: int) -> NDArray[np.intp]:
+    """The first `count` of `stream.permutation(n)`, in any order, which spares most sorting."""
+    return np.argpartition(stream._bits(n), count - 1)[..., :count]
+
+
+def nth_permutations(stream: Stream, n: int, calls: NDArray[np.intp]) -> NDArray[np.intp]:
+    """(calls, n): what a new stream's `permutation(n)` gives at these calls, counted from 0."""
+    positions = calls.astype(np.uint64)[:, None] * np.uint64(n) + np.arange(n, dtype=np.uint64)
+    return np.argsort(stream._bits_at(positions))
+
+
+def position_of(name: str) -> int:
+    """Return where a named column or row has its numbers in a stream."""
+    digest = hashlib.sha256(name.encode("utf-8", "surrogatepass")).digest()
+    return int.from_bytes(digest[:8], "little") >> 1
+
+
+def count_bootstraps(keys: Array, size: int, n_rows: int) -> Array:
+    """Return how often `Stream(key).integers(n_rows, size=size)` has each row: (members, rows)."""
+    counts = np.zeros((len(keys), n_rows), np.uint32)
+    for key, own in zip(keys, counts, strict=True):
+        stream = Stream(key)
+        for some in slices(size, max(_AT_ONCE, n_rows)):
+            check_stop()
+            drawn = stream.integers(n_rows, size=some.stop - some.start)
+            own += np.bincount(drawn, minlength=n_rows).astype(np.uint32)
+    return counts
+
+
+def shuffled(uniforms: Array) -> Iterator[int]:
+    """Yield 0, 1, 2, ... shuffled by Fisher and Yates's method, only as far as they are read."""
+    order = list(range(len(uniforms)))
+    for i, uniform in enumerate(uniforms):
+        j = i + int(uniform * (len(order) - i))
+        order[i], order[j] = order[j], order[i]
+        yield order[i]

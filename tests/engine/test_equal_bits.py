@@ -1,0 +1,148 @@
+"""NumPy and the kernels give the same bits, for every parameter."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ensembles as en
+import stats
+from ensembles import engine
+from ensembles.data import training
+from ensembles.randomizers import BalancedRows, Columns, Rotate, Rows, SwitchLabels
+from ensembles.theta import streams
+from tests.engines import bits, bits_of, on_both_engines
+
+parameters = st.fixed_dictionaries(
+    {"splitter": st.sampled_from(["best", "best", "random"])},
+    optional={
+        "max_features": st.sampled_from([1, 0.5, "sqrt", "log2"]),
+        "max_depth": st.integers(1, 5),
+        "min_samples_split": st.sampled_from([3, 9, 0.2]),
+        "min_samples_leaf": st.sampled_from([2, 5, 0.1]),
+        "min_weight_fraction_leaf": st.sampled_from([0.03, 0.25, 1 / 3]),
+        "max_leaf_nodes": st.integers(2, 25),
+        "min_impurity_decrease": st.sampled_from([0.00123, 0.0234]),
+        "ccp_alpha": st.just(0.011),
+        "candidates": st.just("keyed"),
+    },
+)
+samplers = st.lists(
+    st.sampled_from([Rows(), Rows(0.5, False), Rows(3.0), Columns(), Columns(1.0, True), Rotate()]),
+    unique_by=lambda randomizer: randomizer.source,
+)
+
+
+def table(rng):
+    """With ties, constant columns, missing cells, and values of any size."""
+    n, d = rng.choice([1, 2, 7, 30, 33, 90, 400]), rng.choice([1, 2, 5, 9, 19])
+    X = rng.integers(rng.choice([1, 2, 5, 40, 10**6], d), size=(n, d)) / 3 - 1
+    X *= rng.choice([1, 1, 1, -1e-310, 1e300], d)
+    X[rng.random(X.shape) < rng.choice([0, 0, 0.1, 0.6])] = np.nan
+    return X
+
+
+def with_extras(rng, X, randomizers, may_be_monotonic):
+    """Parameters that make some columns categories, or give them a direction; or neither."""
+    if any(randomizer.source == "rotation" for randomizer in randomizers):
+        return {}
+    extras, is_set = {}, np.zeros(X.shape[1], bool)
+    if rng.random() < 0.4:
+        extras["categorical_features"] = is_set = rng.random(X.shape[1]) < 0.6
+    if may_be_monotonic and rng.random() < 0.3:
+        extras["monotonic_cst"] = rng.integers(-1, 2, X.shape[1]) * ~is_set
+    return extras
+
+
+def weights(rng, n):
+    whole = np.maximum(rng.integers(4, size=n), np.arange(n) == 0)
+    kinds = None, None, whole, rng.choice([0.1, 0.3, 0.7], n), 10 ** rng.uniform(-300, 0, n)
+    return kinds[rng.integers(len(kinds))]
+
+
+@settings(max_examples=200)
+@given(st.integers(0, 2**32), parameters, samplers, st.sampled_from(["gini", "entropy"]))
+def test_classifiers(seed, parameters, randomizers, criterion):
+    rng = np.random.default_rng(seed)
+    X, n_outputs = table(rng), rng.choice([1, 1, 1, 2])
+    y, w = rng.integers(rng.choice([2, 2, 3, 20]), size=(len(X), n_outputs)), weights(rng, len(X))
+    if n_outputs == 1 and rng.random() < 0.3:
+        randomizers = [SwitchLabels()] if rng.random() < 0.5 else [BalancedRows()]
+    class_weight = "balanced" if rng.random() < 0.2 else None
+    parameters |= with_extras(rng, X, randomizers, n_outputs == 1 and y.max() < 2)
+    tree = en.DecisionTreeClassifier(criterion=criterion, class_weight=class_weight, **parameters)
+    test = rng.permuted(X, axis=0)
+
+    def work():
+        model = en.EnsembleClassifier(tree, randomizers, 3, random_state=seed)
+        model.fit(X, y[:, 0] if n_outputs == 1 else y, w)
+        shares = model.predict_proba(test)
+        found = [model.apply(test), model.vote_counts(test, 0), model.votes(test, 0).codes]
+        found += shares if n_outputs > 1 else [shares]
+        return bits_of(model), bits(*found)
+
+    in_numpy, on_kernels = on_both_engines(work)
+    assert in_numpy == on_kernels
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "poisson", "absolute_error"])
+@settings(max_examples=80)
+@given(st.integers(0, 2**32), parameters, samplers)
+def test_regressors(criterion, seed, parameters, randomizers):
+    rng = np.random.default_rng(seed)
+    X, n_outputs = table(rng)[:150], rng.choice([1, 1, 3])
+    y = rng.normal(size=(len(X), n_outputs)).round(rng.choice([0, 1, 17]))
+    y, w = (y + rng.choice([0, 1e9])) * rng.choice([1, 1, 1e-200, 1e130]), weights(rng, len(X))
+    if criterion == "poisson":
+        y = np.abs(y) if y.any() else y + 1
+    parameters |= with_extras(rng, X, randomizers, n_outputs == 1)
+    test = rng.permuted(X, axis=0)
+
+    def work():
+        tree = en.DecisionTreeRegressor(criterion=criterion, **parameters)
+        model = en.EnsembleRegressor(tree, randomizers, 2, random_state=seed)
+        model.fit(X, y[:, 0] if n_outputs == 1 else y, w)
+        return bits_of(model), bits(model.predict(test), model.member_predictions(test))
+
+    in_numpy, on_kernels = on_both_engines(work)
+    assert in_numpy == on_kernels
+
+
+@pytest.mark.parametrize(("method", "n_classes"), [("anytime", 2), ("anytime", 5), ("polya", 2)])
+def test_out_of_bag_results_and_early_votes(method, n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 4))
+    y = np.digitize(X[:, 0] + rng.normal(size=200) / 3, np.linspace(-1, 1, n_classes - 1))
+    rule = stats.stopping_rule(41, n_classes, 0.9, method)
+
+    def work():
+        forest = en.RandomForestClassifier(41, max_depth=3, oob_score=True, random_state=0)
+        labels, asked = forest.fit(X, y).predict_early(X, rule)
+        assert asked.min() < asked.max()
+        return bits(forest.oob_decision_function_, labels, asked)
+
+    in_numpy, on_kernels = on_both_engines(work)
+    assert in_numpy == on_kernels
+
+
+def test_passes_that_numpy_takes_in_pieces(monkeypatch):
+    monkeypatch.setattr(training, "_AT_ONCE", 7)
+    monkeypatch.setattr(streams, "_AT_ONCE", 7)
+    X = np.array([[0.0, -0.0, np.nan, -np.nan, 1e-320]] * 5)
+    keys = np.array([0, 2**64 - 1], np.uint64)
+
+    def work():
+        return engine.digest_table(X), engine.count_bootstraps(keys, 50, 6).tolist()
+
+    in_numpy, on_kernels = on_both_engines(work)
+    assert in_numpy == on_kernels
+
+
+def test_both_refuse_an_infinite_value(engine):
+    forest = en.RandomForestClassifier(3, random_state=0).fit([[0], [1]], [0, 1])
+    rule = stats.stopping_rule(3, 2)
+    for ask in forest.predict, forest.apply, lambda X: forest.predict_early(X, rule):
+        with pytest.raises(ValueError, match="infinite"):
+            ask([[np.inf]])
+    with pytest.raises(ValueError, match="infinite"):
+        forest.fit([[0], [-np.inf]], [0, 1])

@@ -1,0 +1,51 @@
+"""Compiled vectors do what their NumPy definitions do, bit for bit."""
+
+import math
+
+import numpy as np
+import pytest
+from numba import njit
+
+from ensembles.engine.kernels import lanes as L
+from ensembles.engine.kernels.compiling import INTERPRETED
+from ensembles.engine.kernels.grow.criteria import x_log_x
+
+
+def every_operation(table, out):
+    a, b = L.load(table, 0, 1), L.load(table, 1, 0)
+    L.store(out, 0, 0, (a + b) * (a - 2) / (3.0 * b))
+    L.store(out, 1, 0, L.where((a < b) | (a == 0.5), a, 7))
+    L.store(out, 2, 0, L.where((a >= b) & (b > 0) & (a <= 4.0), L.full(1.0), b))
+    L.store(out, 3, 0, L.running_sum(L.load(table, 2, 0)))
+    L.store(out, 4, 0, L.repeat_last(b) + L.largest(b))
+    L.store(out, 5, 0, L.pick(table, 1, L.load(table, 2, 0)))
+    L.store(out, 6, 0, L.exponent(b * b) + L.mantissa(b * b))
+    L.store(out, 7, 0, x_log_x(b * b))
+    return L.any_of(a > 4.0), L.count_ones(np.uint64(2**63 + 5))
+
+
+def test_compiled_equals_interpreted():
+    compiled = njit(every_operation)
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        table = np.array([rng.normal(0, 3, 9), rng.normal(0, 3, 9), rng.integers(9, size=9)])
+        table[0, rng.integers(9, size=2)] = np.nan, 0.5
+        found, expected = np.zeros((2, 8, L.WIDTH))
+        assert compiled(table, found) == every_operation(table, expected)
+        np.testing.assert_array_equal(found, expected)
+    assert every_operation(table, expected)[1] == 3
+
+
+def test_our_logarithm_is_good_to_the_last_digits():
+    values = np.concatenate([np.arange(1.0, 801), np.geomspace(1e-30, 1e30, 800)])
+    found = np.concatenate([x_log_x(eight) for eight in values.reshape(-1, L.WIDTH)])
+    np.testing.assert_allclose(found, [x * math.log2(x) for x in values], rtol=1e-15)
+    assert not x_log_x(np.zeros(L.WIDTH)).any()
+
+
+@pytest.mark.skipif(INTERPRETED, reason="about compiled code")
+def test_bounds_checks_see_the_last_lane():
+    last_of = njit(boundscheck=True)(lambda table, at: L.largest(L.load(table, 0, at)))
+    assert last_of(np.arange(9.0)[None], 1) == 8
+    with pytest.raises(IndexError):
+        last_of(np.arange(9.0)[None], 2)
