@@ -288,7 +288,7 @@ def feature_influence(
     ids: Any = None,
     verbose: bool = False,
 ) -> FeatureInfluence:
-    """How the predictions on `X_test` depend on each of `features`, names or positions; or on all.
+    """Measure how the predictions on `X_test` depend on each feature, or on those of `features`.
 
     Each is left out of one more fit, with the same θ and the same number of candidates at a node.
     With `candidates="keyed"` a tree then changes only from the nodes that drew the feature. Other

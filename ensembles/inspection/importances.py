@@ -1,11 +1,13 @@
-"""How much each feature matters, in four ways.
+"""How much each feature matters to a fitted model. These four are all the importances:
 
 - `impurity_importances`: the fall in impurity at its splits, on the rows that chose them.
 - `oob_impurity_importance`: the same, judged on rows that played no part in the choice.
 - `permutation_importance`: the loss on held-out rows when the feature is shuffled.
 - `oob_permutation_importance`: Breiman's, which shuffles among each member's out-of-bag rows.
 
-`shuffling.py` does the shuffling for the last two.
+`shuffling.py` does the shuffling for the last two. An estimator's `feature_importances_` is the
+first, scaled to sum to 1. Two related measures are elsewhere: `contributions.py` has the Shapley
+values of single predictions, and `experiments.feature_influence` fits again without a feature.
 """
 
 from __future__ import annotations

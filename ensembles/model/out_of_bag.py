@@ -75,8 +75,8 @@ def deal_folds(strata: Array, groups: Array | None, n_folds: int, stream: Stream
 class HeldOutSums:
     """For each row, the running sums of its voters' class shares, `hard` votes or predictions.
 
-    Given a regression's `y`, it also keeps their squares. Both are then taken from y's centre and
-    in a `unit` near its range, so that nothing cancels or overflows.
+    Given a regression's `y`, it also sums their squares. Predictions are then shifted by y's centre
+    and divided by a `unit` near its range, so that nothing cancels or overflows.
     """
 
     def __init__(self, targets: Targets, n_rows: int, hard: bool, y: Array | None = None) -> None:

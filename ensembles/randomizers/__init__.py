@@ -2,7 +2,11 @@
 
 A randomizer is any object with a `source`, the name of its stream, and a method
 `draw(stream, data)`. If the source is "rows", "columns", "labels" or "rotation", `draw` returns
-that draw as an array. With a source of its own it returns `Draws`, to say what it drew.
+that draw as an array. With a source of its own it returns `Draws`, to say what it drew. The
+sources of the trees themselves ("features", "thresholds", "ties" and "learner") are taken.
+
+To use one of your own, change nothing here: pass it as `EnsembleClassifier(randomizers=[...])`.
+To add one to the library, write it beside `Rows` in `samples.py` and list it below.
 """
 
 from .base import Data, Draws, Randomizer

@@ -1,6 +1,6 @@
 """The criteria that judge a split, in NumPy. `kernels/grow/criteria.py` has their loops over rows.
 
-A node's rows are first turned into a *tally*: each row's count, its weight, and its weight times
+A node's rows are first turned into *amounts*: each row's count, its weight, and its weight times
 each column of Y. A *side* of a split is the sum of its rows' amounts, and a criterion scores the
 two sides. A score is the fall in weighted impurity plus a constant of the node.
 
@@ -123,7 +123,7 @@ class Criterion(ABC):
 
     @abstractmethod
     def purity(self, side: Array) -> Array:
-        """Give minus weight x impurity, but for a constant: the score of not splitting."""
+        """Return -weight × impurity, up to terms that are the same for all splits of a node."""
 
     def score(self, left: Array, right: Array) -> Array:
         """Return the purity of both sides together."""
@@ -138,7 +138,7 @@ class Criterion(ABC):
         return sums.total[SUMS] / sums.total[WEIGHT]
 
     def rise(self, left: Array, right: Array) -> Array:
-        """Be positive where the right side answers more, or favours the last class more."""
+        """Return a number that is positive where the right side predicts the higher value."""
         return rise(left[:, -1], right[:, -1], left[:, WEIGHT], right[:, WEIGHT])
 
     def gain(self, sums: NodeSums, above_unsplit: Array) -> Array:
@@ -274,7 +274,7 @@ class AbsoluteError(ForNumbers):
         return in_target_units(ABSOLUTE_ERROR, loss, sums.target_scale) / self.n_outputs
 
     def leaf(self, sums: NodeSums) -> Array:
-        """Return where two targets share the middle, halfway between them."""
+        """Return the weighted median. If it falls between two targets, take their midpoint."""
         by_y = np.argsort(sums.Y, axis=0, kind="stable")
         doubled, outputs = 2 * sums.amounts[by_y, WEIGHT].cumsum(axis=0), range(self.n_outputs)
         low = sums.Y[by_y[(doubled >= sums.total[WEIGHT]).argmax(axis=0), outputs], outputs]

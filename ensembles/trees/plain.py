@@ -36,11 +36,11 @@ class PlainGrower:
     are those of `DecisionTreeClassifier`, as whole numbers; `n_outputs` is how many outputs share
     the columns of `Y`.
 
-    Three arguments have an entry for each feature: whether it holds `categorical` codes, its
-    direction in `monotonic_cst` (which steers the splits; the estimators also clip the leaves), and
-    the whole numbers that `keys` its draws. `by_hand` maps a path to the (feature, threshold) that
-    the node must take, and by default comes from θ. `level_keys` has for each feature the whole
-    numbers that key the draws of its categories.
+    The last arguments are for special cases, and a first reading can skip them. For each feature,
+    `categorical` says whether it holds codes of categories, and `monotonic_cst` gives its direction
+    (which steers the splits; the estimators also clip the leaves). With `keys`, a feature's random
+    numbers follow its key and not its place, and `level_keys` does that for its categories.
+    `by_hand` maps a path to the (feature, threshold) that the node must take.
     """
 
     X: Array
@@ -103,7 +103,8 @@ class PlainGrower:
         right = self.node(node.path + "R", node.rows[~goes_left])
         node.children = left, right
         if not np.isnan(self.X[node.rows, node.split.feature]).any():
-            node.split.missing_left = left.weight >= right.weight  # by the weights that they keep
+            # No value was missing here, so later ones will follow the heavier child.
+            node.split.missing_left = left.weight >= right.weight
 
     def node(self, path: str, rows: Array) -> Node:
         """Make a leaf for these rows, and note the split that it would take."""
@@ -171,7 +172,10 @@ class PlainGrower:
         return next(search.best_splits(iter([feature]), np.full(feature + 1, uniform)))
 
     def purity(self, side: Array) -> Array:
-        """Give minus weight x impurity, but for a constant. A side is (count, weight, sums...)."""
+        """Score one side of a split, given as (count, weight, sums of Y...). Higher is better.
+
+        The score is -weight × impurity, up to terms that are the same for all splits of the node.
+        """
         return self._criterion.purity(side)
 
     @np.errstate(divide="ignore", invalid="ignore")
@@ -190,7 +194,10 @@ class PlainGrower:
         return np.where((count >= self.min_samples_leaf) & (weight >= min_weight), scores, -np.inf)
 
     def _search(self, rows: Array, sums: NodeSums) -> SpecialSearch:
-        """Prepare a node's search. Sets, constraints and splits by hand all come in here."""
+        """Prepare a node's search: that of `search.py`, with the cases that `special.py` adds.
+
+        Those are sets of categories, monotonic constraints and splits by hand.
+        """
         score = self.score if sums.weight_scale == 1 else partial(self._score, sums.weight_scale)
         special = self.categorical, self.monotonic_cst, self.min_samples_level, self.level_keys
         return SpecialSearch(
@@ -212,7 +219,7 @@ class PlainGrower:
     @cached_property
     def _criterion(self) -> Criterion:
         if self._has_own_criterion and self.criterion not in CRITERIA:
-            return Gini(self.n_outputs)  # for its sums, which is the plain sums of Y
+            return Gini(self.n_outputs)  # the subclass scores the sums that Gini makes
         return CRITERIA[checks.choice("criterion", self.criterion, CRITERIA)](self.n_outputs)
 
     @cached_property

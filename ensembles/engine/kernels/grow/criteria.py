@@ -70,7 +70,10 @@ def sums_squares(criterion: int) -> bool:
 
 @inner
 def channel_score(criterion: int, sums: Lanes, weight: Lanes) -> Lanes:
-    """Return what one class or output adds to the score of a side."""
+    """Return what one class or output adds to the score of a side.
+
+    `weight` is the side's only in a regression. For classes, `split_score` is the first to know it.
+    """
     if sums_squares(criterion):
         return sums * sums
     term = x_log_x(sums / weight if criterion == POISSON else sums)
