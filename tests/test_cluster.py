@@ -22,6 +22,8 @@ from ensembles import Theta, cluster, datasets
 from ensembles.engine import tuned
 from ensembles.randomizers import GroupRows, Rows
 
+pytestmark = pytest.mark.slow
+
 X, y = datasets.load_sonar()
 numbers = X[:, 0] + X[:, 10]
 

@@ -15,6 +15,8 @@ import pytest
 import ensembles
 from ensembles.base.parallel import in_order, stop_flag
 
+pytestmark = pytest.mark.slow
+
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
 rng = np.random.default_rng(0)
 X = rng.normal(size=(3000, 6))

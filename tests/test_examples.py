@@ -12,6 +12,8 @@ import pytest
 
 from tests.plot.looking import assert_fit_for_a_slide, pyplot
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SCRIPTS = [path for path in sorted(EXAMPLES.glob("*.py")) if path.stem != "textbook"]
 

@@ -109,15 +109,16 @@ def in_order(
 def run_all(
     task: Callable[[Item], Result], items: Sequence[Item], n_threads: int, label: str | None = None
 ) -> list[Result]:
-    """Run all tasks, and list their results. With a `label`, show the progress."""
+    """Run all tasks, and list their results. With a `label`, count the items or slices done."""
     results = []
+    steps = [item.stop - item.start if isinstance(item, slice) else 1 for item in items]
     with (
-        Progress(label or "", len(items), label is not None) as progress,
+        Progress(label or "", sum(steps), label is not None) as progress,
         closing(in_order(task, items, n_threads)) as finished,
     ):
-        for result in finished:
+        for result, step in zip(finished, steps, strict=True):
             results.append(result)
-            progress.advance()
+            progress.advance(step)
     return results
 
 

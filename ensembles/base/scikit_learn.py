@@ -15,6 +15,9 @@ class NotFittedError(ValueError, AttributeError):
     It is also an AttributeError, so that `hasattr(model, "classes_")` is False before a fit.
     """
 
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+
 
 def not_fitted_error(message: str) -> NotFittedError:
     """Make our error. If scikit-learn is loaded, its class of that name catches it too."""

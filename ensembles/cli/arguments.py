@@ -212,17 +212,23 @@ def _add_jobs(group: Any) -> None:
 def _add_table_flags(command: ArgumentParser, with_target: bool) -> None:
     """Add a flag for each field of `TableOptions`. None stands for a flag that is absent."""
     about = "A COLUMN is a name from the header, or a number from 1." if with_target else None
-    add = command.add_argument_group("reading TABLE", about).add_argument
+    group = command.add_argument_group("reading TABLE", about)
+    add = group.add_argument
     several: dict[str, Any] = {"nargs": "+", "action": "extend"}
     if with_target:
         add("--target", metavar="COLUMN", help="the column to predict (default: the last)")
-        add("--drop", metavar="COLUMN", help="leave these out, such as an id", **several)
+        add("--drop", metavar="COLUMN", help="leave these out", **several)
+        add("--feature", metavar="COLUMN", help="keep these, though they look like ids", **several)
         add("--text", metavar="COLUMN", help="read these as categories or classes", **several)
     words = "the words for a missing cell, such as -999; '' keeps a class called NA"
     add("--missing", metavar="WORD", help=words, **several)
     add("--delimiter", metavar="D", help="comma, semicolon, tab, bar, space or a character")
     add("--decimal", metavar="MARK", help="point or comma")
-    add("--encoding", metavar="NAME", help="such as cp1251 or shift-jis")
+    add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
+    order = group.add_mutually_exclusive_group().add_argument
+    flag: dict[str, Any] = {"dest": "day_first", "default": None}
+    order("--day-first", action="store_true", help="01/02/2024 is 1 February", **flag)
+    order("--month-first", action="store_false", help="01/02/2024 is 2 January", **flag)
     add("--header", action=BooleanOptionalAction, help="whether the first row holds names")
     add("--skip-lines", metavar="N", type=_integer(0), help="the lines above the table")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")

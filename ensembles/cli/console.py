@@ -12,8 +12,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 from ..base.printing import aligned, printable
 
 # Signs alone, or a signed number, compute nothing.
@@ -97,6 +95,6 @@ def text_cell(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def number_cells(values: np.ndarray) -> list[str]:
+def number_cells(values: Any) -> list[str]:
     """Write numbers with every digit."""
     return list(map(repr, values.tolist()))

@@ -50,7 +50,7 @@ def _class_report(table: Table, predicted: np.ndarray, classes: np.ndarray) -> d
     written = np.asarray(table.labels).tolist()
     words = sorted(set(written))
     spelled = spellings(words, labels)
-    if classes.dtype.kind in "biuf":  # 1.0 is the class 1
+    if classes.dtype.kind == "b":  # 1 is the class True
         by_value = dict(zip(classes.tolist(), labels, strict=True))
         spelled |= {
             word: by_value[any_number(word)] for word in words if any_number(word) in by_value

@@ -87,5 +87,5 @@ def _most_telling(table: Table, y: np.ndarray, numeric: list[str], seed: int) ->
     X = np.column_stack([table.columns[name][rows] for name in numeric])
     forest = RandomForestClassifier(50, random_state=seed).fit(X, y[rows])
     rises = oob_permutation_importance(forest, X, y[rows], random_state=seed).importances_mean
-    best = sorted(range(len(numeric)), key=lambda j: (numeric[j] in table.id_columns, -rises[j]))
+    best = sorted(range(len(numeric)), key=lambda j: -rises[j])
     return [numeric[j] for j in sorted(best[:2])]

@@ -13,8 +13,8 @@ from ..base.wording import listed, on_lines, quoted
 from ..data.schema import Schema
 from ..data.text import MISSING_ANYWHERE, clean, loosely
 from ..estimators.saving import read_model
-from ..io.tables import Table, TableOptions, read_features
-from ..io.tables.cells import to_number
+from ..io.tables import Table, read_features
+from ..io.tables.cells import any_number, is_number, to_number
 from ..io.tables.table import is_missing
 from ..model.draws import known_data
 from ..model.holder import model_of, with_model
@@ -78,8 +78,7 @@ def read_for_model(
         if all(isinstance(category, str) for category in known)
     }
     kinds = dict.fromkeys(names, "number") | dict.fromkeys(categories, "text")
-    for j, kind in schema.times.items():
-        kinds[names[j]] = "date" if kind == "date" else "text"  # the model reads a time of day
+    kinds |= {names[j]: kind for j, kind in schema.times.items()}
 
     fitted_names, target = about.get("names"), about.get("target")
     if schema.names is None:  # the features in order, perhaps followed by a target
@@ -110,7 +109,7 @@ def read_for_model(
     _check_percentages(path, table, about.get("form") or {})
     console.notice(*table.notes)
     for name, known in categories.items():
-        _note_spellings(name, table, known, expects_new=names.index(name) in schema.pooled)
+        _respell(path, name, table, known, expects_new=names.index(name) in schema.pooled)
     is_void = np.logical_and.reduce([is_missing(column) for column in table.columns.values()])
     if is_void.any():  # such as a row of units, written as dashes
         console.notice(f"every feature is missing on {on_lines(table.lines[is_void].tolist())}")
@@ -120,13 +119,22 @@ def read_for_model(
 
 
 def spellings(words: Iterable[str], known: Sequence[str]) -> dict[str, str]:
-    """Match each word to the one of `known` that it equals, or equals but for case and spacing."""
-    alike: dict[str, list[str]] = {}
-    for word in known:
-        alike.setdefault(loosely(word), []).append(word)
-    matches = {word: alike.get(loosely(word), []) for word in words}
+    """Match each word to the one of `known` that it equals, or that alone is `_alike`."""
+    matches = _alike(words, known)
     unique = {word: match[0] for word, match in matches.items() if len(match) == 1}
     return unique | {word: word for word, match in matches.items() if word in match}
+
+
+def _alike(words: Iterable[str], known: Sequence[str]) -> dict[str, list[str]]:
+    """List for each word those that differ only in case, in spacing, or as 7 and 007 do."""
+
+    def key(word: str) -> object:
+        return any_number(word) if is_number(word) and len(word) < 16 else loosely(word)
+
+    by_key: dict[object, list[str]] = {}
+    for word in known:
+        by_key.setdefault(key(word), []).append(word)
+    return {word: by_key.get(key(word), []) for word in words}
 
 
 def checked_record(about_table: dict[str, Any] | None, path: str) -> dict[str, Any]:
@@ -139,7 +147,7 @@ def checked_record(about_table: dict[str, Any] | None, path: str) -> dict[str, A
         is_sound = all(isinstance(words, list | None) for words in lists)
         texts += [word for words in lists for word in words or ()]
         is_sound = is_sound and all(isinstance(text, str | None) for text in texts)
-        TableOptions(encoding=form.get("encoding"))
+        is_sound = is_sound and all(isinstance(day, str) for day in form.get("dates", {}).values())
     except (AttributeError, TypeError, ValueError):
         is_sound = False
     if not is_sound or not isinstance(about.get("fit", {}), dict):
@@ -149,7 +157,7 @@ def checked_record(about_table: dict[str, Any] | None, path: str) -> dict[str, A
 
 def _check_percentages(path: str, table: Table, fitted_form: dict[str, Any]) -> None:
     """Refuse a column that has gained or lost its percent signs: 84 may mean 84% or 8400%."""
-    if not (table.form and fitted_form):
+    if not ("percentages" in table.form and "percentages" in fitted_form):
         return
     before = set(fitted_form.get("percentages") or ())
     for name in sorted(before.symmetric_difference(table.form["percentages"])):
@@ -163,18 +171,26 @@ def _check_percentages(path: str, table: Table, fitted_form: dict[str, Any]) -> 
             )
 
 
-def _note_spellings(name: str, table: Table, known: Sequence[str], expects_new: bool) -> None:
-    words = sorted(set(table.columns[name].tolist()) - {None})
+def _respell(path: str, name: str, table: Table, known: Sequence[str], expects_new: bool) -> None:
+    """Write a column's categories as the model knows them, and report those that it does not."""
+    column = table.columns[name]
+    words = sorted(set(column.tolist()) - {None})
     spelled = spellings(words, known)
     if changed := [word for word in spelled if spelled[word] != word]:
         theirs = listed([spelled[word] for word in changed])
         console.notice(f"column {quoted(name)}: {listed(changed)} taken as the model's {theirs}")
+        column[:] = [spelled.get(word, word) for word in column.tolist()]
     unseen = [word for word in words if word not in spelled]
+    for word, match in _alike(unseen, known).items():
+        if match:
+            raise ValueError(
+                f"{path}: column {quoted(name)} has {quoted(word)}, which may be the model's "
+                f"{listed(match)}; write it as one of those"
+            )
     if unseen and not expects_new:
-        note = f"column {quoted(name)}: the model never saw {listed(unseen)}, taken as missing"
-        if table.form.get("encoding") == "cp1252" and not "".join(unseen).isascii():
-            note += "; if those letters look wrong, give --encoding"
-        console.notice(note)
+        console.notice(
+            f"column {quoted(name)}: the model never saw {listed(unseen)}, taken as missing"
+        )
 
 
 def _is_training_data(model: Any, table: Table) -> bool:

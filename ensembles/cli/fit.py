@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..base.wording import counted, listed, quoted
+from ..base.wording import counted, in_columns, listed, quoted
 from ..data.text import clean
 from ..estimators.saving import write_model
 from ..io.tables import Table, read_table
@@ -49,7 +50,7 @@ def run(args: Namespace) -> None:
     samples_groups = groups is not None and method.samples_rows and not args.balance
     out_of_bag = samples_groups or (groups is None and (method.samples_rows or args.balance))
     model = _estimator(args, table, target, samples_groups)
-    console.notice(*table.notes, *target.notes)
+    console.notice(*table.notes, *target.notes, *_codes_for_missing(table, target))
     if (target.y == target.y[0]).all():
         console.notice("warning: the target is the same in every row; is it the right --target?")
 
@@ -92,6 +93,26 @@ def _groups(table: Table, args: Namespace) -> np.ndarray | None:
     if len(codes) < 2:
         raise ValueError(f"--groups {quoted(name)} has one group, and judging needs another")
     return np.array([codes[group] for group in names])
+
+
+def _codes_for_missing(table: Table, target: Target) -> Iterator[str]:
+    """Point out a value such as -200 that fills many cells, and lies far from all the others."""
+    columns = table.columns | ({} if target.task == CLASSIFICATION else {table.target: target.y})
+    found: dict[float, list[str]] = {}
+    for name, column in columns.items():
+        if column.dtype != float:
+            continue
+        values, counts = np.unique(column[~np.isnan(column)][:100_000], return_counts=True)
+        for end, rest in [(0, values[1:]), (-1, values[:-1])] if len(values) > 5 else ():
+            is_far = np.abs(rest - values[end]).min() > np.ptp(rest)
+            is_far |= end == 0 and values[0] <= -99 and rest[0] >= 0
+            if is_far and values[end] != 0 and counts[end] >= max(3, counts.sum() / 200):
+                found.setdefault(float(values[end]), []).append(str(name))
+    for value, names in found.items():
+        yield (
+            f"warning: {value:.15g} fills many cells of {in_columns(names)}, far from the other "
+            f"values; if it stands for a missing one, give --missing={value:.15g}"
+        )
 
 
 def _estimator(args: Namespace, table: Table, target: Target, samples_groups: bool) -> Any:
@@ -168,7 +189,7 @@ def _report(args: Namespace, table: Table, target: Target, found: Assessment) ->
 
 def _has_many_levels(table: Table, name: str) -> bool:
     levels = set(table.columns[name].tolist()) - {None}
-    return len(levels) >= _MANY_LEVELS and name not in table.id_columns
+    return len(levels) >= _MANY_LEVELS
 
 
 def _show(report: dict[str, Any], found: Assessment) -> None:

@@ -15,6 +15,10 @@ from ..base import checks
 from ..base.arrays import Array
 from .cells import check_shape, is_arrow_dictionary, values_of
 
+# pandas' periods that are a number of NumPy's units.
+_PERIODS = {"period[Y-DEC]": (1, "Y"), "period[Q-DEC]": (3, "M"), "period[M]": (1, "M")}
+_PERIODS |= {"period[D]": (1, "D"), "period[h]": (1, "h")}
+
 
 class Column(NamedTuple):
     name: Any
@@ -25,15 +29,47 @@ class Column(NamedTuple):
 
 
 def declaring(values: Array, **facts: Any) -> Array:
-    """Give an array a type that says `categorical=True`, or its `zone`, as a frame's column can."""
+    """Give an array a type that says `categorical=True`, its `order` or its `zone`."""
     return values.astype(np.dtype(values.dtype.str, metadata=facts))
+
+
+def is_declared(values: Array) -> bool:
+    return "categorical" in (values.dtype.metadata or ())
+
+
+def pandas_index(table: Any) -> list[Any]:
+    """Name the columns in which an Arrow table keeps pandas' index."""
+    return (table.schema.pandas_metadata or {}).get("index_columns", [])
+
+
+def arrow_values(table: Any, j: int) -> Array:
+    """Return a column of an Arrow table as an array that declares what the column did.
+
+    Parquet keeps categories only of text, so pandas' record of the frame has a say too.
+    """
+    series, name = table.column(j), table.field(j).name
+    records = (table.schema.pandas_metadata or {}).get("columns", ())
+    saved: dict[str, Any] = next((one for one in records if one.get("field_name") == name), {})
+    if "binary" in str(series.type):  # some programs store text so
+        series = series.cast("string")
+    is_categorical, order = _declared(series)
+    if saved.get("pandas_type") == "categorical" and not is_categorical:
+        is_categorical = True
+        if saved["metadata"]["ordered"]:
+            order = tuple(sorted(series.drop_null().unique().to_pylist()))
+    if is_categorical:
+        return declaring(np.array(series.to_pylist(), object), categorical=True, order=order)
+    values = np.array(values_of(series))
+    if unit := _PERIODS.get(saved.get("numpy_type", "")):  # counted from 1970, as NumPy's are
+        return (values * unit[0]).astype(f"datetime64[{unit[1]}]")
+    return declaring(values, zone=zone) if (zone := _zone(series)) else values
 
 
 def without_index(X: Any, features: Collection[str] | None = None) -> Any:
     """Drop the columns in which an Arrow table keeps pandas' index, unless they are `features`."""
     if not hasattr(X, "column_names"):
         return X
-    index = (X.schema.pandas_metadata or {}).get("index_columns", ())
+    index = pandas_index(X)
     kept = [name for name in X.column_names if name not in index or name in (features or ())]
     return X if len(kept) == len(X.column_names) else X.select(kept)
 
@@ -142,7 +178,8 @@ def _declared(series: Any) -> tuple[bool, tuple[Any, ...] | None]:
     if getattr(kind, "ordered", False) or type(kind).__name__ == "Enum":
         return True, tuple(kind.categories.to_list())
     if isinstance(kind, np.dtype):
-        return "categorical" in (kind.metadata or ()), None
+        facts = dict(kind.metadata or {})
+        return "categorical" in facts, facts.get("order")
     return type(kind).__name__ in ("CategoricalDtype", "Categorical"), None
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any, Literal
 
 import numpy as np
@@ -60,36 +60,43 @@ def is_code(text: str) -> bool:
     return _CODE.fullmatch(text) is not None
 
 
-def kind_of_text(name: Any, distinct: Iterable[Any]) -> str | None:
+def kind_of_text(name: Any, distinct: Collection[Any]) -> str | None:
     """Tell from its distinct values whether a column of text holds a "number", "date" or "time".
 
     Return None for categories. Refuse numbers and dates that cannot be read for certain, since
     they would be useless as categories.
     """
     texts = [cell.strip() for cell in distinct if isinstance(cell, str) and not means_missing(cell)]
-    if not texts or any(map(is_code, texts)):
+    if not texts:  # perhaps numbers, with a word for the missing ones
+        return "number" if any(isinstance(cell, int | float) for cell in distinct) else None
+    if any(map(is_code, texts)):
         return None
     for kind, pattern in ("number", _NUMBER), ("date", _ISO_DATE), ("time", _ISO_TIME):
         if all(map(pattern.fullmatch, texts)):
             return kind
-    if len(texts) > MANY_LEVELS:
-        _refuse_quantities(name, sorted(texts))
+    if unread := unread_quantity(sorted(texts)):
+        what, example = unread
+        function = "to_datetime" if what == "dates" else "to_numeric"
+        raise ValueError(
+            f"column {name!r} of X holds {what} as text, but {example!r:.80} cannot be read for "
+            f"certain: convert the column, as pandas.{function} does, or if categories are "
+            "meant give it a categorical type or name it in categorical_features"
+        )
     return None
 
 
-def _refuse_quantities(name: Any, texts: list[str]) -> None:
+def unread_quantity(texts: list[str]) -> tuple[str, str] | None:
+    """If many texts look like "dates" or "numbers", say which, with one that is not plain."""
+    if len(texts) <= MANY_LEVELS or any(map(is_code, texts)):
+        return None
     some = texts[:: max(1, len(texts) // _MOST_LOOKED_AT)]
-    for what, dressed, plain, function in [
-        ("dates", _DRESSED_DATE, _ISO_DATE, "to_datetime"),
-        ("numbers", _DRESSED_NUMBER, _NUMBER, "to_numeric"),
+    for what, dressed, plain in [
+        ("dates", _DRESSED_DATE, _ISO_DATE),
+        ("numbers", _DRESSED_NUMBER, _NUMBER),
     ]:
         if sum(dressed.fullmatch(text) is not None for text in some) >= 0.9 * len(some):
-            unread = next(text for text in texts if not plain.fullmatch(text))
-            raise ValueError(
-                f"column {name!r} of X holds {what} as text, but {unread!r:.80} cannot be read for "
-                f"certain: convert the column, as pandas.{function} does, or if categories are "
-                "meant give it a categorical type or name it in categorical_features"
-            )
+            return next(((what, text) for text in texts if not plain.fullmatch(text)), None)
+    return None
 
 
 def numbers_from_text(values: Array, name: str) -> Array:

@@ -15,7 +15,7 @@ from ..data.targets import codes_in, target_table
 from ..estimators.single_trees import Tree
 from ..estimators.tasks import Classifier
 from ..inspection.replay import split_order
-from ..model.holder import model_of
+from ..model.holder import model_of, on_numbers
 from ..model.model import Model
 from . import style
 from ._trees import require_tree
@@ -212,6 +212,7 @@ def regions(
     xs, ys = (np.linspace(*limits(column), resolution + 1) for column in points.T)
     across, up = np.meshgrid((xs[:-1] + xs[1:]) / 2, (ys[:-1] + ys[1:]) / 2)
     grid = np.column_stack([across.ravel(), up.ravel()])
+    model = on_numbers(model)  # the grid has dates as seconds
     cells = codes_in(model.predict(grid), classes, "the prediction").reshape(across.shape)
     difficult = None
     if alpha is not None and fitted.size > 1 and len(classes) > 1:

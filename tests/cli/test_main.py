@@ -51,7 +51,7 @@ def test_the_manual_names_every_flag(run, command):
         ("fit classes.csv --out m --method tree --trees 5", "one tree"),
         ("fit classes.csv --out m --target nothing", "'label'"),
         ("fit absent.csv --out m", "absent.csv"),
-        ("fit . --out m", "cannot be read"),
+        ("fit . --out m", "is a folder"),
         ("fit absent.csv --out absent/m", "does not exist"),
         ("fit classes.csv --out .", "folder"),
         ("fit classes.csv --out -", "file name"),

@@ -13,6 +13,7 @@ from ensembles.experiments.paper import PUBLISHED, half_splits
 SMALL = "--trees 20 --splits 3"
 
 
+@pytest.mark.slow
 def test_the_full_experiment_meets_the_published_table(run):
     """A mean of 100 splits has a tenth of the published spread, so at a fixed seed a miss by the
     whole spread is no accident. Too few trees are the negative control."""
@@ -35,7 +36,10 @@ def test_the_table_stands_beside_the_published_one_with_three_figures(run):
     image = pytest.importorskip("matplotlib.image")
     lines = run(f"paper {SMALL} --method class_switching --out new/figures").out.splitlines()
     below_sonar = lines[[line.split(" ")[0] for line in lines].index("Sonar") + 1]
-    assert " ".join(below_sonar.split()) == "published 9.5 ± 3.0 47.5 ± 16.6 16.9 ± 4.7 19.9 ± 4.5"
+    assert (
+        " ".join(below_sonar.split())
+        == "published 9.5 +/- 3.0 47.5 +/- 16.6 16.9 +/- 4.7 19.9 +/- 4.5"
+    )
     assert "class-switching" in lines[0]
     for number in 1, 2, 3:
         assert image.imread(f"new/figures/figure{number}.png").std() > 0.01

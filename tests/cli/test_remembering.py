@@ -30,14 +30,40 @@ def test_the_models_spelling_of_a_category(run):
     assert predictions(outcome) == ["a", "b"] and "taken as the model's" in outcome.err
     X = {"town": [" New\xa0York", "oslo", "Oslo"]}
     ensembles.save(ensembles.DecisionTreeClassifier().fit(X, list("abc")), "m.npz")
-    outcome = predict(run, "town,x\nnew york,1\noslo,1\nOslo,1\nOSLO,1\n")
-    assert predictions(outcome)[:3] == list("abc") and "never saw 'OSLO'" in outcome.err
+    outcome = predict(run, "town,x\nnew york,1\noslo,1\nOslo,1\n")
+    assert predictions(outcome) == list("abc")
+    assert "may be the model's 'Oslo', 'oslo'" in predict(run, "town,x\nOSLO,1\n").err
 
 
-@pytest.mark.parametrize("encoding", ["cp1251", "utf-8", "utf-16"])
-def test_the_models_encoding(run, encoding):
+def test_a_code_that_lost_its_zeros_is_the_models_category(run):
+    fit(run, "zip,y\n" + "007,a\n012,b\n5,c\n" * 10, "--text zip")
+    assert predictions(predict(run, "zip\n7\n12.0\n05\n")) == list("abc")
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-16", "utf-16-le"])
+def test_other_encodings_are_never_guessed(run, encoding):
     fit(run, "c,y\n" + "да,a\nнет,b\n" * 10, "--encoding cp1251", "cp1251")
-    assert predictions(predict(run, "c\nда\nнет\n", encoding=encoding)) == ["a", "b"]
+    assert predictions(predict(run, "c\nда\nнет\n")) == ["a", "b"]
+    assert "cp1252 or utf-16" in predict(run, "c\nда\nнет\n", encoding=encoding).refusal
+    told = predict(run, "c\nда\nнет\n", f"--encoding {encoding}", encoding=encoding)
+    assert predictions(told) == ["a", "b"]
+
+
+@pytest.mark.parametrize(("form", "answer"), [("%d/%m/%Y", "2"), ("%m/%d/%Y", "1")])
+def test_the_fit_settles_day_and_month(run, form, answer):
+    days = (np.datetime64("2024-01-01") + np.arange(60)).tolist()
+    fit(run, "day,y\n" + "".join(f"{day:{form}},{day.month}\n" for day in days))
+    assert predictions(predict(run, "day\n01/02/2024\n")) == [answer]
+    assert predictions(predict(run, "day\n10/02/2024\n", "--day-first")) == ["2"]
+    assert "--day-first" in predict(run, "day\n01.02.2024\n").refusal
+
+
+def test_a_code_for_missing_values_is_pointed_out(run, write):
+    x = np.random.default_rng(0).normal(20, 5, 200).round(1)
+    write("t.csv", x=np.where(np.arange(200) % 9, x, -200), skewed=np.exp(x).round(), y=x)
+    said = run("fit t.csv --out m.npz --trees 5").err
+    assert "-200 fills many cells of column 'x'," in said and said.count("fills") == 1
+    assert "fills" not in run("fit t.csv --out m.npz --trees 5 --missing=-200").err
 
 
 def test_the_models_decimal_mark(run):
@@ -71,7 +97,7 @@ def test_the_day_after_the_last_is_like_the_last(run):
     fit(run, "day,y\n" + "".join(f"{day},{y}\n" for y, day in enumerate(days[:-1])))
     (from_shell,) = map(float, predictions(predict(run, f"day\n{days[-1]}\n")))
     assert from_shell > 95 and from_shell == ensembles.load("m.npz").predict({"day": days[-1:]})
-    assert "not a date" in predict(run, "day\n10/04/2024\n").refusal
+    assert "not a date" in predict(run, "day\n10th April\n").refusal
 
 
 def test_kept_columns_are_as_written_and_never_formulas(run):

@@ -37,7 +37,7 @@ REFUSED_FITS = (
 # Public names that take no model, or only tell its shape.
 NO_MODEL = {
     *("n_features_in_", "feature_names_in_", "n_outputs_", "max_features_", "estimator_"),
-    "get_metadata_routing",
+    *("get_metadata_routing", "Node", "Split", "NotFittedError"),
     *("plot.error_by_margin", "plot.error_factorization", "plot.factorization", "plot.intervals"),
     *("plot.error_curve", "plot.kappa_error", "plot.margins", "plot.vote_convergence"),
     *("plot.bias_variance", "plot.fits", "plot.variance_sources", "plot.sweep"),
@@ -77,6 +77,7 @@ def is_listed(error, refusals):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", [pytest.param(name, marks=USES[name].marks) for name in USES])
+@pytest.mark.slow
 def test_the_answer_is_right_or_a_listed_refusal(name, tools):
     use, outcomes = USES[name], Counter()
 

@@ -326,7 +326,7 @@ def c_export(draft, model, tools):
 # The cluster and the shell.
 
 
-@use("cluster.fit", "cluster.predict", needs=["predict"], marks=[pytest.mark.slow])
+@use("cluster.fit", "cluster.predict", needs=["predict"])
 def on_a_cluster(draft, model, tools):
     remote = cluster.fit(draft.unfitted(), draft.X, draft.y, tools.client, **draft.arguments)
     assert bits_of(remote) == bits_of(model)
@@ -537,14 +537,14 @@ def in_words(draft, model, tools):
             assert draft.fit(ccp_alpha=path.ccp_alphas[-1] + 1e-6).get_n_leaves() == 1
 
 
-@use("plot_tree", "plot.tree", marks=[pytest.mark.slow])
+@use("plot_tree", "plot.tree")
 def pictures_of_a_tree(draft, model, tools):
     tree = members_of(model)[0]
     assert len(en.plot_tree(tree, ax=Figure().subplots())) >= tree.tree_.node_count
     assert len(plot.tree(tree, max_depth=99, ax=Figure().subplots()).texts) >= tree.tree_.node_count
 
 
-@use("plot.split_gains", marks=[pytest.mark.slow], refusals=["no split", "cuts at random"])
+@use("plot.split_gains", refusals=["no split", "cuts at random"])
 def pictures_of_gains(draft, model, tools):
     tree, options = members_of(model)[0], given(draft, "sample_weight", "groups")
     panels = plot.split_gains(tree, draft.X, draft.y, **options)
@@ -555,7 +555,6 @@ def pictures_of_gains(draft, model, tools):
     "plot.regions",
     "plot.partition",
     "plot.growth",
-    marks=[pytest.mark.slow],
     needs=["score"],
     refusals=["one output"],
 )

@@ -10,6 +10,8 @@ import pytest
 
 from tests.course.lessons import EXAMPLES, build
 
+pytestmark = pytest.mark.slow
+
 each_lesson = pytest.mark.parametrize("lesson", build.LESSONS, ids=lambda path: path.stem)
 
 # A notebook closes each figure as it shows it.

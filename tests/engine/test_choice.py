@@ -15,6 +15,8 @@ from tests.engines import bits_of
 from tests.estimators.kinds import KINDS, answers, data, make
 from tests.processes import finish, output_of, start
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(ensembles.__file__).parents[1]
 SMALL_JOB = """
 import sys, ensembles

@@ -9,10 +9,12 @@ import pytest
 import ensembles
 from tests.processes import finish, output_of, start
 
+pytestmark = pytest.mark.slow
+
 # A small kernel whose callee is in another file. It prints its result and how often it compiled.
 PROBE = """
 import numpy as np
-from ensembles.kernels.columns import digest_table
+from ensembles.engine.kernels.columns import digest_table
 print(digest_table(np.arange(9, dtype=np.uint64))[0], sum(digest_table.stats.cache_misses.values()))
 """
 ON_KERNELS = {"ENSEMBLES_ENGINE": "numba"}
@@ -49,7 +51,7 @@ def test_the_cache_is_shared_mended_and_renewed(install):
         file.write_bytes(damaged)
         assert finish(start(PROBE, install)) == [value, "1"]
 
-    callee = install / "ensembles/kernels/random.py"
+    callee = install / "ensembles/engine/kernels/random.py"
     times = callee.stat().st_atime, callee.stat().st_mtime
     callee.write_text(callee.read_text().replace("U(31)", "U(3) " + " "))
     os.utime(callee, times)
@@ -60,7 +62,7 @@ def test_the_cache_is_shared_mended_and_renewed(install):
 
 def test_no_writable_folder(install):
     # Files where the folders would be: unlike permissions, that stops root as well.
-    (install / "ensembles/kernels/__pycache__").touch()
+    (install / "ensembles/engine/kernels/__pycache__").touch()
     (home := install / "home").touch()
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"], str(home))
     assert finish(start(PROBE, install, **nowhere))[1] == "1"
@@ -73,9 +75,9 @@ def test_kernels_are_read_from_a_folder_that_cannot_be_written(install):
     assert finish(start(refusing + PROBE, install))[1] == "0"
 
 
-@pytest.mark.parametrize("imported", ["engine", "kernels.random"])
+@pytest.mark.parametrize("imported", ["engine", "engine.kernels.random"])
 def test_an_edit_after_the_import_never_leaves_the_wrong_code_on_disk(install, imported):
-    source = install / "ensembles/kernels/random.py"
+    source = install / "ensembles/engine/kernels/random.py"
     before = source.read_text()
     after = before.replace("U(31)", "U(3)")
     edit = f"import ensembles.{imported}\nopen({str(source)!r}, 'w').write({after!r})\n"

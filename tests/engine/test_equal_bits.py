@@ -62,6 +62,7 @@ def weights(rng, n):
 
 @settings(max_examples=200)
 @given(st.integers(0, 2**32), parameters, samplers, st.sampled_from(["gini", "entropy"]))
+@pytest.mark.slow
 def test_classifiers(seed, parameters, randomizers, criterion):
     rng = np.random.default_rng(seed)
     X, n_outputs = table(rng), rng.choice([1, 1, 1, 2])
@@ -88,6 +89,7 @@ def test_classifiers(seed, parameters, randomizers, criterion):
 @pytest.mark.parametrize("criterion", ["squared_error", "poisson", "absolute_error"])
 @settings(max_examples=80)
 @given(st.integers(0, 2**32), parameters, samplers)
+@pytest.mark.slow
 def test_regressors(criterion, seed, parameters, randomizers):
     rng = np.random.default_rng(seed)
     X, n_outputs = table(rng)[:150], rng.choice([1, 1, 3])

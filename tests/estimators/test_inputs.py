@@ -40,7 +40,7 @@ TABLES = [sparse.csr_matrix, sparse.coo_array, sparse.dok_array, pd.DataFrame, p
 
 
 def compiled():
-    modules = [m for name, m in sys.modules.items() if name.startswith("ensembles.kernels.")]
+    modules = [m for name, m in sys.modules.items() if name.startswith("ensembles.engine.kernels.")]
     kernels = [k for module in modules for k in vars(module).values() if hasattr(k, "signatures")]
     assert kernels or INTERPRETED
     return {kernel.__name__: len(kernel.signatures) for kernel in kernels}

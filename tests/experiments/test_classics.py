@@ -10,6 +10,8 @@ import pytest
 
 from tests.plot.looking import assert_fit_for_a_slide, pyplot
 
+pytestmark = pytest.mark.slow
+
 CLASSICS = Path(__file__).parents[2] / "examples" / "classics"
 
 

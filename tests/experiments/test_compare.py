@@ -50,8 +50,8 @@ def test_bad_input():
         compare(tree, ensembles.DecisionTreeRegressor(), *[X, np.arange(len(X)) % 2] * 2)
     with pytest.raises(TypeError, match="second must be"):
         compare(tree, None, *LABELS)
-    with pytest.raises(TypeError, match="metric must be a function"):
-        compare(tree, tree, *LABELS, metric="accuracy")
+    with pytest.raises(ValueError, match="acuracy"):
+        compare(tree, tree, *LABELS, metric="acuracy")
     with pytest.raises(ValueError, match="one finite number"):
         compare(tree, tree, *LABELS, metric=lambda *_: np.nan)
     with pytest.raises(ValueError, match="y_test must have a value"):
@@ -66,3 +66,10 @@ def test_the_scale_of_the_targets_does_not_change_the_p_value(scale):
         compare(*pair, X, y * s, X_test, y_test * s, n_replicates=3) for s in (1, scale)
     )
     assert 0 < scaled.pvalue == plain.pvalue < 1
+
+
+def test_a_scorer_of_sweep_can_be_named():
+    pair = ensembles.RandomForestClassifier(3), ensembles.RandomForestClassifier(9)
+    by_name = compare(*pair, *LABELS, metric="accuracy", n_replicates=4)
+    errors = compare(*pair, *LABELS, n_replicates=4)
+    assert by_name.difference == pytest.approx(-errors.difference) != 0

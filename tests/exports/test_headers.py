@@ -22,6 +22,8 @@ from tests.exports.programs import STRICT, hard_rows, needs, needs_gcc, run_c
 from tests.io.models import RECIPES
 from tests.release.cases import as_released
 
+pytestmark = pytest.mark.slow
+
 WARNINGS = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow"]
 SENTINEL = 101  # stands for a missing integer
 

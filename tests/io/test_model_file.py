@@ -24,6 +24,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import ensembles as e
 from ensembles.datasets import load_sonar
+from ensembles.estimators import saving
 from ensembles.io.model_file import archive as model_file
 from ensembles.randomizers import Columns, GroupRows, Rows
 from tests.io.models import CLASSES, RECIPES, WORDS, X, assert_alike, contents, fitted
@@ -146,10 +147,10 @@ def test_a_scoring_function_leaves_its_result_and_its_name(again):
 
 def test_the_table_travels_with_the_model(path):
     table = {"columns": ["a", "é\0"], "target": None, "options": {"decimal": ","}}
-    model_file.write_model(fitted("tree"), path, table)
-    assert model_file.read_model(path)[1] == table
+    saving.write_model(fitted("tree"), path, table)
+    assert saving.read_model(path)[1] == table
     e.save(fitted("tree"), path)
-    assert model_file.read_model(path)[1] is None
+    assert saving.read_model(path)[1] is None
 
 
 class MyRows(Rows):

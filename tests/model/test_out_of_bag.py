@@ -169,7 +169,7 @@ def test_permutation_importance_by_hand():
         falls = [model.score(frame, y) - model.score(table, y) for table in shuffled]
         assert_allclose(by_name.importances[j, :2], falls)
     assert frame.equals(before)
-    assert repr(found).splitlines()[-1].split() == ["one", "0", "+/-", "0"]
+    assert repr(found).splitlines()[-1].split() == ["one", "0", "0"]
 
 
 @each(["forest", "forest regressor"])

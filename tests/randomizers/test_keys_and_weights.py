@@ -31,16 +31,16 @@ def test_keyed_counts_are_pinned():
     assert counts(KeyedRows(), 2, 10).tolist() == expected
 
 
-@pytest.mark.parametrize("size", [1e-300, 0.05, 1.0, 3, 100.0])
+@pytest.mark.parametrize("size", [1e-300, 0.05, 1.0, 3.0, 100.0])
 def test_a_keyed_count_is_the_poisson_quantile_of_the_rows_own_number(size):
     ids = np.random.default_rng(0).integers(2**64, size=500, dtype=np.uint64)
     numbers = [member.stream("rows").at(ids) for member in Theta(0)[:4]]
     assert_array_equal(counts(KeyedRows(size), 4, 500, ids=ids), poisson.ppf(numbers, size))
 
 
-@pytest.mark.parametrize("size", [0, -1.0, 101, np.nan, "1", True])
+@pytest.mark.parametrize("size", [0, -1.0, 101, np.nan, "1", True, 1])
 def test_a_keyed_size_is_a_mean_count(size):
-    with pytest.raises(ValueError, match="mean count of each row"):
+    with pytest.raises(ValueError, match="a fraction of the rows"):
         en.EnsembleClassifier(None, [KeyedRows(size)]).fit(X, Y)
 
 

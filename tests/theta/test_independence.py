@@ -22,6 +22,8 @@ from ensembles import Theta
 from ensembles.randomizers import BalancedRows, Draws, KeyedRows, StratifiedRows
 from tests.estimators.kinds import NearestNeighbour, col
 
+pytestmark = pytest.mark.slow
+
 FALSE_ALARM_RATE = 1e-6
 COMPARISONS = 1e6  # well above examples x instances x label pairs, with shrinking attempts
 

@@ -1,6 +1,5 @@
 """The quick way through a large file: `numpy.loadtxt`, for a block that can mean only one thing."""
 
-import re
 from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 from .cells import swap_marks
 from .columns import Parser
 from .options import SPACES
+from .rows import has_plain_cells
 
 _MAX_GAP_SPELLINGS = 8
 
@@ -32,13 +32,13 @@ def read_in_bulk(
     """What the careful way would give, or None unless each line is a row with plain numbers."""
     text = text.removesuffix("\n")
     lines = text.split("\n")
-    if not numbers or any(parser.is_percent.get(names[j], True) for j in numbers):
+    if not numbers or any(parser.units.get(names[j], True) for j in numbers):
         return None
     if delimiter == SPACES or (parser.decimal is None and "." in text):
         return None
     if {line.count(delimiter) for line in lines} != {len(names) - 1}:
         return None
-    if not _has_plain_cells(text, delimiter):
+    if not has_plain_cells(text, delimiter):
         return None
     try:
         values = parser.without_codes(_numbers(text, delimiter, numbers, parser))
@@ -49,14 +49,6 @@ def read_in_bulk(
         return None
     cells = _load(lines, delimiter, texts, object).tolist() if texts else []
     return ParsedRows(dict(zip(numbers, values, strict=True)), dict(zip(texts, cells, strict=True)))
-
-
-def _has_plain_cells(text: str, delimiter: str) -> bool:
-    """Tell whether no cell starts with a space, and quotes only stand around whole cells."""
-    inside = rf"[^{re.escape(delimiter)}\n]"
-    is_padded = re.search(rf" (?<!{inside} )", text)
-    quoted = re.findall(rf'"(?<!{inside}")[^{re.escape(delimiter)}\n"]*"(?!{inside})', text)
-    return not is_padded and text.count('"') == 2 * len(quoted)
 
 
 def _numbers(text: str, delimiter: str, columns: list[int], parser: Parser) -> np.ndarray:

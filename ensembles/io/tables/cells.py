@@ -1,18 +1,16 @@
 """What one cell means: a number, a date, a missing value or a word."""
 
-import datetime
 import math
 import re
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from ...data.text import MISSING_AMONG_NUMBERS, MISSING_ANYWHERE, clean
+from .dates import looks_like_date
 
 _SWAPPED = bytes.maketrans(b".,", b",.")
 _TYPOGRAPHIC = str.maketrans("−－＋．，\xa0", "--+., ")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([, '’\u2009\u202f])\d{3}(?:\1\d{3})*(?:\.\d*)?")
-_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d.{0,22})?)?")
+UNITS = re.compile(r"%$|(?<![\d.,])[$€£¥] ?| ?[$€£¥]$")
 
 
 def swap_marks(text: str) -> str:
@@ -33,6 +31,9 @@ def to_number(cell: str, decimal: str) -> tuple[float | None, str]:
     try:
         return float(cell), ""
     except ValueError:
+        cell, n_units = UNITS.subn("", cell, 1)
+        if n_units and not UNITS.search(cell):
+            return to_number(cell, ".")
         grouped = _GROUPED.fullmatch(cell)
         return (float(cell.replace(grouped[1], "")), grouped[1]) if grouped else (None, "")
 
@@ -49,28 +50,17 @@ def is_number(cell: str) -> bool:
     return not math.isnan(any_number(cell))
 
 
-def to_date(cell: str) -> np.datetime64 | None:
-    """Return the time of an ISO month, day or moment; in UTC if it names a zone."""
-    if not (match := _ISO_DATE.fullmatch(cell)):
-        return None
-    try:
-        moment = datetime.datetime.fromisoformat(cell if match[1] else cell + "-01")
-        offset = moment.utcoffset() or datetime.timedelta()
-        return np.datetime64(moment.replace(tzinfo=None) - offset, "us")
-    except (ValueError, OverflowError):
-        return None
-
-
 def is_value(cell: str) -> bool:
-    return is_number(cell) or to_date(cell) is not None
+    return is_number(cell) or looks_like_date(cell)
 
 
 class MissingWords:
-    """Which clean cells are missing, given the user's list if there is one."""
+    """Which clean cells are missing. A file with types needs no word for that among words."""
 
-    def __init__(self, given: Sequence[str] | None) -> None:
+    def __init__(self, given: Sequence[str] | None, has_types: bool = False) -> None:
         self.given = None if given is None else frozenset(map(clean, given))
-        self.among_words = MISSING_ANYWHERE if self.given is None else self.given | {""}
+        usual = frozenset({""}) if has_types else MISSING_ANYWHERE
+        self.among_words = usual if self.given is None else self.given | {""}
 
     def among_numbers(self, cell: str) -> bool:
         return cell in self.among_words or cell.lower() in MISSING_AMONG_NUMBERS

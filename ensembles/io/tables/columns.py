@@ -11,15 +11,17 @@ import numpy as np
 
 from ...base.wording import counted, listed, on_lines, quoted
 from ...data.columns import declaring
-from ...data.text import clean, loosely
-from ...data.times import LOCAL, NO_ZONE, UTC, zones_of
-from .cells import MissingWords, any_number, swap_marks, to_date, to_number
+from ...data.text import clean, loosely, unread_quantity
+from ...data.times import LOCAL, NO_ZONE, UTC, zone_of_cell
+from . import dates
+from .cells import UNITS, MissingWords, any_number, swap_marks, to_number
 from .table import is_missing
 
 AS_TEXT = "; or read the column as categories with --text, or leave it out with --drop"
 
 # A target with more distinct numbers than this is a quantity, in which a word is a fault.
 _MAX_NUMBERED_CLASSES = 20
+_EXAMPLES = {"date": "2024-12-31", "time": "10:30", "duration": "26:30:00"}
 _DRESSED_NUMBER = re.compile(r"[-+(<>~$€£¥ ]{0,4}\d[-\d.,:/ T]{0,30}[^\d]{0,6}")
 
 
@@ -41,7 +43,9 @@ class Parser:
     settled_marks: str  # those that set off decimals even in 1.234 or 1,234
     words: dict[str, float]  # those that stand for a number, in lower case
     second_header: int | None = None  # a line below the header that holds no number
-    is_percent: dict[str, bool] = field(default_factory=dict)
+    day_first: bool | None = None  # as the user says
+    date_formats: dict[str, str] = field(default_factory=dict)  # by column; at first the fit's
+    units: dict[str, str] = field(default_factory=dict)  # by column: "", "%" or a currency's sign
     gaps: dict[str, str] = field(default_factory=dict)  # "nan" for each missing number as written
     gaps_in_text: set[str] = field(default_factory=set)
     grouped: str | None = None  # a number whose thousands are set off
@@ -75,11 +79,11 @@ class Parser:
             distinct = list(dict.fromkeys(cells))[:100]
             if self.missing.mostly_values(map(clean, distinct)):
                 self.find_decimal([column])
-        values = None if self.is_percent.get(column.name) else self._plain_numbers(cells)
+        values = None if self.units.get(column.name) else self._plain_numbers(cells)
         if values is None:
             values = _by_cell(cells, lambda cell: self._number(cell, column.name), float)
         elif not np.isnan(values).all():
-            self.is_percent[column.name] = False
+            self.units[column.name] = ""
         return self.without_codes(values)
 
     def _plain_numbers(self, cells: Sequence[str]) -> np.ndarray | None:
@@ -110,8 +114,7 @@ class Parser:
             return self.words.get(cell.lower(), math.inf)
         if separator:
             self.grouped = self.grouped or cell
-        is_percent = cell.endswith("%")
-        return value if self.is_percent.setdefault(name, is_percent) == is_percent else math.inf
+        return value if self.units.setdefault(name, _unit(cell)) == _unit(cell) else math.inf
 
     def numbers(self, column: Cells, hint: str) -> np.ndarray:
         values = self.parse(column)
@@ -119,18 +122,51 @@ class Parser:
             raise ValueError(self._fault(column, np.isinf(values), hint))
         return values
 
-    def dates(self, column: Cells, hint: str) -> np.ndarray:
-        values = _by_cell(column.cells, lambda cell: to_date(clean(cell)), "datetime64[us]")
-        for row in np.flatnonzero(np.isnat(values)).tolist():
-            if not self.missing.among_numbers(clean(column.cells[row])):
-                problem = "is not a date like 2024-12-31; correct it, or list it after --missing"
-                raise ValueError(f"{column.place(row)} {problem}{hint}")
-        zones = zones_of(np.array(list(set(column.cells)), object), "date")
-        return (
-            values
-            if zones <= {NO_ZONE}
-            else declaring(values, zone=LOCAL if LOCAL in zones else UTC)
-        )
+    def times(self, column: Cells, kind: str, hint: str) -> np.ndarray:
+        """Read a column of this `kind`: "date", "time" or "duration"."""
+        cleaned = {cell: clean(cell) for cell in dict.fromkeys(column.cells)}
+        cells = [cell for cell in cleaned.values() if not self.missing.among_numbers(cell)]
+        if kind == "date":
+            known: dict[str, Any] = self._dates(column, cells, hint)
+        else:
+            known = {
+                cell: (dates.to_time if kind == "time" else dates.to_duration)(cell)
+                for cell in cells
+            }
+        for written, cell in cleaned.items():
+            if known.get(cell) is None and not self.missing.among_numbers(cell):
+                example = next(filter(known.get, known), _EXAMPLES[kind])
+                raise ValueError(
+                    f"{column.place(column.cells.index(written))} is not a {kind} like {example}; "
+                    f"correct it, or list it after --missing{hint}"
+                )
+        if kind != "date":
+            return _by_cell(column.cells, lambda cell: known.get(cleaned[cell]), object)
+        zones = {zone_of_cell(moment, kind) for moment in known.values()}
+        in_utc = {cell: _in_utc(moment) for cell, moment in known.items()}
+        values = _by_cell(column.cells, lambda cell: in_utc.get(cleaned[cell]), "datetime64[us]")
+        zone = LOCAL if LOCAL in zones else UTC
+        return values if zones <= {NO_ZONE} else declaring(values, zone=zone)
+
+    def _dates(self, column: Cells, cells: list[str], hint: str) -> dict[str, Any]:
+        """Read the cells by the one format that they, the user or the fit leave."""
+        found = dates.readings(cells, self.day_first)
+        form = self.date_formats.get(column.name, "")
+        if form not in found:
+            form = next(iter(found), "")
+            if any(other != found[form] for other in found.values()):
+                raise ValueError(
+                    f"{column.place(list(map(clean, column.cells)).index(cells[0]))} may have the "
+                    f"day or the month first; give --day-first or --month-first{hint}"
+                )
+        for cell, moment in found.get(form, {}).items():
+            if "%y" in form and moment.year >= 2050:
+                raise ValueError(
+                    f"column {quoted(column.name)}: {quoted(cell)} may be in {moment.year} or in "
+                    f"{moment.year - 100}; write its years with four digits{hint}"
+                )
+        self.date_formats[column.name] = form
+        return found.get(form, {})
 
     def text(self, column: Cells) -> np.ndarray:
         """Return strings, with None where missing."""
@@ -144,27 +180,34 @@ class Parser:
         values = _by_cell(column.cells, (meaning | dict.fromkeys(gaps)).get, object)
         return declaring(values, categorical=True)
 
-    def feature(self, column: Cells, is_text: bool) -> np.ndarray:
-        """Numbers or dates if all cells are, text if most are words, and an error in between."""
+    def feature(self, column: Cells) -> np.ndarray:
+        """Read numbers or times if all cells are, and text if most are words. Refuse the rest."""
         counts = Counter(map(clean, column.cells))
         cells = [cell for cell in counts if not self.missing.among_numbers(cell)]
         total = sum(map(counts.__getitem__, cells))
-        dates = [cell for cell in cells if to_date(cell) is not None]
-        days = sum(counts[cell] for cell in dates if len(cell) > 7)  # 2011-12 may be a season
-        if dates and (len(dates) == len(cells) or 2 * days >= total):
-            return self.dates(column, AS_TEXT)
-        if is_text:
-            return self.text(column)
+        some = cells[:: len(cells) // 100 + 1]
+        dated = next(iter(dates.readings(some).values()), {})
+        days = sum(counts[cell] for cell in dated if len(cell) > 7)  # 2011-12 may be a season
+        if dated and (len(dated) == len(some) or 2 * days >= sum(map(counts.__getitem__, some))):
+            return self.times(column, "date", AS_TEXT)
+        for kind, read in ("time", dates.to_time), ("duration", dates.to_duration):
+            if cells and all(read(cell) is not None for cell in cells):
+                return self.times(column, kind, AS_TEXT)
         numbers = [cell for cell in cells if not math.isnan(any_number(cell))]
         if 2 * sum(map(counts.__getitem__, numbers)) >= total:
             return self.numbers(column, AS_TEXT)
         name, dressed = quoted(column.name), list(filter(_DRESSED_NUMBER.fullmatch, cells[:200]))
+        if unread := unread_quantity(cells):
+            place = column.place(list(map(clean, column.cells)).index(unread[1]))
+            raise ValueError(
+                f"{place} is among {unread[0]} that cannot be read; rewrite them{AS_TEXT}"
+            )
         if numbers:
             self.notes.append(f"column {name} mixes numbers with words, and is read as text")
         elif 2 * len(dressed) > len(cells[:200]):
             self.notes.append(
                 f"column {name} is read as text, since cells such as {quoted(dressed[0])} are no "
-                "plain numbers; save quantities as plain numbers, and dates like 2024-12-31"
+                "plain numbers; save quantities as plain numbers"
             )
         return self.text(column)
 
@@ -174,7 +217,7 @@ class Parser:
         values = np.full(len(column.cells), np.inf) if is_text else self.parse(column)
         absent, unread = np.isnan(values), np.isinf(values)
         if unread.any() or absent.all():
-            self.is_percent.pop(column.name, None)
+            self.units.pop(column.name, None)
             labels = self.text(column)
             absent = is_missing(labels)
         else:
@@ -214,8 +257,9 @@ class Parser:
         row = int(unread.argmax())
         cell, place = clean(column.cells[row]), column.place(row)
         value = any_number(cell)
-        if math.isfinite(value) and cell.endswith("%") != self.is_percent.get(column.name, False):
-            return f"{place} mixes percentages with plain numbers; write them all one way{hint}"
+        if math.isfinite(value) and _unit(cell) != self.units.get(column.name, ""):
+            mixed = "percentages" if "%" in (_unit(cell), self.units.get(column.name)) else "money"
+            return f"{place} mixes {mixed} with other numbers; write them all one way{hint}"
         if math.isfinite(value):
             return f"{place} has another decimal mark; use one, and give it with --decimal{hint}"
         if column.lines[row] == self.second_header:
@@ -230,6 +274,15 @@ class Parser:
             groups.setdefault(key(cell), []).append(cell)
         if alike := [listed(group) for group in groups.values() if len(group) > 1]:
             self.notes.append(f"column {quoted(name)}: {'; '.join(alike[:3])} {verdict}")
+
+
+def _unit(cell: str) -> str:
+    return match[0].strip() if (match := UNITS.search(cell)) else ""
+
+
+def _in_utc(moment: Any) -> Any:
+    offset = np.timedelta64(moment.utcoffset() or 0, "us")
+    return np.datetime64(moment.replace(tzinfo=None), "us") - offset
 
 
 def _has_marks(text: str) -> bool:

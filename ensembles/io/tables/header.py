@@ -8,6 +8,7 @@ from .names import Expected
 from .rows import Row
 
 _ENOUGH_ROWS = 10
+_SAY_WHICH = "give --header or --no-header"
 
 
 class HeaderJudge:
@@ -45,15 +46,21 @@ class HeaderJudge:
         return next(iter(shaped), 0)
 
     def is_wordy(self, row: Row) -> bool:
-        words, values = self._tally(row)
+        words, values = self._words_and_values(row)
         return len(words) > len(values)
 
     def is_header(self, row: Row, line: int, below: list[Row]) -> bool:
-        """Raises the question where the row could be either."""
+        """Tell whether the row holds names, and ask where it could hold either names or data."""
         is_from_pandas = len(row) > 2 and row == ["", *map(str, range(len(row) - 1))]
         if is_from_pandas or self.is_wordy(row):
             return True
-        words, values = self._tally(row)
+        # A frame without names is saved under 0, 1, 2, ..., which is data only in such columns.
+        is_numbered = len(row) > 2 and row == list(map(str, range(len(row))))
+        if is_numbered and (not self._expected or self._expected.is_numbered):
+            if all(any(other[j] == cell for other in below) for j, cell in enumerate(row)):
+                raise ValueError(f"line {line} may hold column names or data; {_SAY_WHICH}")
+            return True
+        words, values = self._words_and_values(row)
         recurring, novel = self._recurrence(row, below)
         if self._expected and not values and self._expected.is_strange(row, self._places):
             pass
@@ -74,11 +81,9 @@ class HeaderJudge:
         elif recurring > novel:
             return False
         among = f", as it has {quoted(words[0])} among numbers" if words else ""
-        raise ValueError(
-            f"line {line} may hold column names or data{among}; give --header or --no-header"
-        )
+        raise ValueError(f"line {line} may hold column names or data{among}; {_SAY_WHICH}")
 
-    def _tally(self, row: Row) -> tuple[list[str], dict[int, str]]:
+    def _words_and_values(self, row: Row) -> tuple[list[str], dict[int, str]]:
         """Return the words, and by column the values, that stand in columns of numbers or dates."""
         cells = {j: row[j] for j in self._numeric if j < len(row)}
         cells = {j: cell for j, cell in cells.items() if not self._missing.among_numbers(cell)}
@@ -100,12 +105,10 @@ class HeaderJudge:
 
 
 def _may_be_names(values: dict[int, str], novel: bool, below: list[Row]) -> bool:
-    """Tell if they run like years, dates, wavelengths or the column numbers that pandas writes."""
+    """Tell if they run like years, dates or wavelengths."""
     cells = list(values.values())
     if not below or len(set(cells)) < len(cells):
         return False
-    if len(cells) > 3 and cells == list(map(str, range(len(cells)))):
-        return True
     numbers = list(map(any_number, cells))
     in_order = len({before < after for before, after in pairwise(numbers)}) <= 1
     is_run = len(cells) > 2 or numbers[-1] - numbers[0] == 1

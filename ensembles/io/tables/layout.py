@@ -1,28 +1,26 @@
-"""Where the table stands in its file: delimiter, titles, header, rows of data and footer."""
+"""Where the table stands in its file: its delimiter, titles and header."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import islice, pairwise
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 from ...base.wording import counted, on_lines, quoted
 from ...data.text import clean
-from .bulk import ParsedRows
-from .cells import MissingWords, is_number, is_value
+from .cells import MissingWords, is_number
 from .header import HeaderJudge
 from .names import ID_NAME, ROW_NAMES, Expected, header_names
 from .options import DELIMITER_NAMES, SPACES, TableOptions, check_shape
-from .rows import RULE_SIGNS, InBulk, Row, extent, fits, is_blank, is_comment, split_blocks
+from .rows import Row, extent, fits, is_blank, is_comment
 from .source import Text
+from .typed import Sheet
 
 _SAMPLE_SIZE = 1 << 17
-_BLOCK_SIZE = 1 << 17  # characters: enough to repay a call of NumPy, and still within the cache
-_BLOCK_SIZE_PER_COLUMN = 1000
-_MAX_SAMPLE_ROWS, _MAX_TITLE_ROWS, _MAX_FOOTER_ROWS = 500, 100, 20
+_MAX_SAMPLE_ROWS, _MAX_TITLE_ROWS = 500, 100
 _EXCEL_HINT = re.compile(r'\ufeff?"?sep=([^\w\n".+-])"?[,;\t ]*\n')
 _BADLY_SPLIT = re.compile(r"[,;|\t]|^[-+.\d]+\s")
-_LABELLED = re.compile(r"[^\W\d][\w ]*:(\s|$)")  # as in "Source: survey"
+LABELLED = re.compile(r"[^\W\d][\w ]*:(\s|$)")  # as in "Source: survey"
 
 
 @dataclass
@@ -33,87 +31,18 @@ class Layout:
     first_line: int  # of the header, or else of the data
     sample: dict[int, Row]  # the first rows of data by line, with clean cells
     notes: list[str]
-    run_on: list[int] = field(default_factory=list)  # rows that take up several lines
-
-    def data(
-        self, text: Text, skipped: dict[str, list[int]], in_bulk: InBulk
-    ) -> Iterator[tuple[list[int], list[Row] | ParsedRows]]:
-        """Blocks of rows of data, with their lines. Other lines go to `skipped`, by their kind."""
-        width = len(self.names)
-        size = max(_BLOCK_SIZE, _BLOCK_SIZE_PER_COLUMN * width)
-        lines: list[int] = []
-        rows: list[Row] = []
-
-        def unless_rows_wait(block: str) -> ParsedRows | None:
-            return None if rows else in_bulk(block)
-
-        blocks = split_blocks(text.stream, self.delimiter, self.first_line, size, unless_rows_wait)
-        for starts, more in blocks:
-            if isinstance(more, ParsedRows) or (not rows and self._are_orderly(starts, more)):
-                yield starts[:-1], more
-                continue
-            for (line, following), row in zip(pairwise(starts), more, strict=True):
-                if self.header and line == self.first_line:
-                    continue
-                if is_blank(row):
-                    skipped["ruled lines" if extent(row) else "empty rows"].append(line)
-                    continue
-                if is_comment(row) and not fits(row, width):
-                    skipped["comments"].append(line)
-                    continue
-                if following > line + 1:
-                    self.run_on.append(line)
-                lines.append(line)
-                rows.append(row)
-            end = len(rows)  # what may be a footer waits to see whether data follows
-            while end > max(0, len(rows) - _MAX_FOOTER_ROWS) and self._may_be_footer(rows[end - 1]):
-                end -= 1
-            for line, row in zip(lines[:end], rows, strict=False):
-                if len(row) != width and not fits(row, width):
-                    raise _misfit(
-                        line, row, "the header has" if self.header else "others have", width
-                    )
-            if end:
-                yield lines[:end], rows[:end]
-            del lines[:end], rows[:end]
-        skipped["a footer"] += lines
-
-    def _are_orderly(self, starts: list[int], rows: list[Row]) -> bool:
-        """Return the usual block, told quickly: each line is one whole row of data."""
-        return (
-            starts[0] > self.first_line
-            and starts[-1] - starts[0] == len(rows)
-            and set(map(len, rows)) == {len(self.names)}
-            and all(row[0].strip(RULE_SIGNS) or not is_blank(row) for row in rows)
-            and not self._may_be_footer(rows[-1])
-        )
-
-    def _may_be_footer(self, row: Row) -> bool:
-        width = len(self.names)
-        if not fits(row, width):
-            is_alone = extent(row) == 1 and not is_value(clean(row[0]))
-            return is_alone or bool(_LABELLED.match(row[0]))
-        if extent(row) == width and self.delimiter != SPACES:
-            return False
-        # Padded by a spreadsheet, it differs from a row with gaps only by being a phrase.
-        upper = islice(self.sample.values(), len(self.sample) // 2 + 1)
-        is_alone = extent(row) == 1 or self.delimiter == SPACES
-        return is_alone and _is_phrase(row[0]) and not any(_is_phrase(top[0]) for top in upper)
+    beside: range = range(0)  # the columns that hold only remarks beside the table
 
 
-def _is_phrase(cell: str) -> bool:
-    return bool(_LABELLED.match(cell)) or (len(cell.split()) > 2 and not is_value(clean(cell)))
-
-
-def find_layout(text: Text, options: TableOptions, expected: Expected | None) -> Layout:
+def find_layout(text: Text | Sheet, options: TableOptions, expected: Expected | None) -> Layout:
     top, delimiter = (options.skip_lines or 0) + 1, options.delimiter
-    if hint := _EXCEL_HINT.match(_line(text, top)):
+    if hint := _EXCEL_HINT.match(text.line(top)):
         top, delimiter = top + 1, delimiter or hint[1]
     samples = {mark: _sample(text, mark, top) for mark in delimiter or DELIMITER_NAMES}
     delimiter = delimiter or _find_delimiter(samples, expected)
     lines, rows = list(samples[delimiter]), list(samples[delimiter].values())
     if not rows:
-        list(split_blocks(text.stream, delimiter, top, _BLOCK_SIZE))  # a fault may be the cause
+        list(text.rows(delimiter, top))  # a fault may be the cause
         raise ValueError("holds no table: it is empty" + (" after --skip-lines" if top > 1 else ""))
     check_shape(1, max(map(len, rows)))
 
@@ -129,26 +58,36 @@ def find_layout(text: Text, options: TableOptions, expected: Expected | None) ->
             f"skipped {on_lines(lines[:start])} above the table, starting "
             f"{quoted(' '.join(rows[0]).strip())} (--skip-lines overrides this)"
         )
+    beside = _beside(header[:width] if header else [], sample)
     first_line = lines[start] if start or header else top
-    return Layout(delimiter, header, names, first_line, sample, notes)
+    return Layout(delimiter, header, names, first_line, sample, notes, beside)
 
 
-def _line(text: Text, line: int) -> str:
-    text.stream.seek(0)
-    return next(islice(text.stream, line - 1, None), "")
+def _beside(header: Row, sample: dict[int, Row]) -> range:
+    """Find the last columns, if the first of them has no name and all hold little."""
+    first = width = len(header)
+    for j in reversed(range(1, width)):
+        n_filled = sum(bool(row[j]) for row in sample.values())
+        if 2 * n_filled > len(sample):
+            break
+        if not header[j] and n_filled <= 1 + len(sample) // 20:
+            first = j
+    return range(first, width)
 
 
-def _sample(text: Text, delimiter: str, top: int) -> dict[int, Row]:
+def _sample(text: Text | Sheet, delimiter: str, top: int) -> dict[int, Row]:
     """Return enough rows to judge by, by their lines."""
     sample: dict[int, Row] = {}
     try:
-        for lines, rows in split_blocks(text.stream, delimiter, top, _SAMPLE_SIZE):
+        for lines, rows in text.rows(delimiter, top):
             filled = (pair for pair in zip(lines, rows, strict=False) if not is_blank(pair[1]))
             sample |= {
                 line: list(map(clean, row)) for line, row in islice(filled, _MAX_SAMPLE_ROWS)
             }
             if len(sample) >= 24 or sum(map(len, sample.values())) > _SAMPLE_SIZE:
                 break
+    except UnicodeError:
+        raise
     except ValueError:
         pass  # reported when the body is read, if this delimiter is chosen
     return sample
@@ -156,7 +95,7 @@ def _sample(text: Text, delimiter: str, top: int) -> dict[int, Row]:
 
 def _usual_width(rows: list[Row]) -> int:
     """Return the commonest number of cells; among equals the last seen, since titles come first."""
-    plain = [row for row in rows if not (is_comment(row) or _LABELLED.match(row[0]))] or rows
+    plain = [row for row in rows if not (is_comment(row) or LABELLED.match(row[0]))] or rows
     return Counter(map(len, reversed(plain))).most_common(1)[0][0]
 
 
@@ -233,12 +172,12 @@ def _find_start(
             cells = list(filter(None, row))
             is_substantial = len(cells) > max(1, width / 2) and not is_comment(row)
             if is_substantial and (2 * sum(map(is_number, cells)) > len(cells) or not is_header):
-                raise _misfit(line, row, "the rows below have", width, lines[start] - 1)
+                raise misfit(line, row, "the rows below have", width, lines[start] - 1)
     if is_header:
         header = as_header(rows[start]) or rows[start]
         return start, header, max(extent(header), min(filled, len(header)), 1)
     if not fits(rows[start], width):
-        raise _misfit(lines[start], rows[start], "the rows below have", width, lines[start])
+        raise misfit(lines[start], rows[start], "the rows below have", width, lines[start])
     return start, None, width
 
 
@@ -250,10 +189,10 @@ def _name_rows(rows: dict[int, Row]) -> bool:
 
 
 def _check_row_names(
-    text: Text, header: Row, line: int, sample: dict[int, Row], mark: str, model: Expected | None
+    text: Any, header: Row, line: int, sample: dict[int, Row], mark: str, model: Expected | None
 ) -> None:
     """R quotes its row names, or else counts from 1. Otherwise the last name may be lacking."""
-    is_quoted = all(_line(text, at).lstrip("\ufeff").startswith('"') for at in [line, *sample][:2])
+    is_quoted = all(text.line(at).lstrip("\ufeff").startswith('"') for at in [line, *sample][:2])
     counts = all(row[0] == str(number) for number, row in enumerate(sample.values(), 1))
     is_known = model is not None and ROW_NAMES in (model.file_names or ())
     if not is_known and (
@@ -265,7 +204,7 @@ def _check_row_names(
         )
 
 
-def _misfit(line: int, row: Row, others: str, width: int, n_titles: int = 0) -> ValueError:
+def misfit(line: int, row: Row, others: str, width: int, n_titles: int = 0) -> ValueError:
     found = max(extent(row), min(len(row), width))
     return ValueError(
         f"line {line} has {counted(found, 'cell')} where {others} {width}; correct or remove it, "

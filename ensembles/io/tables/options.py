@@ -6,6 +6,8 @@ from dataclasses import dataclass
 MAX_BYTES, MAX_LINE_LENGTH = 4 << 30, 16 << 20
 MAX_LINES, MAX_COLUMNS, MAX_CELLS = 20_000_000, 100_000, 250_000_000
 
+GIVE_ENCODING = "give the file's --encoding, which is usually cp1252 or utf-16, or save it in UTF-8"
+
 SPACES = " "
 DELIMITER_NAMES = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", SPACES: "space"}
 
@@ -15,11 +17,11 @@ _DELIMITERS = {name: mark for mark, name in DELIMITER_NAMES.items()} | {
     "whitespace": SPACES,
 }
 _DECIMALS = {".": ".", "point": ".", ",": ",", "comma": ","}
-_LISTS = ("missing", "text", "drop", "keep")
+_LISTS = ("missing", "text", "drop", "keep", "feature")
 _TYPES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(["delimiter", "decimal", "encoding", "sheet", "missing"], (str,)),
-    **dict.fromkeys(["text", "drop", "keep", "target"], (str, int)),
-    **dict.fromkeys(["header", "row_names"], (bool,)),
+    **dict.fromkeys(["text", "drop", "keep", "feature", "target"], (str, int)),
+    **dict.fromkeys(["header", "row_names", "day_first"], (bool,)),
     "skip_lines": (int,),
 }
 
@@ -33,7 +35,7 @@ class TableOptions:
     Attributes:
         delimiter: One character, or "comma", "semicolon", "tab", "bar" or "space" (runs of them).
         decimal: "." or ",", also as "point" or "comma".
-        encoding: The name of a Python text codec.
+        encoding: The name of a Python text codec; UTF-8 by default.
         header: Whether the first row holds the column names.
         skip_lines: How many lines stand above the table.
         missing: The words for a missing cell. In text columns and the target they replace the
@@ -44,6 +46,8 @@ class TableOptions:
         keep: Columns to hand over as written, in ``Table.kept``. `read_table` learns from none.
         sheet: The name of a workbook's sheet.
         row_names: Whether a header that is one name short lacks the first, as R writes it.
+        feature: Columns to learn from although they look like ids.
+        day_first: Whether 01/02/2024 is in February, or else in January.
     """
 
     delimiter: str | None = None
@@ -58,6 +62,8 @@ class TableOptions:
     keep: Sequence[str | int] = ()
     sheet: str | None = None
     row_names: bool | None = None
+    feature: Sequence[str | int] = ()
+    day_first: bool | None = None
 
     def __post_init__(self) -> None:
         for name, kinds in _TYPES.items():

@@ -1,24 +1,26 @@
 """From a file or a stream to text, within the limits on size."""
 
-import codecs
 import gzip
 import io
 import os
 import sys
 import tempfile
 import zlib
+from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import islice
 from typing import IO, Any, NamedTuple
 
-from . import sheets
 from .options import MAX_BYTES, MAX_LINE_LENGTH, MAX_LINES, TableOptions
+from .rows import Blocks, Row
+from .typed import PARQUET, WORKBOOK, Parquet, Sheet
 
 Source = str | os.PathLike[str] | IO[bytes]
 
 _CHUNK = 1 << 18
+BLOCK_SIZE = 1 << 17  # characters: enough to repay a call of NumPy, and still within the cache
 _IN_MEMORY = 16 << 20
 _MAX_GZIP_RATIO = 200  # beyond what is kept in memory
-_BYTE_ORDER_MARKS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
 _OTHER_FORMATS = {
     "an archive other than gzip": (b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"\x1f\x8b"),
     "JSON": (b'{"', b"[{", b"{\n", b"[\n"),
@@ -29,8 +31,16 @@ _OTHER_FORMATS = {
 class Text(NamedTuple):
     stream: IO[str]
     n_lines: int
-    origin: str  # the encoding, or what the text was converted from
-    last_typed: dict[int, int] | None = None  # see `sheets.write_csv`
+    origin: str  # the encoding
+
+    def line(self, number: int) -> str:
+        self.stream.seek(0)
+        return next(islice(self.stream, number - 1, None), "")
+
+    def rows(self, delimiter: str, line: int) -> Iterator[tuple[list[int], list[Row]]]:
+        """Yield the rows from that line on in blocks, as `Blocks.split` gives them."""
+        blocks = Blocks(self.stream, delimiter, line, BLOCK_SIZE)
+        return map(blocks.split, blocks)
 
 
 def source_name(source: Source) -> str:
@@ -42,8 +52,10 @@ def source_name(source: Source) -> str:
     return name if isinstance(name, str) else "table"
 
 
-def open_text(source: Source, options: TableOptions, legacy: str, stack: ExitStack) -> Text:
-    """Text that can be read many times. Bytes that are no Unicode are in the `legacy` encoding."""
+def open_source(source: Source, options: TableOptions, stack: ExitStack) -> Text | Sheet | Parquet:
+    """Open a table's file, by its first bytes, in a form that can be read many times."""
+    if isinstance(source, str | os.PathLike) and source != "-" and os.path.isdir(source):
+        return Parquet(os.path.abspath(source))
     file: Any = source
     try:
         if source == "-":
@@ -63,15 +75,15 @@ def open_text(source: Source, options: TableOptions, legacy: str, stack: ExitSta
     except OSError as error:
         raise ValueError(f"cannot be read: {error.strerror or error}") from None
 
-    if options.sheet is not None and not start.startswith(sheets.WORKBOOK):
+    if options.sheet is not None and not start.startswith(WORKBOOK):
         raise ValueError("is no workbook; leave out --sheet")
-    if start.startswith((*sheets.WORKBOOK, sheets.PARQUET)):
-        stream = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))  # noqa: SIM115
-        return Text(stream, *sheets.write_csv(file, start, options.sheet, stream))
+    file.seek(0)
+    if start.startswith((*WORKBOOK, PARQUET)):
+        return Parquet(file) if start.startswith(PARQUET) else Sheet(file, options.sheet)
     for kind, signatures in _OTHER_FORMATS.items():
         if start.startswith(signatures):
             raise ValueError(f"is {kind}, not a text table; unpack it or save it as CSV")
-    encoding = _encoding(file, start, options.encoding, legacy)
+    encoding = options.encoding or "utf-8"
     return Text(stack.enter_context(io.TextIOWrapper(file, encoding)), n_lines, encoding)
 
 
@@ -84,7 +96,7 @@ def _measured(
     while chunk := file.read(_CHUNK):
         start += chunk[: 4096 - len(start)]
         size += len(chunk)
-        if not start.startswith((*sheets.WORKBOOK, sheets.PARQUET)):
+        if not start.startswith((*WORKBOOK, PARQUET)):
             breaks = chunk.count(b"\n") or chunk.count(b"\r")
             n_lines += breaks
             unbroken = 0 if breaks else unbroken + len(chunk)
@@ -99,27 +111,3 @@ def _measured(
         if copy:
             spool.write(chunk)
     return spool if copy else file, start, n_lines
-
-
-def _encoding(file: IO[bytes], start: bytes, given: str | None, legacy: str) -> str:
-    marked = [name for name in _BYTE_ORDER_MARKS if start.startswith("\ufeff".encode(name))]
-    # Without a mark, UTF-16 shows in the zero byte of each digit and delimiter.
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if max(even, odd) > max(len(start) / 4, 10 * min(even, odd)):
-        marked.append("utf-16-be" if even > odd else "utf-16-le")
-    for encoding in [given] if given else marked[:1] or ["utf-8", legacy]:
-        file.seek(0)
-        line, is_ascii = 1, True
-        try:
-            for text in codecs.iterdecode(iter(lambda: file.read(_CHUNK), b""), encoding):
-                line += text.count("\n")
-                is_ascii = is_ascii and text.isascii()
-            return encoding
-        except UnicodeError as error:
-            before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
-        if not (is_ascii and before.isascii()):  # it began in this encoding, so it is damaged
-            break
-    line += before.decode(encoding, "replace").count("\n") if before else 0
-    raise ValueError(
-        f"line {line} is not {encoding} text; give the file's --encoding, or save it in UTF-8"
-    )

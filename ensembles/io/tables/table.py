@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ...data import times
+from ...data.cells import has_text, is_blank
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Table:
@@ -13,11 +16,11 @@ class Table:
     Attributes:
         names: Every column of the file in order: the header's names, or "1", "2", ...
         columns: The features by name, ready to be an estimator's ``X``: float64, datetime64 or
-            object arrays of str, with NaN, NaT or None where missing.
+            object arrays, with NaN, NaT or None where missing.
         lines: The line, from 1, on which each row starts.
         target: The target's name, if one was read.
         labels: The target's cells as written, without padding, as an object array of str.
-        id_columns: The features that look like ids. They are still in ``columns``.
+        id_columns: The columns that were set aside as ids.
         notes: One-line messages for the user: first what was understood, then what to check.
         decimal: The decimal mark, "." or ",".
         kept: The cells of the option ``keep`` as written, by name.
@@ -42,9 +45,8 @@ class Table:
 
     @property
     def kinds(self) -> dict[str, str]:
-        """Each feature's kind, "number", "date" or "text", as `read_features` takes them."""
-        kinds = {"f": "number", "M": "date", "O": "text"}
-        return {name: kinds[values.dtype.kind] for name, values in self.columns.items()}
+        """Each feature's kind: "number", "text", "date", "time" or "duration"."""
+        return {name: kind_of(values) for name, values in self.columns.items()}
 
     @property
     def missing_cells(self) -> int:
@@ -66,6 +68,10 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<Table: {self.n_rows} rows, {len(self.columns)} features, target {self.target!r}>"
+
+
+def kind_of(values: np.ndarray) -> str:
+    return times.kind_of(values) or ("text" if has_text(values) or is_blank(values) else "number")
 
 
 def is_missing(values: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from tests.exports.explorer.reading import (
     values_at,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore::stats.FewVotesWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::stats.FewVotesWarning")]
 
 # Whether some of an element's text lies outside the window, or outside a box that clips it
 IS_CUT = """one => {

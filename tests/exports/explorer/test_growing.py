@@ -9,6 +9,8 @@ from ensembles import DecisionTreeClassifier
 from tests.exports.explorer.cases import SEASONS, SEED, WOODS
 from tests.exports.explorer.reading import assert_nothing_overlaps, colours_at, colours_of, place_of
 
+pytestmark = pytest.mark.slow
+
 
 def assert_shows_candidates(page, node):
     rows, impurity = re.search(r"(\d+) rows.*impurity is (\S+)\.", page.text("#node-rows")).groups()

@@ -17,7 +17,7 @@ from tests.exports.explorer.reading import (
     shown_point,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore::stats.FewVotesWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::stats.FewVotesWarning")]
 
 TITLE = '</script></title><!-- <script> "it\'s" $script ${content} {{x}} \\u0041 &amp;'
 NAMES = ["<img src=x onerror=complaints.push(1)>", "$style `${1}` שלום " + "long " * 19 + "end"]

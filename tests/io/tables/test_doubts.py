@@ -2,6 +2,7 @@
 
 import gzip
 
+import numpy as np
 import pytest
 
 from ensembles.io.tables import TableOptions
@@ -39,7 +40,7 @@ TABLE = "x,z,y\n" + ROWS
         ("1,2\n" + ROWS, "line 1 has 2 cells.*--skip-lines 1", {"skip_lines": 1}, 0.5),
         ("Our,own,data\n" + TABLE, "line 2.*--skip-lines 1", {"skip_lines": 1}, 0.5),
         ("x:y\n1:a\n2:b\n", "--delimiter", {"delimiter": ":"}, 1),
-        ("x,y\n1,あ\n2,、\n".encode("shift_jis"), "line 3.*--encoding", {"encoding": "sjis"}, 1),
+        ("x,y\n1,あ\n2,、\n".encode("shift_jis"), "--encoding", {"encoding": "sjis"}, 1),
         ("x,z,y\n1,3,\n2,3,\n", "--target", {"target": 2}, 1),
     ],
     ids=lambda value: str(value)[:24],
@@ -65,7 +66,7 @@ def test_a_doubt_names_the_flag_that_settles_it(content, message, flag, first_va
         (TABLE + "1,2,\0\n", "line 32 holds a NUL"),
         ("x;z;y\n1,5;1.5;a\n2,5;2.5;b\n", "--decimal"),
         ("x,y\n" + "".join(f"1,{i}.5\n" for i in range(30)) + "1,high\n", "line 32, column 'y'"),
-        ("x,y\n1,é\n".encode() + b"2,\xe9\n", "line 3 is not utf-8"),
+        ("x,y\n1,é\n".encode() + b"2,\xe9\n", "is not UTF-8"),
         ('{"x": 1, "y": 2}\n' * 3, "is JSON"),
         ("a,b,y\n1,2,x,note\n3,4,y,\n5,6,x,\n", "line 1 has 3 cells"),
         ("x,z,y\n" + ROWS.replace(".", ","), "line 1 has 3 cells.*decimal commas"),
@@ -89,11 +90,9 @@ def test_a_fault_is_named(content, message):
         ("x,y\n1,1\n2,01\n", "'1', '01' are one number"),
         ("x,y\n5 kg,a\n7 kg,b\n", "'5 kg' are no plain numbers"),
         ("x,n,y\np,1,a\nq,1,a\n3,1,b\n", "mixes numbers with words"),
-        ("x,n,y\np,1,2\nq,1,3\nTotal,2,5\n", "line 4 says 'Total'"),
         (TABLE + "1,1,a.\n", "'a', 'a.' differ only"),
         ("x,z,y\n" + "p,q,a\n" * 20 + "x,z,y\n", "line 22 may repeat the header"),
         ("p,q,y\n" + "+,+,a\n" * 9 + "---,---,---\n", "ruled lines on line 11"),
-        ("x,y\n01/02/2024,a\n03/02/2024,b\n", "dates like 2024-12-31"),
         ("x,x,y\n1,2,a\n", "became 'x.2'"),
         ("x,z,y\n1,,a\n2,,b\n", "every cell is missing in column 'z'"),
         (",x,y\n0,1,a\n0,2,b\n", "without a name, but kept unless given to --drop: column '1'"),
@@ -105,11 +104,20 @@ def test_what_is_pointed_out(content, note):
     assert note in notes(read(content))
 
 
-def test_ids_are_pointed_out_and_kept_and_other_columns_are_not():
+def test_ids_are_set_aside_and_other_columns_are_not():
     rows = "".join(f"{i * i},{i},u{i},{i * 3},{i * 7},{i / 3},a\n" for i in range(30))
     table = read("case,counter,user,orderId,price,ratio,y\n" + rows)
     assert table.id_columns == ("case", "counter", "user", "orderId")
-    assert len(table.columns) == 6 and "--drop" in notes(table)
+    assert len(table.columns) == 2 and "--feature" in notes(table)
+    kept = read("case,counter,user,orderId,price,ratio,y\n" + rows, feature=["user", 2])
+    assert list(kept.columns) == ["counter", "user", "price", "ratio"]
+    for name, first in ("Year", 1), ("day", 1), ("season", 1990):
+        rows = "".join(f"{first + i},{i % 3},a\n" for i in range(30))
+        assert read(f"{name},x,y\n" + rows).id_columns == ()
+    shuffled = np.random.default_rng(0).choice(900, 300, replace=False) + 10_000
+    assert read("who,x,y\n" + "".join(f"{i},1,a\n" for i in shuffled)).id_columns == ("who",)
+    areas = np.random.default_rng(0).choice(9000, 30, replace=False)
+    assert read("area,x,y\n" + "".join(f"{i},1,a\n" for i in areas)).id_columns == ()
     assert read(written()).id_columns == ()
 
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from ensembles.io.tables import layout, reader
+from ensembles.io.tables import file as table_file
 from tests.io.tables.forms import lists, read, read_for, written
 
 WORDS = st.text('ab,;. "\n\té#', max_size=5).map(lambda text: f"w{text}w")
@@ -31,7 +31,7 @@ SOURCES = st.sampled_from(
         written(";", ",", "NA", '"{}"', after=";").encode(),
         written(" ", gap="?", header=False).encode(),
         written("\t", before='"{}"\t').encode(),
-        written().encode("utf-16"),
+        written().encode("utf-8-sig"),
         gzip.compress(written().encode(), mtime=0),
         b"a,b\n1,2\n",
     ]
@@ -52,7 +52,7 @@ KINDS = st.sampled_from(
 
 def small_blocks():
     """So that rows fall on both sides of a block's end."""
-    return mock.patch.multiple(layout, _BLOCK_SIZE=30, _BLOCK_SIZE_PER_COLUMN=1)
+    return mock.patch.multiple(table_file, BLOCK_SIZE=30, _BLOCK_SIZE_PER_COLUMN=1)
 
 
 @settings(max_examples=100)
@@ -82,7 +82,8 @@ def outcome(content, kinds, options):
         raised = error.__cause__.__traceback__
         while raised.tb_next:
             raised = raised.tb_next
-        assert raised.tb_frame.f_globals["__name__"].startswith("ensembles.io.tables")
+        is_ours = raised.tb_frame.f_globals["__name__"].startswith("ensembles.io.tables")
+        assert is_ours or "--encoding" in str(error)
         assert re.fullmatch(r"table: (line|has|holds|is|the|needs|lacks|column|--).*", str(error))
         return str(error)
     assert {len(column) for column in table.columns.values()} == {table.n_rows}
@@ -108,7 +109,7 @@ def test_reading_in_bulk_changes_no_value_and_no_message(content, edits, kinds, 
         content = content[:start] + debris + content[start + length :]
     with small_blocks():
         quick = outcome(content, kinds, options)
-        with mock.patch.object(reader, "read_in_bulk", return_value=None):
+        with mock.patch.object(table_file, "read_in_bulk", return_value=None):
             assert quick == outcome(content, kinds, options)
 
 
@@ -118,13 +119,13 @@ def test_reading_in_bulk_changes_no_value_and_no_message(content, edits, kinds, 
 def test_the_usual_forms_are_read_in_bulk(line):
     delimiter = line[-2]
     lines = [delimiter.join("abcy"), delimiter.join("78w1"), *map(line.format, range(200))]
-    blocks, read_in_bulk = [], reader.read_in_bulk
+    blocks, read_in_bulk = [], table_file.read_in_bulk
 
     def spy(*arguments):
         blocks.append(read_in_bulk(*arguments))
         return blocks[-1]
 
-    with small_blocks(), mock.patch.object(reader, "read_in_bulk", spy):
+    with small_blocks(), mock.patch.object(table_file, "read_in_bulk", spy):
         table = read_for({"a": "number", "b": "number", "c": "text"}, "\n".join(lines))
     assert lists(table) == [
         [7, *(i + 0.5 for i in range(200))],
