@@ -56,7 +56,10 @@ def test_spellings_titles_totals_and_empty_rows_change_no_prediction(run, kind):
             [],
             ["Draft"],
         ]
-        frame, name = pd.DataFrame(rows), "t.xlsx" if kind == "workbook" else "t.csv"
+        frame, name = (
+            pd.DataFrame([[*row, *[None] * 4][:4] for row in rows]),
+            "t.xlsx" if kind == "workbook" else "t.csv",
+        )
         if kind == "workbook":
             frame.to_excel(name, header=False, index=False)
         else:

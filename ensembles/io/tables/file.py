@@ -228,6 +228,7 @@ def _are_words(values: np.ndarray) -> bool:
     return not text.unread_quantity(distinct) and text.kind_of_text("", distinct) is None
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _ends_in_sums(columns: list[np.ndarray]) -> bool:
     """Tell whether the last row holds the sums of most columns, whatever it is called."""
     filled = [column for column in columns[-50:] if not np.isnan(column[-1])]

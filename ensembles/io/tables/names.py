@@ -31,9 +31,10 @@ def is_id(name: str, values: np.ndarray, is_first: bool) -> bool:
     if share < 1 or _TIME_NAME.search(name) or (values.min() >= 1500 and values.max() <= 2100):
         return False
     if not (is_first or ID_NAME.search(name)):
-        return is_long and bool((np.diff(values) == 1).all())
+        return bool(is_long and (np.diff(values) == 1).all())
     # Measured values that lie so close together would have repeated about five times by now.
-    return len(values) ** 2 > 10 * np.ptp(values) or (is_long and (np.diff(values) > 0).all())
+    is_dense = len(values) ** 2 > 10 * np.ptp(values)
+    return bool(is_dense or (is_long and (np.diff(values) > 0).all()))
 
 
 def header_names(header: Row, width: int, names_rows: bool) -> tuple[tuple[str, ...], list[str]]:
