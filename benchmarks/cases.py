@@ -88,7 +88,7 @@ def synthetic(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return X, (signal + 0.5 * rng.standard_normal(n_rows) > 0).astype(int)
 
 
-def _whole_set(name: str) -> tuple[np.ndarray, np.ndarray]:
+def whole_set(name: str) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(0)
     match name:
         case "ionosphere" | "sonar":
@@ -104,7 +104,7 @@ def _whole_set(name: str) -> tuple[np.ndarray, np.ndarray]:
             y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2
             return X, y + 10 * X[:, 3] + 5 * X[:, 4] + rng.standard_normal(len(X))
         case "satellite band":  # the centre pixel's last band, from the eight pixels around it
-            X = _whole_set("satellite")[0]
+            X = whole_set("satellite")[0]
             return np.delete(X, range(16, 20), axis=1), X[:, 19]
         case "categories":  # four columns of 5 to 40 levels, each with an effect, and five numbers
             sizes = 5, 10, 20, 40
@@ -116,7 +116,7 @@ def _whole_set(name: str) -> tuple[np.ndarray, np.ndarray]:
             y = np.arange(100) % 5
             return rng.standard_normal((100, 4096)) + 0.3 * rng.standard_normal((5, 4096))[y], y
         case "satellite, 10% missing":
-            X, y = _whole_set("satellite")
+            X, y = whole_set("satellite")
             return np.where(rng.random(X.shape) < 0.1, np.nan, X), y
     raise ValueError(f"no such data: {name}")
 
@@ -124,7 +124,7 @@ def _whole_set(name: str) -> tuple[np.ndarray, np.ndarray]:
 @cache
 def halves(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """(X, y, X_test, y_test), with classes as integers."""
-    X, y = _whole_set(name)
+    X, y = whole_set(name)
     y = y if y.dtype.kind == "f" else np.unique(y, return_inverse=True)[1]
     train, test = np.array_split(np.random.default_rng(1).permutation(len(X)), 2)
     return X[train], y[train], X[test], y[test]

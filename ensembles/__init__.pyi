@@ -26,6 +26,7 @@ from .estimators.wrappers import EnsembleRegressor as EnsembleRegressor
 from .exports import export as export
 from .inspection.contributions import contributions as contributions
 from .inspection.contributions import to_shap as to_shap
+from .inspection.dependence import partial_dependence as partial_dependence
 from .inspection.diff import diff as diff
 from .inspection.importances import oob_impurity_importance as oob_impurity_importance
 from .inspection.importances import oob_permutation_importance as oob_permutation_importance

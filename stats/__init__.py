@@ -36,6 +36,7 @@ from ._infinite import EnsembleSize, InfiniteAgreement, ensemble_size, infinite_
 from ._inputs import FewVotesWarning, PredictionsLike, VotesLike
 from ._intervals import IntervalRule, Intervals, interval_rule
 from ._regression import MeanInterval, mean_interval, regression_size, squared_error_curve
+from ._reliability import Reliability, reliability
 from ._reports import (
     CoverageCurve,
     DifficultyReport,
@@ -68,6 +69,7 @@ __all__ = [
     "MeanInterval",
     "PredictionSets",
     "PredictionsLike",
+    "Reliability",
     "SamplingError",
     "SetRule",
     "StoppingRule",
@@ -91,6 +93,7 @@ __all__ = [
     "margin_test",
     "mean_interval",
     "regression_size",
+    "reliability",
     "sampling_error",
     "set_rule",
     "squared_error_curve",

@@ -37,7 +37,7 @@ class IntervalRule(Record):
 
     Attributes
     ----------
-    method, confidence, scaled, floor : as they were given.
+    method, confidence, scaled, floor, bounds : as they were given.
     n_members, n_rows : what the rule was made from.
     multiplier : the half-width of an interval, or if `scaled` its ratio to the members' deviation
         plus `floor`. With jackknife+ that holds only roughly.
@@ -51,6 +51,7 @@ class IntervalRule(Record):
     _ranking: Ranking
     _scores: Floats | None = None  # of each row; only jackknife+ needs these two
     _left_out: Bools | None = None  # (members, rows)
+    bounds: tuple[float | None, float | None] = (None, None)
 
     _DERIVED = ("n_rows", "multiplier")
 
@@ -75,12 +76,14 @@ class IntervalRule(Record):
         multiplier = self._ranking.at(rank)
         if multiplier == math.inf:
             warnings.warn(self._why_infinite(confidence), FewRowsWarning, stacklevel=2)
-            return Intervals(mean - math.inf, mean, mean + math.inf)
-        if self.method == "jackknife+":
+            below, above = mean - math.inf, mean + math.inf
+        elif self.method == "jackknife+":
             below, above = self._jackknife(values, mean, deviation, rank)
-            return Intervals(mean + below, mean, mean + above)
-        reach = multiplier * (deviation + self.floor if self.scaled else 1.0)
-        return Intervals(mean - reach, mean, mean + reach)
+        else:
+            above = multiplier * (deviation + self.floor if self.scaled else np.ones(len(mean)))
+            below = -above
+        least, most = _ends_of(self.bounds)
+        return Intervals((mean + below).clip(least, most), mean, (mean + above).clip(least, most))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the rule as JSON values, with at most 1,000 scores. Jackknife+ has no such form.
@@ -96,6 +99,7 @@ class IntervalRule(Record):
             "floor": self.floor,
             "n_members": self.n_members,
             "scores": self._ranking.to_dict(),
+            "bounds": list(self.bounds),
         }
 
     @classmethod
@@ -110,6 +114,7 @@ class IntervalRule(Record):
                 _checked_floor(stored["floor"]),
                 check.integer(stored["n_members"], "n_members"),
                 Ranking.from_dict(stored["scores"], 0.0, math.inf),
+                bounds=_checked_bounds(stored.get("bounds", (None, None))),
             )
 
     def _jackknife(
@@ -165,6 +170,7 @@ def interval_rule(
     method: str = "oob",
     scaled: bool = True,
     floor: float = 0.0,
+    bounds: tuple[float | None, float | None] = (None, None),
 ) -> IntervalRule:
     """Learn how far y falls from the prediction, so that `apply` gives intervals for new rows.
 
@@ -189,26 +195,49 @@ def interval_rule(
     floor : float
         Added to each deviation, in units of y. It helps where members often agree exactly. Choose
         it before you see the errors.
+    bounds : (least, most)
+        What y can never pass, such as `(0, None)` for a count. The intervals keep within them.
     """
     values = check.values_of(oob_predictions)
     y, answered = check.targets(y, values.shape[1]), ~np.isnan(values)
     conformal.exact_level(confidence)
     conformal.check_calibration(answered, method, "predictions")
     scaled, floor = check.flag(scaled, "scaled"), _checked_floor(floor)
+    least, most = _ends_of(bounds := _checked_bounds(bounds))
+    if y.min() < least or y.max() > most:
+        raise ValueError(
+            f"y runs from {y.min()} to {y.max()}, beyond the bounds {bounds}: widen them"
+        )
     count, mean, deviation = moments(values)
     scores = np.abs(y - mean)
     if scaled:
         with np.errstate(divide="ignore", over="ignore"):
             np.divide(scores, deviation + floor, out=scores, where=scores > 0)
     scores[count == 0] = math.inf
-    by_row = (scores, answered) if method == "jackknife+" else (None, None)
-    return IntervalRule(method, confidence, scaled, floor, len(values), Ranking.of(scores), *by_row)
+    rows, left_out = (scores, answered) if method == "jackknife+" else (None, None)
+    return IntervalRule(
+        method, confidence, scaled, floor, len(values), Ranking.of(scores), rows, left_out, bounds
+    )
 
 
 def _of_rank(table: Floats, rank: int) -> Floats:
     """Return each row's value of this rank, from the smallest. The table is reordered."""
     table.partition(rank - 1)
     return table[:, rank - 1]
+
+
+def _ends_of(bounds: tuple[float | None, float | None]) -> tuple[float, float]:
+    least, most = bounds
+    return -math.inf if least is None else least, math.inf if most is None else most
+
+
+def _checked_bounds(bounds: Any) -> tuple[float | None, float | None]:
+    if not isinstance(bounds, tuple | list) or len(bounds) != 2:
+        raise TypeError(f"bounds must be a pair such as (0, None), not {bounds!r}")
+    least, most = (None if end is None else check.real(end, "a bound") for end in bounds)
+    if not np.less(*_ends_of((least, most))):
+        raise ValueError(f"the first of the bounds must be below the second, not {bounds}")
+    return None if least == -math.inf else least, None if most == math.inf else most
 
 
 def _checked_floor(floor: Any) -> float:

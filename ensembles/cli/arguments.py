@@ -82,6 +82,8 @@ def _fit(command: ArgumentParser) -> None:
         help="split text columns into any two sets (the default), or in alphabetical order",
     )
     add("--balance", action="store_true", help="give each tree equally many rows of each class")
+    cost = "decide by cost: missing this class costs N, and missing another 1"
+    add("--cost", metavar="CLASS=N", type=_cost, action="append", help=cost)
     add("--groups", metavar="COLUMN", help="rows that belong together, such as a patient's")
     _add_table_flags(command, with_target=True)
 
@@ -250,6 +252,14 @@ def _share(text: str) -> float:
         if 0 < float(text) < 1:
             return float(text)
     raise ArgumentTypeError(f"must lie between 0 and 1, such as 0.9, not {text!r}")
+
+
+def _cost(text: str) -> tuple[str, float]:
+    label, sign, number = text.rpartition("=")
+    with suppress(ValueError):
+        if sign and 0 <= float(number) < 1e100:
+            return label, float(number)
+    raise ArgumentTypeError(f"must be a class and a cost of 0 or more, as in bad=10, not {text!r}")
 
 
 def _feature_count(text: str) -> int | float | str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
@@ -14,26 +14,26 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.our_stats import stats
-from ..base.parallel import Progress, run_all, thread_count
-from ..base.parameters import unfitted_copy
-from ..data.given import take_rows
+from ..base.parallel import Progress, run_all
+from ..data import times
+from ..data.targets import Targets, brier_losses
+from ..data.training import Training
+from ..estimators.folds import fold_trials, folds_of
 from ..inspection.shuffling import error_rises
-from ..model.draws import counts_in_blocks, known_data
-from ..model.holder import model_of
+from ..model.calibration import Calibration, calibration_rows
+from ..model.draws import counts_in_blocks
+from ..model.holder import model_of, threads_of
 from ..model.out_of_bag import (
     HeldOutSums,
     Trial,
-    deal_folds,
-    new_rows_trial,
     oob_answers,
     out_of_bag_trials,
 )
 from ..theta import Theta
 from ..votes import Predictions, Votes
-from .scores import class_scores, number_scores
+from .scores import class_scores, number_scores, probability_scores
 
 OUT_OF_BAG, CROSS_VALIDATION = "out-of-bag", "cross-validation"
-FOLDS = 5
 AGREEMENT = 0.99  # with the infinite ensemble's vote, at which a classifier has enough members
 EXCESS = 0.01  # over the infinite ensemble's squared error, at which a regressor has
 
@@ -41,7 +41,7 @@ _FEWEST_VOTES = 10  # a row; with fewer, close calls look unanimous and any size
 # Shuffling costs a prediction for each feature, and a ranking settles long before these run out.
 _SHUFFLED_TREES, _SHUFFLED_ROWS = 200, 1000
 _HELD_OUT_ANSWERS = 5_000_000  # trees times rows; enough to place any usual quantile
-
+_MANY_REPEATS, _REFITTED_TREES, _FEWEST_LATER_ROWS = 0.05, 100, 10
 
 Scores = dict[str, Any]
 
@@ -65,67 +65,65 @@ class Assessment:
     members_needed: float | None  # infinite if no size will do, None if the votes are too few
     importances: Array  # the rise in a tree's error when the feature is shuffled
     held_out: HeldOut | None
+    calibration: Calibration | None  # of the leaves' shares
 
 
 def assess(
-    estimator: Any,
-    X: dict[str, Array],
-    y: Array,
-    groups: Array | None,
-    out_of_bag: bool,
-    seed: int,
-    n_jobs: int,
+    estimator: Any, training: Training, groups: Array | None, out_of_bag: bool, costs: Array | None
 ) -> Assessment:
-    """Assess an estimator that was fitted on the two or more rows of `X` and `y`.
+    """Assess an estimator that was fitted on these two or more rows.
 
     `groups` are codes from 0. With them, `out_of_bag` says that bags hold whole groups.
     """
-    model, theta, bag_groups = model_of(estimator), Theta(seed), groups if out_of_bag else None
-    data = known_data(model, X, y, bag_groups)
+    model, seed, n_jobs = model_of(estimator), estimator.random_state, threads_of(estimator)
+    data, theta, y = training.data, Theta(seed), training.targets.decode(training.y)
     # In a tiny table, every one of a few members may happen to draw all the rows.
     out_of_bag = out_of_bag and not all(bags.all() for _, bags in counts_in_blocks(model, data))
-    strata = data.y if model.targets.has_classes else np.zeros(len(y))
-    folds = [] if out_of_bag else deal_folds(strata, groups, FOLDS, theta[0].stream("folds"))
-
-    def trials() -> Iterator[tuple[int, Trial]]:
-        if out_of_bag:
-            yield from ((0, trial) for trial in out_of_bag_trials(model, data))
-        for fold, rows in enumerate(folds):
-            rest = np.delete(np.arange(len(y)), rows)
-            own_seed = int(theta[fold].stream("seeds").integers(2**53))
-            twin = unfitted_copy(estimator, random_state=own_seed)
-            own_groups = None if bag_groups is None else bag_groups[rest]
-            twin.fit(take_rows(X, rest), y[rest], groups=own_groups)
-            yield fold, new_rows_trial(model_of(twin), twin.encode(take_rows(X, rows)), rows)
+    folds = [] if out_of_bag else folds_of(training, groups, seed)
+    trials: Iterable[tuple[int, Trial]] = ((0, one) for one in out_of_bag_trials(model, data))
+    if folds:
+        trials = enumerate(fold_trials(estimator, model.thetas, training, folds, seed))
 
     source, rises = OUT_OF_BAG if out_of_bag else CROSS_VALIDATION, []
     sums = HeldOutSums(model.targets, len(y), hard=True, y=data.y[:, None])
+    shares = HeldOutSums(model.targets, len(y), hard=False)
     unit = 1.0 if model.targets.has_classes else _deviation(y)
     n_shuffled = min(model.size, _SHUFFLED_TREES // max(1, len(folds)))
     # On a small table the work is mostly Python's, which threads only slow down.
-    n_threads = thread_count(n_jobs) if len(y) > _SHUFFLED_ROWS else 1
+    n_threads = n_jobs if len(y) > _SHUFFLED_ROWS else 1
     with Progress(source, model.size * max(1, len(folds))) as progress:
-        for fold, trial in trials():
+        for fold, trial in trials:
             sums.add(trial, n_threads)
+            if model.targets.has_classes:
+                shares.add(trial, n_threads)
             shuffle = partial(_rises, trial, y[trial.rows], unit, theta, f"shuffles {fold}")
             members = range(min(trial.model.size, n_shuffled - trial.first))
             rises += [one for one in run_all(shuffle, members, n_threads) if one is not None]
             progress.advance(trial.model.size)
 
-    held_out = None
+    held_out = calibration = None
     if out_of_bag:
         n_sampled = max(2000, _HELD_OUT_ANSWERS // model.size)
         rows = np.sort(theta[0].stream("held out").permutation(len(y))[:n_sampled])
         held_out = HeldOut(rows, oob_answers(model, data, 0, n_jobs, rows), unit)
     if model.targets.has_classes:
         scores, needed = _judge_votes(sums, data.y, hasattr(estimator, "n_estimators"))
+        calibration, more, settled = _judge_shares(shares, data.y, costs)
+        scores, needed = scores | more, max(needed, settled)
     else:
         scores, needed = _judge_numbers(sums, y)
     voters = sums.voters[sums.voters > 0]
     votes_per_row = int(np.median(voters))
     known = needed if votes_per_row >= _FEWEST_VOTES else None
     return Assessment(
-        source, len(voters), votes_per_row, scores, known, np.mean(rises, axis=0), held_out
+        source,
+        len(voters),
+        votes_per_row,
+        scores,
+        known,
+        np.mean(rises, axis=0),
+        held_out,
+        calibration,
     )
 
 
@@ -152,7 +150,7 @@ def _rises(trial: Trial, y: Array, unit: float, theta: Theta, source: str, t: in
 def _judge_votes(sums: HeldOutSums, truth: Array, is_ensemble: bool) -> tuple[Scores, float]:
     """Score the held-out votes, and find how many members would be enough."""
     judged, counts = sums.voters > 0, sums.sums.astype(np.int64)
-    labels = list(map(str, sums.targets.classes[0].tolist()))
+    labels = _labels(sums.targets)
     scores = class_scores(truth[judged], counts[judged].argmax(axis=1), labels)
     if is_ensemble:
         votes: Any = SimpleNamespace(counts=counts, classes=range(len(labels)))
@@ -163,6 +161,27 @@ def _judge_votes(sums: HeldOutSums, truth: Array, is_ensemble: bool) -> tuple[Sc
     with warnings.catch_warnings(action="ignore", category=stats.FewVotesWarning):
         size = stats.ensemble_size(counts=counts, confidence=AGREEMENT)
     return scores, size.n_members or math.inf
+
+
+def _judge_shares(
+    sums: HeldOutSums, truth: Array, costs: Array | None
+) -> tuple[Calibration, Scores, int]:
+    """Calibrate and score the held-out shares, and find how many members would settle them."""
+    judged = sums.voters > 0
+    shares, truth = sums.means()[judged], truth[judged]
+    rows, weights = calibration_rows(truth, None)
+    calibration = Calibration.fitted(shares[rows], truth[rows], weights, hard=False)
+    scores = probability_scores(truth, probabilities := calibration.apply(shares))
+    if costs is not None:
+        scores |= class_scores(truth, (probabilities * costs).argmax(axis=1), _labels(sums.targets))
+    # A tree's share varies at most as much as a vote would. T trees add that over T to the loss.
+    variance = float((shares * (1 - shares)).sum(axis=1).mean()) / 2
+    brier = float(brier_losses(sums.targets, truth[:, None], shares).mean())
+    return calibration, scores, math.ceil(variance / (EXCESS * max(brier, 0.01)))
+
+
+def _labels(targets: Targets) -> list[str]:
+    return list(map(str, targets.classes[0].tolist()))
 
 
 def _judge_numbers(sums: HeldOutSums, y: Array) -> tuple[Scores, float]:
@@ -177,12 +196,82 @@ def _judge_numbers(sums: HeldOutSums, y: Array) -> tuple[Scores, float]:
     return scores, math.ceil(variance.mean() / (EXCESS * floor)) if floor > 0 else math.inf
 
 
-def stored_rule(model: Any, y: np.ndarray, held_out: HeldOut, by_class: Any) -> dict[str, Any]:
-    y, answers = y[held_out.rows], held_out.answers
+def stored_rule(
+    training: Training, held_out: HeldOut, by_class: Any, method: str = "oob"
+) -> dict[str, Any]:
+    """Return what `predict --interval` needs, as JSON values."""
+    y, answers = training.targets.decode(training.y[held_out.rows]), held_out.answers
     with warnings.catch_warnings():  # too few rows matter only to those who ask for an interval
         warnings.simplefilter("ignore", stats.FewRowsWarning)
-        if hasattr(model, "classes_"):
-            votes = Votes(answers, model.classes_)
-            return stats.set_rule(votes, y, method="oob", by_class=by_class).to_dict()
-        floor = _FLOOR * held_out.unit
-        return stats.interval_rule(Predictions(answers), y, floor=floor).to_dict()
+        if training.targets.has_classes:
+            votes = Votes(answers, training.targets.classes[0])
+            return stats.set_rule(votes, y, method=method, by_class=by_class).to_dict()
+        bounds = 0 if training.y.min() >= 0 else None, None
+        # Far from the rows that they know, trees agree no less than elsewhere.
+        options: Any = {
+            "scaled": method == "oob",
+            "floor": _FLOOR * held_out.unit,
+            "bounds": bounds,
+        }
+        return stats.interval_rule(Predictions(answers), y, method=method, **options).to_dict()
+
+
+# The figures above hold for rows like the training rows. These two are for rows that are not.
+
+
+def on_distinct_rows(
+    estimator: Any, training: Training, found: Assessment, costs: Array | None
+) -> Scores | None:
+    """If many rows repeat the features of another, score folds that keep such copies together."""
+    X = np.where(np.isnan(training.X), np.nan, training.X + 0.0)  # equal values, equal bytes
+    copies = np.unique(X.view(f"V{X[0].nbytes}")[:, 0], return_inverse=True)[1]
+    if not 1 < (n_distinct := int(copies.max()) + 1) <= (1 - _MANY_REPEATS) * len(X):
+        return None
+    thetas, seed = model_of(estimator).thetas.take(slice(_REFITTED_TREES)), estimator.random_state
+    trials = fold_trials(estimator, thetas, training, folds_of(training, copies, seed), seed)
+    return {"rows": n_distinct, **_scores_of(trials, training, found, costs)}
+
+
+def on_later_rows(
+    estimator: Any, training: Training, found: Assessment, costs: Array | None
+) -> tuple[Scores, HeldOut] | None:
+    """If the table has a date, score its latest fifth by a fit on the rest."""
+    dated = [j for j, kind in training.schema.times.items() if kind == "date"]
+    for j in dated:
+        days = training.X[:, j]
+        known = np.sort(days[~np.isnan(days)])
+        if not len(known):
+            continue
+        rows = np.flatnonzero(days >= known[len(known) * 4 // 5])
+        if len(rows) > len(known) / 2:  # most rows are of that day
+            rows = np.flatnonzero(days > known[len(known) * 4 // 5])
+        if len(rows) < _FEWEST_LATER_ROWS:
+            continue
+        thetas = model_of(estimator).thetas
+        (trial,) = fold_trials(estimator, thetas, training, [rows], estimator.random_state)
+        about = {"column": training.schema.name(j), "from": times.text_of(days[rows].min(), "date")}
+        scores = about | {"rows": len(rows), **_scores_of([trial], training, found, costs)}
+        some = slice(None, None, 1 + len(rows) * len(thetas) // _HELD_OUT_ANSWERS)
+        answers = trial.model.members.answers(np.ascontiguousarray(trial.X[some]), 0)
+        if training.targets.has_classes:
+            answers = np.searchsorted(training.targets.classes[0], trial.model.targets.classes[0])[
+                answers
+            ]
+        return scores, HeldOut(rows[some], answers, 0.0)
+    return None
+
+
+def _scores_of(
+    trials: Iterable[Trial], training: Training, found: Assessment, costs: Array | None
+) -> Scores:
+    """Score the trials' answers, which are decided as the model's are."""
+    sums = HeldOutSums(training.targets, len(training.y), costs is None, training.y)
+    for trial in trials:
+        sums.add(trial)
+    if found.calibration is None:
+        return _judge_numbers(sums, training.y[:, 0])[0]
+    judged = sums.voters > 0
+    shares = sums.means()[judged]
+    if costs is not None:
+        shares = found.calibration.apply(shares) * costs
+    return class_scores(training.y[judged, 0], shares.argmax(axis=1), _labels(training.targets))

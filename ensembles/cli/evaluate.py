@@ -12,8 +12,8 @@ from ..base.wording import counted, listed, quoted
 from ..io.tables import Table
 from ..io.tables.cells import any_number
 from . import console
-from .features import open_predictor, read_for_model, spellings
-from .scores import about_error, class_scores, number_scores
+from .features import open_predictor, read_for_model, spellings, with_probabilities
+from .scores import about_error, class_scores, number_scores, probability_scores
 from .task import CLASSIFICATION, OUTLIERS, REGRESSION, task_of
 
 _WIDEST_TABLE = 12  # classes; more are shown as the commonest confusions
@@ -30,7 +30,11 @@ def run(args: Namespace) -> None:
     predicted = model.predict(table.columns).ravel()
     report: dict[str, Any] = {"rows": table.n_rows, "target": table.target}
     if hasattr(model, "classes_"):
-        report |= {"task": CLASSIFICATION, **_class_report(table, predicted, model.classes_)}
+        shares = with_probabilities(model, about_table, args.model).predict_proba(table.columns)
+        report |= {
+            "task": CLASSIFICATION,
+            **_class_report(table, predicted, shares, model.classes_),
+        }
     else:
         truth = table.target_values()
         unit = float(max(np.abs(truth).max(), np.abs(predicted).max())) or 1.0
@@ -45,7 +49,9 @@ def run(args: Namespace) -> None:
         _show_confusion(report["confusion"])
 
 
-def _class_report(table: Table, predicted: np.ndarray, classes: np.ndarray) -> dict[str, Any]:
+def _class_report(
+    table: Table, predicted: np.ndarray, shares: np.ndarray, classes: np.ndarray
+) -> dict[str, Any]:
     labels = list(map(str, classes.tolist()))
     written = np.asarray(table.labels).tolist()
     words = sorted(set(written))
@@ -71,7 +77,11 @@ def _class_report(table: Table, predicted: np.ndarray, classes: np.ndarray) -> d
     confusion = {label: dict(zeros) for label in every}
     for (true, said), n in sorted(Counter(zip(truth, answers, strict=True)).items()):
         confusion[every[true]][every[said]] = n
-    return class_scores(truth, answers, every) | {"confusion": confusion}
+    is_known = truth < len(labels)
+    scores = class_scores(truth, answers, every) | probability_scores(
+        truth[is_known], shares[is_known]
+    )
+    return scores | {"confusion": confusion}
 
 
 def _show_confusion(confusion: dict[str, dict[str, int]]) -> None:

@@ -14,7 +14,7 @@ from ..exports.running import run_export
 from ..exports.source import Exported
 from ..exports.tables import FlatForest
 from ..io.tables import Table
-from ..model.holder import on_numbers, votes_hard
+from ..model.holder import costs_of, on_numbers, votes_hard
 from . import console
 from .features import open_model, read_for_model
 from .files import check_output, refuse_table_flags
@@ -73,10 +73,10 @@ def _check(path: Path, exported: Exported, estimator: Any, table: Table) -> None
 
     def differs_in(answers: Array, rows: Array) -> Array:
         hard = tables.classes is not None and votes_hard(estimator)
-        means = model.by_rows(lambda block: model.means(block, hard), rows, None)
+        means = model.by_rows(lambda block: model.probabilities(block, hard), rows, None)
         differs = ~(np.abs(answers[:, -means.shape[1] :] - means) <= exported.max_error).all(axis=1)
         if tables.classes is not None:
-            differs |= answers[:, 0] != means.argmax(axis=1)
+            differs |= answers[:, 0] != model.decide(means, costs_of(estimator))[:, 0]
         elif tables.outliers is not None:
             differs |= answers[:, 0] != on_numbers(estimator).predict(rows)
         return differs

@@ -16,6 +16,7 @@ from ..estimators.saving import read_model
 from ..io.tables import Table, read_features
 from ..io.tables.cells import any_number, is_number, to_number
 from ..io.tables.table import is_missing
+from ..model.calibration import Calibration
 from ..model.draws import known_data
 from ..model.holder import model_of, with_model
 from . import console
@@ -55,6 +56,18 @@ def open_predictor(args: Namespace) -> tuple[Any, dict[str, Any]]:
     if hasattr(model, "n_jobs"):
         model.set_params(n_jobs=args.jobs)
     return model, about_table
+
+
+def with_probabilities(model: Any, about_table: dict[str, Any], path: str) -> Any:
+    """Make a copy whose `predict_proba` uses the calibration that `fit` stored beside the model."""
+    if about_table.get("calibration") is None:
+        return model
+    try:
+        calibration = Calibration.from_dict(about_table["calibration"], model_of(model).targets)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}; fit again") from None
+    twin = with_model(model, replace(model_of(model), calibration=calibration))
+    return twin.set_params(voting="soft") if hasattr(twin, "voting") else twin
 
 
 def feature_names(schema: Schema) -> Sequence[str]:

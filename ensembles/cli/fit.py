@@ -11,14 +11,29 @@ from typing import Any
 import numpy as np
 
 from ..base.wording import counted, in_columns, listed, quoted
+from ..data.targets import Targets
 from ..data.text import clean
+from ..estimators.estimator import fit_by, training_for
 from ..estimators.saving import write_model
 from ..io.tables import Table, read_table
 from ..io.tables.cells import MissingWords
+from ..model.calibration import checked_costs
+from ..model.holder import model_of, with_model
+from ..model.learn import on_threads
+from ..model.out_of_bag import FOLDS
 from . import console
 from .arguments import FIT_TREES
-from .assessment import AGREEMENT, EXCESS, FOLDS, OUT_OF_BAG, Assessment, assess, stored_rule
-from .features import reading_like_commands
+from .assessment import (
+    AGREEMENT,
+    EXCESS,
+    OUT_OF_BAG,
+    Assessment,
+    assess,
+    on_distinct_rows,
+    on_later_rows,
+    stored_rule,
+)
+from .features import reading_like_commands, spellings
 from .files import check_output, table_options
 from .scores import about_error
 from .task import CLASSIFICATION, Target, target_of
@@ -27,7 +42,7 @@ _TOP_FEATURES = 10
 _MANY_LEVELS = 10
 _POOR_RECALL = 0.1
 _FEW_ROWS = 10  # of the rarest class, for a balanced sample
-_REMEMBERED = ("method", "seed", "balance", "groups", "evaluation", "error", "rmse")
+_REMEMBERED = ("method", "seed", "balance", "costs", "groups", "evaluation", "error", "rmse")
 
 
 def run(args: Namespace) -> None:
@@ -55,11 +70,16 @@ def run(args: Namespace) -> None:
         console.notice("warning: the target is the same in every row; is it the right --target?")
 
     # How this run was carried out is no part of the model, so the file does not keep it.
-    _set(model, verbose=1).fit(table.columns, target.y, groups=groups if samples_groups else None)
-    _set(model, verbose=0)
-    found = assess(model, table.columns, target.y, groups, out_of_bag, args.seed, args.jobs)
-    report = _report(args, table, target, found)
-    about_table = {
+    bag_groups = groups if samples_groups else None
+    training = training_for(model, table.columns, target.y, None, bag_groups)
+    by_class = _costs(args, training.targets)
+    costs = None if by_class is None else checked_costs(by_class, training.targets)
+    fit_by(on_threads, _set(model, verbose=1), training)
+    found = assess(_set(model, verbose=0), training, groups, out_of_bag, costs)
+    later, later_answers = on_later_rows(model, training, found, costs) or (None, None)
+    distinct = on_distinct_rows(model, training, found, costs) if groups is None else None
+    report = _report(args, table, target, found) | {"distinct_rows": distinct, "later_rows": later}
+    about_table: dict[str, Any] = {
         "names": list(table.names),
         "target": table.target,
         "missing": args.missing,
@@ -68,7 +88,16 @@ def run(args: Namespace) -> None:
         "fit": console.finite({key: report[key] for key in _REMEMBERED if key in report}),
     }
     if found.held_out is not None:
-        about_table["rule"] = stored_rule(model, target.y, found.held_out, args.balance or "auto")
+        about_table["rule"] = stored_rule(training, found.held_out, args.balance or "auto")
+        if later and later_answers:
+            last = np.nanmax(training.X[:, list(table.columns).index(later["column"])])
+            rule = stored_rule(training, later_answers, args.balance or "auto", "split")
+            about_table["later"] = {"column": later["column"], "last": float(last), "rule": rule}
+    if by_class is not None:
+        model.set_params(voting="soft", calibrate=True, costs=by_class)
+        model = with_model(model, replace(model_of(model), calibration=found.calibration))
+    elif found.calibration is not None:  # beside the model, whose exports then only count votes
+        about_table["calibration"] = found.calibration.to_dict()
     model = reading_like_commands(model, args.missing, table.decimal)
     write_model(_set(model, n_jobs=None), args.out, about_table)
     console.notice(f"wrote {args.out}", *_warnings(report, method.can_balance))
@@ -76,6 +105,24 @@ def run(args: Namespace) -> None:
         console.show_json(report)
     else:
         _show(report, found)
+
+
+def _costs(args: Namespace, targets: Targets) -> dict[Any, float] | None:
+    """Return the costs of --cost by class."""
+    if args.cost is None:
+        return None
+    if not targets.has_classes or args.method.is_lone_tree:
+        raise ValueError(
+            "--cost needs classes and an ensemble; leave it out, or change --task or --method"
+        )
+    classes = {str(label): label for label in targets.classes[0].tolist()}
+    spelled = spellings([word for word, _ in args.cost], list(classes))
+    for word, _ in args.cost:
+        if word not in spelled:
+            raise ValueError(
+                f"--cost {quoted(word)} is no class; choose from {listed(classes, 20)}"
+            )
+    return {classes[spelled[word]]: cost for word, cost in args.cost}
 
 
 def _groups(table: Table, args: Namespace) -> np.ndarray | None:
@@ -137,7 +184,7 @@ def _warnings(report: dict[str, Any], can_balance: bool) -> list[str]:
         warning = f"warning: the model {how} finds the class {listed(poor)}"
         if not report["balance"]:
             flags = "--balance" if can_balance else "--method random-forest --balance"
-            warning += f"; {flags} finds rare classes more often, with more false alarms"
+            warning += f"; --cost CLASS=N or {flags} finds it more often, with more false alarms"
         warnings.append(warning)
     if report["balance"] and counts[rarest := min(counts, key=counts.get)] < _FEW_ROWS:
         warnings.append(
@@ -173,6 +220,7 @@ def _report(args: Namespace, table: Table, target: Target, found: Assessment) ->
         "trees": args.trees,
         "seed": args.seed,
         "balance": args.balance,
+        "costs": args.cost and dict(args.cost),
         "groups": next(iter(table.kept), None),
         "n_groups": len({clean(cell) for cells in table.kept.values() for cell in cells}) or None,
         "categories": args.categories,
@@ -195,12 +243,14 @@ def _has_many_levels(table: Table, name: str) -> bool:
 def _show(report: dict[str, Any], found: Assessment) -> None:
     size = f"{counted(report['rows'], 'row')}, {counted(report['features'], 'feature')}"
     method = report["method"] + (", balanced" if report["balance"] else "")
+    method += ", deciding by cost" if report["costs"] else ""
     lines = [
         ("Table", f"{size}, {counted(report['missing_cells'], 'missing cell')}"),
         ("Target", _about_target(report)),
         ("Model", f"{method}, {counted(report['trees'], 'tree')}, seed {report['seed']}"),
         ("Judged by", _about_source(report)),
         *about_error(report),
+        *_about_other_rows(report),
     ]
     if "share_difficult" in report:
         lines += _about_difficulty(report)
@@ -243,6 +293,26 @@ def _about_source(report: dict[str, Any]) -> str:
     return text
 
 
+def _about_other_rows(report: dict[str, Any]) -> list[tuple[str, str]]:
+    """Say what error to expect on rows that are unlike the table's own."""
+    lines = []
+    if scores := report["distinct_rows"]:
+        lines.append(("Unseen", about_error(scores)[0][1]))
+        lines.append(
+            (
+                "",
+                f"only {scores['rows']:,} rows differ: expect this of a row that repeats none of them",
+            )
+        )
+    if scores := report["later_rows"]:
+        lines.append(("Later", about_error(scores)[0][1]))
+        since = f"{quoted(scores['column'])} from {scores['from']} on"
+        lines.append(
+            ("", f"with {since} held out: expect this of rows after the table's last date")
+        )
+    return lines
+
+
 def _about_difficulty(report: dict[str, Any]) -> list[tuple[str, str]]:
     share = report["share_difficult"]
     lines = [("Difficult", f"{share:.1%} of rows have a vote that could be a coin flip")]
@@ -258,7 +328,7 @@ def _about_members(report: dict[str, Any], needed: float | None) -> str:
     if needed is None:
         return "too few votes to tell whether they are enough; raise --trees"
     if report["task"] == CLASSIFICATION:
-        goal = f"match an endless ensemble on {AGREEMENT:.0%} of rows"
+        goal = f"settle the probabilities, and the votes on {AGREEMENT:.0%} of rows"
     else:
         goal = f"come within {EXCESS:.0%} of an endless ensemble's squared error"
     if needed == math.inf:

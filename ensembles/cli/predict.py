@@ -16,11 +16,12 @@ from ..base.atomic import atomic_write
 from ..base.our_stats import stats
 from ..base.parallel import slices
 from ..base.wording import counted, quoted
+from ..data.given import take_rows
 from ..io.tables import Table
 from ..model.holder import model_of
 from . import console
 from .console import number_cells, text_cell
-from .features import open_predictor, read_for_model
+from .features import open_predictor, read_for_model, with_probabilities
 from .files import check_output
 
 _CELLS_A_BLOCK = 2**20
@@ -38,7 +39,8 @@ def run(args: Namespace) -> None:
         raise ValueError(f"--explain needs one output, and {args.model} has several")
     table = read_for_model(args.table, args, model, about_table)
 
-    writer = _Writer(model, table, args.line_numbers, intervals, args.explain or 0)
+    calibrated = with_probabilities(model, about_table, args.model)
+    writer = _Writer(model, calibrated, table, args.line_numbers, intervals, args.explain or 0)
     if to_file:
         with atomic_write(args.out) as file:
             file.writelines(writer.blocks())
@@ -50,6 +52,10 @@ def run(args: Namespace) -> None:
         summary += f", {writer.n_difficult:,} of them difficult"
     if intervals and intervals.n_empty:
         summary += f"; for {intervals.n_empty:,} no class has votes enough for the set"
+    if intervals and intervals.n_later:
+        summary += (
+            f"; {intervals.n_later:,} lie after the fit's last date, and go by its later errors"
+        )
     if to_file:
         summary += f"; wrote {args.out}"
     console.notice(summary)
@@ -61,6 +67,7 @@ class _Writer:
     def __init__(
         self,
         model: Any,
+        calibrated: Any,
         table: Table,
         line_numbers: bool,
         intervals: IntervalColumns | None,
@@ -68,7 +75,7 @@ class _Writer:
     ) -> None:
         self._model, self._table, self._line_numbers = model, table, line_numbers
         self._intervals, self._n_reasons = intervals, min(n_reasons, len(table.columns))
-        self._classes = model_of(model).targets.classes
+        self._calibrated, self._classes = calibrated, model_of(model).targets.classes
         self.n_difficult = 0
 
     def blocks(self) -> Iterator[str]:
@@ -98,6 +105,9 @@ class _Writer:
             header += self._intervals.header
         for rank in range(1, self._n_reasons + 1):
             header += [f"reason_{rank}", f"effect_{rank}"]
+        for output, classes in enumerate(self._classes):
+            tag = f"_{output + 1}" if n_outputs > 1 else ""
+            header += [f"probability{tag}_{label}" for label in classes.tolist()]
         for name in self._table.kept:
             if header.count(name) > 1:
                 raise ValueError(f"--keep {quoted(name)}: the output has such a column; rename it")
@@ -126,6 +136,11 @@ class _Writer:
             columns += self._intervals.columns(X)
         if self._n_reasons:
             columns += self._reasons(X, predicted)
+        if self._classes:
+            tables = self._calibrated.predict_proba(X)
+            columns += map(
+                number_cells, (np.hstack(tables) if isinstance(tables, list) else tables).T
+            )
         return columns
 
     def _reasons(self, X: dict[str, np.ndarray], predicted: np.ndarray) -> list[list[str]]:
@@ -166,18 +181,33 @@ class IntervalColumns:
         self._has_classes = hasattr(model, "classes_")
         kind: Any = stats.SetRule if self._has_classes else stats.IntervalRule
         try:
-            self._rule = kind.from_dict(about_table["rule"])
-        except (TypeError, ValueError) as error:
+            self._rules = [kind.from_dict(about_table["rule"])]
+            self._date_column, self._last_date = 0, np.inf
+            if later := about_table.get("later"):
+                self._rules.append(kind.from_dict(later["rule"]))
+                self._date_column = model_of(model).schema.all_names.index(later["column"])
+                self._last_date = float(later["last"])
+        except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"{path}: its record of errors is damaged ({error})") from None
         self.header = ["classes"] if self._has_classes else ["low", "high"]
-        self.n_empty = 0
+        self.n_empty = self.n_later = 0
 
     def columns(self, X: Any) -> list[list[str]]:
+        """Rows after the fit's last date go by the errors on its latest rows."""
+        is_later = self._model.encode(X)[:, self._date_column] > self._last_date
+        self.n_later += int(is_later.sum())
+        cells = np.empty((len(self.header), len(is_later)), object)
+        for rule, rows in zip(self._rules, (~is_later, is_later), strict=False):
+            if rows.any():
+                cells[:, rows] = self._by_rule(rule, take_rows(X, rows))
+        return cells.tolist()
+
+    def _by_rule(self, rule: Any, X: Any) -> list[list[str]]:
         answers = self._model.votes(X) if self._has_classes else self._model.predictions(X)
         with warnings.catch_warnings():
             warnings.simplefilter("error", stats.FewRowsWarning)
             try:
-                result = self._rule.apply(answers, self._confidence)
+                result = rule.apply(answers, self._confidence)
             except stats.FewRowsWarning as reason:
                 raise ValueError(f"--interval {self._confidence}: {reason}") from None
         if not self._has_classes:

@@ -25,6 +25,22 @@ def class_scores(truth: np.ndarray, predicted: np.ndarray, labels: Sequence[str]
     }
 
 
+def probability_scores(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
+    """Give the log loss beside that of the classes' shares, and for two classes the AUC."""
+    own = np.maximum(probabilities[np.arange(len(truth)), truth], 1e-15)
+    sizes = np.bincount(truth, minlength=probabilities.shape[1])
+    base_rates = sizes[truth] / len(truth)
+    scores = {
+        "log_loss": abs(np.log(own).mean()),
+        "baseline_log_loss": abs(np.log(base_rates).mean()),
+    }
+    if len(sizes) == 2:
+        others, risks = np.sort(probabilities[truth == 0, 1]), probabilities[truth == 1, 1]
+        wins = np.searchsorted(others, risks, "left") + np.searchsorted(others, risks, "right")
+        scores["auc"] = wins.mean() / 2 / len(others) if sizes.all() else math.nan
+    return {name: float(score) for name, score in scores.items()}
+
+
 def number_scores(truth: np.ndarray, residuals: np.ndarray, unit: float) -> dict[str, Any]:
     """Score values that are given in multiples of `unit`, which keeps squares from overflowing."""
     squared, variance = float(np.mean(residuals**2)), float(np.var(truth))
@@ -47,4 +63,11 @@ def about_error(scores: dict[str, Any]) -> list[tuple[str, str]]:
         recall.sort(key=lambda pair: pair[1])
         more = f", and no less for {len(recall) - _CLASSES_SHOWN:,} more"
     shown = ", ".join(f"{quoted(label)} {share:.1%}" for label, share in recall[:_CLASSES_SHOWN])
-    return [("Error", error), ("Recall", shown + more)]
+    lines = [("Error", error), ("Recall", shown + more)]
+    if "log_loss" in scores:
+        text = (
+            f"{scores['log_loss']:.3f}; the base rate alone has {scores['baseline_log_loss']:.3f}"
+        )
+        has_auc = not math.isnan(scores.get("auc", math.nan))
+        lines.append(("Log loss", f"{text}; AUC {scores['auc']:.3f}" if has_auc else text))
+    return lines

@@ -174,6 +174,26 @@ class Training:
         """Return a copy with weights that set each row's chance of being drawn."""
         return self if weights is None else replace(self, by_row=self.by_row | {"weights": weights})
 
+    def without(self, rows: Array) -> tuple[Training, Array]:
+        """Return the other rows as a training set, and these as its model would read them."""
+        rest = np.delete(np.arange(len(self.X)), rows)
+        X, left_out, schema, has_missing = self.X[rest], self.X[rows], self.schema, self.has_missing
+        for j in {*schema.set_columns, *schema.pooled}:
+            codes, counts = np.unique(X[:, j], return_counts=True)
+            known = codes[counts > (j in schema.pooled)]
+            for table in X, left_out:
+                table[~np.isin(table[:, j], known), j] = np.nan
+            has_missing = has_missing or bool(np.isnan(X[:, j]).any())
+        # A rare class may be gone.
+        targets, y = Targets.learn(
+            self.targets.decode(self.y[rest]), len(rest), self.targets.has_classes
+        )
+        weights = None if self.weights is None else check_weights(self.weights[rest], len(rest))
+        groups = None if self.groups is None else group_codes(self.groups[rest], len(rest))
+        by_row = {"ids": self.by_row["ids"][rest]} if "ids" in self.by_row else {}
+        others = Training(schema, targets, X, y, weights, groups, has_missing, self.digests, by_row)
+        return others, left_out
+
     @property
     def learning_weights(self) -> Array | None:
         """What members learn with. Weights that set the chances do not count a second time."""

@@ -33,6 +33,7 @@ from ..theta import BY_HAND
 from ..theta.members import MemberThetas
 from ..votes import Predictions, Votes
 from .estimator import Estimator
+from .folds import check_can_calibrate, with_calibration
 from .single_trees import tree_for
 from .tasks import Classifier, Predictor, Regressor
 
@@ -75,7 +76,7 @@ class Ensemble(Estimator):
         """`forest[3]` is a fitted member; `forest[:25]` and `forest[[0, 5, 7]]` are ensembles.
 
         A member takes all the columns of X. It is a tree, or else an ensemble of one. In place of
-        a list, a mask will do.
+        a list, a mask will do. A part keeps the costs, but is not calibrated.
         """
         model = self._model
         if isinstance(members, slice):
@@ -94,6 +95,8 @@ class Ensemble(Estimator):
         params |= {"n_estimators": model.size, "theta": model.thetas.theta, "random_state": None}
         if "estimator" in params:  # or the part's `set_params` would reach into the whole
             params["estimator"] = unfitted_copy(params["estimator"])
+        if "calibrate" in params:  # the map was fitted to the shares of all the members
+            params["calibrate"] = False
         return type(self)(**params)._holding(model)
 
     @property
@@ -168,7 +171,9 @@ class SupervisedEnsemble(Ensemble, Predictor):
         if not self.oob_score:
             return model
         metric = self.oob_score if callable(self.oob_score) else None
-        return with_oob_results(model, training, self._votes_hard(), metric, self.n_jobs)
+        return with_oob_results(
+            model, training, self._votes_hard(), self._costs(model.targets), metric, self.n_jobs
+        )
 
     @property
     def oob_score_(self) -> float:
@@ -194,6 +199,19 @@ class ClassifierEnsemble(SupervisedEnsemble, Classifier):
     """Its members vote."""
 
     voting: str = "soft"
+    calibrate: bool = False
+    costs: Any = None
+
+    def _thetas(self, recipe: Recipe, training: Training) -> tuple[MemberThetas, Members | None]:
+        self._costs(training.targets)  # what is wrong is refused now, and not after the work
+        if checks.flag("calibrate", self.calibrate):
+            check_can_calibrate(training)
+        return super()._thetas(recipe, training)
+
+    def _finished(self, model: Model, training: Training) -> Model:
+        if self.calibrate:
+            model = with_calibration(self, model, training)
+        return super()._finished(model, training)
 
     @property
     def oob_decision_function_(self) -> Array:
@@ -255,4 +273,6 @@ def concatenate(ensembles: Iterable[Any]) -> Any:
         raise ValueError("classifiers, regressors and the rest join only with their own kind")
     if len({getattr(part, "voting", None) for part in parts}) > 1:
         raise ValueError("the ensembles vote differently: give them one set_params(voting=...)")
+    if any(getattr(part, "costs", None) != getattr(parts[0], "costs", None) for part in parts):
+        raise ValueError("the ensembles have other costs: give them one set_params(costs=...)")
     return parts[0]._part(joined([part._model for part in parts]))

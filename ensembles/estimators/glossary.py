@@ -58,6 +58,10 @@ MEANINGS = {
     "bootstrap_features": "Whether the columns are drawn with replacement.",
     "sparse_output": "Whether `transform` gives a sparse matrix or an array.",
     "voting": '"soft" averages the members\' class shares, "hard" counts their votes.',
+    "calibrate": "Whether `predict_proba` is corrected so that it matches how often each class is "
+    "right. The correction is fitted out of bag, or else on five folds, which take five more fits.",
+    "costs": "A dict from class to the cost of missing it, which is 1 for the others. `predict` "
+    "then takes the class with the least expected cost. It works best with `calibrate=True`.",
     "oob_score": "Whether `fit` also judges each row by the members that did not draw it. A "
     "function of `(y_true, y_predicted)` takes the place of `score`. It gets hard labels: for the "
     "AUC, use `roc_auc_score(y, forest.oob_decision_function_[:, 1])`.",

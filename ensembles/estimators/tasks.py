@@ -31,14 +31,20 @@ class Predictor(Estimator):
         return training
 
     def predict(self, X: Any) -> Array:
-        """The likeliest class of each row, the first of equals; or the members' mean prediction."""
-        hard = self._votes_hard()
-        return self._ask(lambda model, block: model.predict(block, hard), X)
+        """Give each row's likeliest class, the first of equals; or the members' mean prediction.
+
+        With `costs`, it is the class with the least expected cost.
+        """
+        hard, costs = self._votes_hard(), self._costs(self._model.targets)
+        return self._ask(lambda model, block: model.predict(block, hard, costs), X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Compute a classifier's accuracy, or a regressor's R²."""
         hard, targets = self._votes_hard(), self._model.targets
-        predicted = self._ask(lambda model, block: model.decide(model.means(block, hard)), X)
+        costs = self._costs(targets)
+        predicted = self._ask(
+            lambda model, block: model.decide(model.probabilities(block, hard), costs), X
+        )
         truth = targets.encode(y, len(predicted))
         weights = check_weights(sample_weight, len(predicted))
         return default_score(targets, truth, predicted, weights)
@@ -85,10 +91,11 @@ class Classifier(Predictor):
     def predict_proba(self, X: Any) -> Any:
         """The mean of the members' class shares, or with `voting="hard"` the shares of their votes.
 
-        The columns follow `classes_`. With several outputs it is a list of such tables.
+        With `calibrate=True` those are then made into probabilities. The columns follow `classes_`.
+        With several outputs it is a list of such tables.
         """
         hard = self._votes_hard()
-        means = self._ask(lambda model, block: model.means(block, hard), X)
+        means = self._ask(lambda model, block: model.probabilities(block, hard), X)
         return self._by_output([means[:, output] for output in self._model.targets.out_columns])
 
     @np.errstate(divide="ignore")

@@ -115,6 +115,8 @@ def grow_until_stable(
     max_members = checks.integer("max_members", max_members, 3, checks.LARGEST)
     size = min(checks.integer("min_members", min_members, 3), max_members)
     grown = seeded(estimator, checks.integer("seed", seed, 0), keep_own=True)
+    if getattr(grown, "calibrate", False):  # only at the end
+        grown.set_params(calibrate=False)
     training = training_for(estimator, X, y, sample_weight, groups, ids)
     if X_unlabelled is not None:
         X_unlabelled = as_floats(training.schema.read(X_unlabelled, "the ensemble"))

@@ -44,7 +44,7 @@ class RowInfluence(Result):
 
     Attributes
     ----------
-    with_rows, without_rows : a regressor's `predict`, or a classifier's `predict_proba`.
+    with_rows, without_rows : a regressor's `predict`, or a classifier's uncalibrated shares.
     influence : `with_rows` minus `without_rows`.
     standard_error : of `influence`, as an estimate of the infinite ensemble's. It is infinite for
         a single member, and too small if the members share a frozen source.
@@ -238,7 +238,7 @@ class FeatureInfluence(Result):
 
     Attributes
     ----------
-    with_features : a regressor's `predict`, or a classifier's `predict_proba`, by test row alone.
+    with_features : a regressor's `predict`, or a classifier's uncalibrated shares, by test row.
     without_feature : the same, of the ensemble that was fitted without each feature.
     influence : `with_features` minus `without_feature`.
     standard_error : of `influence`, as an estimate of the infinite ensemble's.

@@ -130,15 +130,18 @@ class _Method:
 def _methods(estimator: Any, grid: Grid, training: Training) -> list[_Method]:
     """Group the arms into methods. Refuse any that cannot be fitted, before the work."""
     sizes: list[Any] = [None]
-    if "n_estimators" in grid:
+    # A slice is not calibrated, so then each size needs a fit of its own.
+    calibrates = any(grid.get("calibrate", [getattr(estimator, "calibrate", False)]))
+    sliced = "n_estimators" if "n_estimators" in grid and not calibrates else None
+    if sliced:
         sizes = [checks.integer("n_estimators", n, 1, checks.LARGEST) for n in grid["n_estimators"]]
         estimator = unfitted_copy(estimator, n_estimators=max(sizes))
     numbers = np.arange(len(arms_of(grid))).reshape([len(values) for values in grid.values()])
-    if "n_estimators" in grid:
+    if sliced:
         numbers = np.moveaxis(numbers, list(grid).index("n_estimators"), -1)
 
     methods = []
-    others = arms_of({key: values for key, values in grid.items() if key != "n_estimators"})
+    others = arms_of({key: values for key, values in grid.items() if key != sliced})
     for arm, own_numbers in zip(others, numbers.reshape(-1, len(sizes)).tolist(), strict=True):
         frozen = arm.pop("freeze", ())
         # Copied, or a nested parameter would change a value of the grid that other arms share.

@@ -274,6 +274,26 @@ def _add_answers(header: _Header, tables: FlatForest, rule: Any) -> None:
         _add_sums(header, tables, "share")
         names = "answer_vote", "answer_start", "share_class"
         header.add("soft", {name: tables.arrays[name] for name in names})
+    header.values |= {"shares": "predict_proba", "likeliest": "predict"}
+    if tables.classes is not None and {"calibration", "cost"} & tables.arrays.keys():
+        _add_decision(header, tables.arrays, len(tables.classes))
+
+
+def _add_decision(header: _Header, arrays: dict[str, Array], n_classes: int) -> None:
+    """Make the plain shares private, and predict by the calibration and the costs."""
+    calibrate = ""
+    if "calibration" in arrays:
+        header.add("calibration", {"calibration": arrays["calibration"]})
+        calibrate = f"\n    {header.prefix}_calibrate_(shares);"
+        # An error in a share grows by at most the steepest relative slope of a weight.
+        weights = arrays["calibration"].reshape(n_classes, -1).astype(float)
+        slopes = np.abs(np.diff(weights)) / np.diff(np.linspace(0, 1, weights.shape[1]) ** 2)
+        steepest = (slopes / np.minimum(weights[:, 1:], weights[:, :-1])).max()
+        header.max_error = min(1.0, header.max_error * float(steepest))
+    costs = lines_of(map(repr, arrays.get("cost", np.ones(n_classes)).tolist()), 8)
+    header.add(
+        "decision", shares="shares_", likeliest="likeliest_", calibrate=calibrate, costs=costs
+    )
 
 
 def _add_sums(header: _Header, tables: FlatForest, name: str) -> None:

@@ -19,6 +19,7 @@ from .. import __version__
 from ..base.arrays import Array
 from ..base.checks import LIMIT
 from ..data.schema import Schema
+from ..model.calibration import STEPS
 from .inputs import TIME_UNITS, plain_label
 from .source import Exported
 from .tables import FlatForest, Outliers
@@ -86,7 +87,12 @@ def onnx_file(tables: FlatForest) -> Exported:
         if tables.outliers is not None:
             outputs = _outliers(graph, tables.outliers) + outputs
     else:
-        shares = graph.apply("Div", sums, n_trees, result="probabilities")
+        shares = graph.apply("Div", sums, n_trees)
+        if "calibration" in tables.arrays:
+            shares = _calibrated(graph, tables.arrays["calibration"], shares, width)
+        graph.apply("Identity", shares, result="probabilities")
+        if "cost" in tables.arrays:
+            shares = graph.apply("Mul", shares, tables.arrays["cost"])
         graph.apply("ArgMax", shares, result="prediction", axis=1, keepdims=0)
         outputs = [
             graph.declare("prediction", np.int64, ["rows"]),
@@ -104,6 +110,22 @@ def onnx_file(tables: FlatForest) -> Exported:
     helper.set_model_props(model, _metadata(tables))
     content = model.SerializeToString()
     return Exported(tables, content, len(content))
+
+
+def _calibrated(graph: _Graph, table: Array, shares: str, n_classes: int) -> str:
+    """Do what `Calibration.apply` does."""
+    apply, whole = graph.apply, graph.type_code(np.int64)
+    x = apply("Mul", shares, float(STEPS**2))
+    passed = apply("GreaterOrEqual", apply("Unsqueeze", x, [2]), np.arange(1.0, STEPS) ** 2)
+    step = apply("ReduceSum", apply("Cast", passed, to=whole), [2], keepdims=0)
+    first = apply("Add", step, (STEPS + 1) * np.arange(n_classes))
+    low = apply("Gather", table.astype(float), first)
+    rise = apply("Gather", np.diff(table.astype(float)), first)
+    steps = np.arange(float(STEPS))
+    along = apply("Sub", x, apply("Gather", steps**2, step))
+    along = apply("Div", along, apply("Gather", 2 * steps + 1, step))
+    weights = apply("Add", low, apply("Mul", rise, along))
+    return apply("Div", weights, apply("Gather", apply("CumSum", weights, 1), [-1], axis=1))
 
 
 def _outliers(graph: _Graph, outliers: Outliers) -> list[Any]:

@@ -25,7 +25,7 @@ from ..estimators.saving import class_name
 from ..estimators.single_trees import Tree
 from ..estimators.tasks import Predictor
 from ..forest.forest import Forest, offsets
-from ..model.holder import model_of, votes_hard
+from ..model.holder import costs_of, model_of, votes_hard
 from ..model.members import TreeMembers
 from ..model.model import Model
 from ..trees.isolation import anomaly_scores, typical_length
@@ -87,6 +87,11 @@ class FlatForest:
         else:
             answers, arrays = _class_answers(forest, leaves, output, votes_hard(estimator))
             arrays["least_clear"] = _least_clear(len(forest), alpha)
+            if model.calibration is not None:
+                model.calibrated(np.empty((0, len(classes))), votes_hard(estimator))  # checks it
+                arrays["calibration"] = model.calibration.weights.ravel()
+            if (costs := costs_of(estimator)) is not None:
+                arrays["cost"] = costs
 
         thresholds = rounded_thresholds(model, input)
         splits, links = _linked_splits(forest, thresholds, answers, missing)
@@ -121,8 +126,9 @@ class FlatForest:
         ]
 
     def all_arrays(self) -> dict[str, Array]:
-        """Give the arrays, with empty ones for the derived features that this model lacks."""
-        return dict.fromkeys(OF_AXES + OF_SETS, np.empty(0, np.uint8)) | self.arrays
+        """Give the arrays, with empty ones for the parts that this model lacks."""
+        optional = (*OF_AXES, *OF_SETS, "calibration", "cost")
+        return dict.fromkeys(optional, np.empty(0, np.uint8)) | self.arrays
 
     @property
     def n_splits(self) -> int:

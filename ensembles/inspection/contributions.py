@@ -42,8 +42,8 @@ class Contributions(Result):
     ----------
     values : shape (rows, features), or for a classifier (rows, features, classes).
     base : the prediction when no feature is known; for a classifier, one for each class.
-    prediction : what `predict` gives; for a classifier `predict_proba`, and for an isolation forest
-        the mean path length.
+    prediction : what `predict` gives; for a classifier `predict_proba` before any calibration,
+        and for an isolation forest the mean path length.
     X : the rows as the trees saw them, with categories as codes.
     feature_names : the names of its columns.
     categories : for each column that has categories, by its number, those that the codes stand for.
@@ -103,7 +103,7 @@ def contributions(model: Any, X: Any, *, output: int | None = None) -> Contribut
 
     These are the Shapley values (Lundberg et al. 2020) of the game in which a row obeys the splits
     on known features, and at any other goes both ways, as the training rows did. They add up to the
-    prediction, or for a classifier to `predict_proba`. They describe the model, not causes in the
+    prediction, or to a classifier's uncalibrated shares. They describe the model, not causes in the
     world, and features that carry the same information share the credit. In an isolation
     forest they add up to the path length, so the most negative one is why a row is an outlier.
 
@@ -137,7 +137,7 @@ def contributions(model: Any, X: Any, *, output: int | None = None) -> Contribut
 def to_shap(model: Any, *, output: int | None = None) -> dict[str, Any]:
     """The trees in the form that `shap.TreeExplainer` takes, for its plots and its other games.
 
-    It explains `predict`, or a classifier's `predict_proba`. Give the explainer numbers:
+    It explains `predict`, or a classifier's uncalibrated shares. Give the explainer numbers:
     `model.encode(X)`, if X has text or categories. That form has only thresholds, so a model is
     refused whose sets of categories no threshold gives, or whose categories are numbers.
     """

@@ -53,7 +53,8 @@ def forest_weights(
         left it out, and has no weight on itself. One that none left out has no weights at all.
     rows : "bag" or "all"
         With "bag", a row counts as it did when the member grew. Then `weights @ y` is `predict`,
-        and with y as one-hot columns it is `predict_proba`. A model is refused whose answers are
+        and with y as one-hot columns it is the uncalibrated shares.
+        A model is refused whose answers are
         no such means, as with drawn labels, `absolute_error` or `monotonic_cst`. With "all"
         (Meinshausen 2006), every training row counts by its weight in the fit.
     """

@@ -6,9 +6,12 @@ import copy
 from collections.abc import Collection
 from typing import Any, ClassVar, Self, TypeVar
 
+from ..base.arrays import Array
 from ..base.parallel import thread_count
 from ..base.scikit_learn import not_fitted_error
+from ..data.targets import Targets
 from ..data.training import Task
+from .calibration import checked_costs
 from .model import Model
 
 SUPERVISED = (Task.CLASSES, Task.NUMBERS)
@@ -33,6 +36,10 @@ class ModelHolder:
 
     def _votes_hard(self) -> bool:
         return False
+
+    def _costs(self, targets: Targets) -> Array | None:
+        costs = getattr(self, "costs", None)
+        return None if costs is None else checked_costs(costs, targets)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
@@ -86,6 +93,10 @@ def on_numbers(estimator: Holder) -> Holder:
 
 def votes_hard(estimator: ModelHolder) -> bool:
     return estimator._votes_hard()
+
+
+def costs_of(estimator: ModelHolder) -> Array | None:
+    return estimator._costs(estimator._model.targets)
 
 
 def threads_of(estimator: ModelHolder) -> int:

@@ -109,7 +109,7 @@ def _in_a_row(models: Sequence[Model]) -> Model:
             stacklevel=4,
         )
     members = join((model.members for model in models), len(thetas))
-    return replace(models[0], thetas=thetas, members=members, oob_values=None, oob_score=None)
+    return models[0].with_members(thetas, members)
 
 
 def _member_thetas(listed: list[MemberTheta]) -> MemberThetas:

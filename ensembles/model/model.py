@@ -21,6 +21,7 @@ from ..forest.program import FEW_ROWS
 from ..forest.walker import Rule
 from ..theta.members import MemberThetas
 from ..trees.isolation import anomaly_scores, typical_length
+from .calibration import Calibration
 from .members import Members, TreeMembers
 from .recipe import Recipe
 
@@ -42,14 +43,17 @@ class Model(RenamedFields):
     by_row: dict[str, Array]  # any `ids`, `weights` and `groups` that draws depend on
     oob_values: Array | None = None  # (rows, output columns)
     oob_score: float | None = None
-    offset: float = (
-        0.0  # of an isolation forest: the `negative_anomaly_score` below which a row is an outlier
-    )
+    offset: float = 0.0  # an isolation forest's `negative_anomaly_score` at which outliers begin
     rules: int = RULES  # those by which it grew
+    calibration: Calibration | None = None
 
     def take(self, members: slice) -> Model:
-        thetas, some = self.thetas.take(members), self.members.take(members)
-        return replace(self, thetas=thetas, members=some, oob_values=None, oob_score=None)
+        return self.with_members(self.thetas.take(members), self.members.take(members))
+
+    def with_members(self, thetas: MemberThetas, members: Members) -> Model:
+        """Swap in other members, and drop what was measured on the present ones."""
+        measured: dict[str, Any] = dict.fromkeys(["oob_values", "oob_score", "calibration"])
+        return replace(self, thetas=thetas, members=members, **measured)
 
     def on_numbers(self) -> Model:
         """The same model for X whose names are checked and whose categories are coded already."""
@@ -130,24 +134,39 @@ class Model(RenamedFields):
         sums /= self.size
         return sums
 
+    def calibrated(self, means: Array, hard: bool) -> Array:
+        """Turn mean class shares into probabilities, if the model is calibrated."""
+        if self.calibration is None:
+            return means
+        if hard != self.calibration.hard:
+            raise ValueError("voting has changed since the model was calibrated: fit it again")
+        return self.calibration.apply(means)
+
+    def probabilities(self, X: Array, hard: bool) -> Array:
+        return self.calibrated(self.means(X, hard), hard)
+
     def negative_anomaly_score(self, X: Array) -> Array:
         """Return minus an isolation forest's anomaly score."""
         if "typical_length" not in self.memo:
             self.memo["typical_length"] = typical_length(self.forest)
         return -anomaly_scores(self.means(X)[:, 0], self.memo["typical_length"])
 
-    def decide(self, means: Array) -> Array:
-        """(rows, outputs): the likeliest class's code, the first of equals; or the predictions."""
+    def decide(self, means: Array, costs: Array | None = None) -> Array:
+        """Give (rows, outputs) of predictions, or of the likeliest class, the first of equals.
+
+        With `costs`, the class to take is the one that would cost most to miss.
+        """
+        means = means if costs is None else means * costs
         if not self.targets.has_classes:
             return means
         return np.stack(
             [means[:, output].argmax(axis=1) for output in self.targets.out_columns], axis=1
         )
 
-    def predict(self, X: Array, hard: bool) -> Array:
+    def predict(self, X: Array, hard: bool, costs: Array | None = None) -> Array:
         classes = self.targets.classes
-        if len(classes) != 1:
-            return self.targets.decode(self.decide(self.means(X, hard)))
+        if len(classes) != 1 or costs is not None or self.calibration is not None:
+            return self.targets.decode(self.decide(self.probabilities(X, hard), costs))
         # The common case is spared the stacking, and whole votes the division.
         shares = self.counts(X, 0) if hard or self.members.votes_are_whole else self.means(X)
         return classes[0].take(shares.argmax(1))

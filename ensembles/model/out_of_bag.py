@@ -23,6 +23,8 @@ from ..votes import NO_VOTE, code_dtype
 from .draws import counts_in_blocks
 from .model import Model
 
+FOLDS = 5
+
 
 class NoRowOut(ValueError):
     def __init__(self, step: str = "") -> None:
@@ -46,13 +48,15 @@ class Trial(NamedTuple):
     first: int = 0  # the number of the first member in its ensemble
 
 
-def out_of_bag_trials(model: Model, data: Data, step: str = "") -> Iterator[Trial]:
+def out_of_bag_trials(
+    model: Model, data: Data, step: str = "", rows: slice | Array = slice(None)
+) -> Iterator[Trial]:
     """Give blocks of members with the training rows. `step` is the advice if no row is left out."""
-    any_out, X = False, model.schema.as_new_rows(table_of(data))
-    model.members.expect(model.n_rows)
+    any_out, X = False, model.schema.as_new_rows(table_of(data))[rows]
+    model.members.expect(len(X))
     for some, counts in counts_in_blocks(model, data):
         any_out = any_out or not counts.all()
-        yield Trial(model.take(some), X, counts > 0, first=some.start)
+        yield Trial(model.take(some), X, counts[:, rows] > 0, rows, some.start)
     if not any_out:
         raise NoRowOut(step)
 
@@ -147,13 +151,18 @@ def oob_answers(
 
 
 def with_oob_results(
-    model: Model, training: Training, hard: bool, metric: Callable[..., float] | None, n_jobs: Any
+    model: Model,
+    training: Training,
+    hard: bool,
+    costs: Array | None,
+    metric: Callable[..., float] | None,
+    n_jobs: Any,
 ) -> Model:
     """The model with its out-of-bag means and their score, by `metric(y_true, y_predicted)`."""
     sums = HeldOutSums(model.targets, model.n_rows, hard)
     for trial in out_of_bag_trials(model, training.data):
         sums.add(trial, n_jobs)
-    means, targets = sums.means(), model.targets
+    means, targets = model.calibrated(sums.means(), hard), model.targets
     has_voters = ~np.isnan(means[:, 0])
     if not has_voters.all():
         warnings.warn(
@@ -163,7 +172,7 @@ def with_oob_results(
         )
     weights = training.weights
     counts = has_voters if weights is None else has_voters & (weights > 0)
-    truth, predicted = training.y[counts], model.decide(means[counts])
+    truth, predicted = training.y[counts], model.decide(means[counts], costs)
     weights = None if weights is None else weights[counts]
     if not counts.any():
         warnings.warn("no row with weight was out of bag, so oob_score_ is NaN", stacklevel=5)

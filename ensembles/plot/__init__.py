@@ -9,7 +9,7 @@ from ._importances import contributions, importances
 from ._plane import growth, partition, regions
 from ._trees import plot_tree as plot_tree
 from ._trees import split_gains, tree
-from ._uncertainty import intervals
+from ._uncertainty import intervals, partial_dependence, reliability
 from ._voting import error_curve, kappa_error, margins, vote_convergence
 from .paper import error_by_margin, error_factorization, factorization
 
@@ -26,8 +26,10 @@ __all__ = [
     "intervals",
     "kappa_error",
     "margins",
+    "partial_dependence",
     "partition",
     "regions",
+    "reliability",
     "split_gains",
     "sweep",
     "tree",

@@ -1,4 +1,4 @@
-"""How sure, and why: intervals against the truth, and one row's contributions."""
+"""How sure, and why: intervals and probabilities against the truth, and partial dependence."""
 
 from __future__ import annotations
 
@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..base import checks
+from ..base.our_stats import stats
+from ..inspection import dependence
 from . import style
 from .style import Axes
 
@@ -43,6 +46,91 @@ def intervals(result: Any, y: Any, *, x: Any = None, ax: Axes | None = None) -> 
     along = "rows, in the order of their predictions" if x is None else _name(x, "x")
     ax.set(xlabel=along, ylabel="y")
     style.legend_below(ax, handles)
+    return ax
+
+
+def reliability(
+    result: Any, y: Any = None, *, label: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw how often a class came true against its predicted probability, with intervals.
+
+    `result` comes from `stats.reliability`, or is the probabilities, with `y`. Points on the
+    diagonal can be taken at their word. To compare models, draw each on one `ax` with its `label`.
+    """
+    result = result if y is None else stats.reliability(result, y)
+    style.require(result, stats.Reliability, "stats.reliability")
+    ax = style.axes(ax, (4.8, 4.8))
+    number, top = len(ax.containers), min(1.0, 1.1 * max(result.high.max(), result.predicted.max()))
+    if number:
+        top = max(top, ax.get_xlim()[1] / 1.02)
+    else:
+        ax.axline((0, 0), slope=1, color=style.GREY, lw=1, ls="--")
+    reach = result.observed - result.low, result.high - result.observed
+    look: Any = {
+        "color": style.colour(number),
+        "marker": style.marker(number),
+        "ms": 5,
+        "capsize": 2,
+    }
+    ax.errorbar(
+        result.predicted,
+        result.observed,
+        reach,
+        lw=1,
+        label=style.literal(label or "the model"),
+        **look,
+    )
+    limits = -0.02 * top, 1.02 * top
+    ax.set(xlim=limits, ylim=limits, xlabel="predicted probability", ylabel="share that came true")
+    ax.set_title("Can the probabilities be trusted?")
+    if label is not None:
+        ax.legend(loc="upper left", frameon=False)
+    return ax
+
+
+def partial_dependence(
+    result: Any,
+    X: Any = None,
+    feature: Any = None,
+    *,
+    of_class: Any = None,
+    n_curves: int = 50,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the mean prediction against one feature, over the own curves of `n_curves` rows.
+
+    `result` comes from `ensembles.partial_dependence`, or is the model, with `X` and `feature`.
+    For a classifier it shows the probability `of_class`, by default the last. Curves that are not
+    parallel show that the feature acts together with others.
+    """
+    result = result if X is None else dependence.partial_dependence(result, X, feature)
+    style.require(result, dependence.PartialDependence, "ensembles.partial_dependence")
+    curves, said = result.individual, "prediction"
+    if result.classes is not None:
+        classes = result.classes.tolist()
+        of_class = classes[-1] if of_class is None else of_class
+        if of_class not in classes:
+            raise ValueError(f"of_class must be one of {classes[:20]}, not {of_class!r}")
+        curves, said = curves[..., classes.index(of_class)], f"probability of {of_class}"
+    n_curves = min(checks.integer("n_curves", n_curves, 0), len(curves))
+    some = curves[np.linspace(0, len(curves) - 1, n_curves).astype(int)]
+
+    ax, x, marker = style.axes(ax), result.grid, ""
+    if result.kind == "category":
+        x, marker = np.arange(len(x)), "o"
+        ax.set_xticks(x, map(style.literal, result.labels), rotation=90 * (len(x) > 6))
+    elif result.kind == "date":
+        x = x.astype("datetime64[s]")
+        ax.tick_params("x", labelrotation=30)
+    own = (
+        ax.plot(x, some.T, color=style.SKY, lw=0.6, alpha=0.5, label="one row") if n_curves else []
+    )
+    mean = ax.plot(x, curves.mean(axis=0), color=style.BLUE, lw=2.5, marker=marker, label="mean")
+    unit = " (seconds)" if result.kind in ("time", "duration") else ""
+    ax.set(xlabel=style.literal(result.feature) + unit, ylabel=style.literal(said))
+    ax.legend(
+        handles=[*mean, *own[:1]], loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False
+    )
     return ax
 
 

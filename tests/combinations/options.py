@@ -346,6 +346,16 @@ def hard_voting(draft):
     return draft.set(voting="hard")
 
 
+@option("calibrate")
+def calibration(draft):
+    return draft.set(calibrate=True)
+
+
+@option("costs")
+def costs(draft):
+    return draft.set(costs={"p": draft.pick(0.3, 4)})
+
+
 @option("contamination")
 def isolation(draft):
     return draft.set(contamination=0.2)

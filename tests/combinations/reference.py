@@ -68,9 +68,21 @@ def counted_values(model, table, output=0):
     return np.eye(found.shape[2])[found.argmax(axis=2)] if is_hard else found
 
 
+def plain_means(model, X, output=0):
+    return sum(counted_values(model, coded(model, X), output)) / len(members_of(model))
+
+
+def calibrated(model, shares):
+    if model_of(model).calibration is None:
+        return shares
+    pairs = zip(shares.T, model_of(model).calibration.weights, strict=True)
+    weights = np.column_stack([np.interp(s, np.linspace(0, 1, 33) ** 2, w) for s, w in pairs])
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
 def means(model, X, output=0):
     """(rows, classes or 1): the probabilities, the predictions, or the mean path lengths."""
-    return sum(counted_values(model, coded(model, X), output)) / len(members_of(model))
+    return calibrated(model, plain_means(model, X, output))
 
 
 def as_new_rows(model, X):

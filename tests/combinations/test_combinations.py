@@ -33,6 +33,7 @@ REFUSED_FITS = (
     "given by hand",
     "has no split there",
     "did not draw that column",
+    "needs two rows or more of each class",
 )
 # Public names that take no model, or only tell its shape.
 NO_MODEL = {
@@ -41,7 +42,7 @@ NO_MODEL = {
     *("plot.error_by_margin", "plot.error_factorization", "plot.factorization", "plot.intervals"),
     *("plot.error_curve", "plot.kappa_error", "plot.margins", "plot.vote_convergence"),
     *("plot.bias_variance", "plot.fits", "plot.variance_sources", "plot.sweep"),
-    *("plot.contributions", "plot.importances"),
+    *("plot.contributions", "plot.importances", "plot.reliability"),
 }
 
 

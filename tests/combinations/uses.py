@@ -27,7 +27,7 @@ from ensembles.cli import main
 from ensembles.experiments.paper import half_splits
 from tests.combinations import reference
 from tests.combinations.options import N_MEMBERS, N_ROWS
-from tests.combinations.reference import coded, first_output, means, members_of, said
+from tests.combinations.reference import coded, first_output, means, members_of, plain_means, said
 from tests.engines import bits_of, on_both_engines
 from tests.exports.programs import needs, run_c, run_node
 
@@ -110,6 +110,8 @@ def best(model, X, output):
     found = means(model, X, output)
     if not hasattr(model, "classes_"):
         return found[:, 0]
+    if getattr(model, "costs", None):
+        found = found * [model.costs.get(label, 1) for label in model.classes_]
     return (model.classes_[output] if model.n_outputs_ > 1 else model.classes_)[
         found.argmax(axis=1)
     ]
@@ -263,7 +265,11 @@ def name_of_means(model):
 
 @use("export", needs=["predict"])
 def python_export(draft, model, tools):
-    answer = runpy.run_path(str(exported(model, tools, ".py")))[name_of_means(model)](draft.queries)
+    module = runpy.run_path(str(exported(model, tools, ".py")))
+    answer = module[name_of_means(model)](draft.queries)
+    assert_array_equal(
+        module["predict"](draft.queries), first_output(model, model.predict(draft.queries))
+    )
     close(answer.reshape(len(answer), -1), means(model, draft.queries))
 
 
@@ -370,7 +376,10 @@ def out_of_bag(draft, model, tools):
     if draft.task == "Classifier":
         codes = model.oob_votes(draft.X, draft.y, output=0).codes
         assert_array_equal(codes, np.where(is_out, values.argmax(axis=2), -1))
-        close(np.atleast_3d(model.oob_decision_function_)[:, : values.shape[2], 0], expected)
+        close(
+            np.atleast_3d(model.oob_decision_function_)[:, : values.shape[2], 0],
+            reference.calibrated(model, expected),
+        )
     else:
         answers = model.oob_predictions(draft.X, draft.y, output=0).values
         close(answers, np.where(is_out, values[..., 0], np.nan))
@@ -408,7 +417,7 @@ def value_given(tree, row, known, node=0):
 def contributions(draft, model, tools):
     found = en.contributions(model, draft.queries, **output_of(model))
     values = found.values.reshape(*found.X.shape, -1)
-    close(values.sum(axis=1) + found.base, means(model, draft.queries))
+    close(values.sum(axis=1) + found.base, plain_means(model, draft.queries))
 
     row, n = coded(model, draft.queries)[-1], model.n_features_in_
     expected = np.zeros(values.shape[1:])
@@ -436,7 +445,7 @@ def shap_values(draft, model, tools):
     explainer = shap.TreeExplainer(en.to_shap(model, **output_of(model)))
     values = explainer.shap_values(model.encode(draft.queries))
     total = np.reshape(values, (len(values), model.n_features_in_, -1)).sum(axis=1)
-    close(total + explainer.expected_value, means(model, draft.queries))
+    close(total + explainer.expected_value, plain_means(model, draft.queries))
 
 
 @use("forest_weights", needs=["score"], refusals=["no weighted means of y"])
@@ -446,7 +455,7 @@ def weights_of_rows(draft, model, tools):
     y = draft.y.reshape(N_ROWS, -1)[:, :1]
     close(
         weights @ (y if draft.task == "Regressor" else y == classes_of(model)),
-        means(model, draft.queries),
+        plain_means(model, draft.queries),
     )
 
 
@@ -462,6 +471,18 @@ def quantiles(draft, model, tools):
     )
     expected = [np.quantile(y, 0.437, weights=own, method="inverted_cdf") for own in weights]
     assert_array_equal(found.reshape(len(found), -1)[:, 0], expected)
+
+
+@use("partial_dependence", "plot.partial_dependence", needs=["score"])
+def dependence(draft, model, tools):
+    last = model.n_features_in_ - 1
+    found = en.partial_dependence(model, draft.X, last, **output_of(model))
+    rows, table = draft.rows(slice(N_ROWS)), coded(model, draft.X)
+    known = np.flatnonzero(table[:, last] == np.nanmin(table[:, last]))[0]
+    rows = pd.DataFrame(rows)
+    rows.isetitem(last, rows.iloc[[known] * N_ROWS, last].array)
+    close(found.individual[:, 0].reshape(N_ROWS, -1), means(model, rows))
+    assert plot.partial_dependence(found, n_curves=2, ax=Figure().subplots()).lines
 
 
 @use("proximities")
@@ -672,12 +693,12 @@ def growth(draft, model, tools):
 )
 def influence_of_a_row(draft, model, tools):
     result = experiments.row_influence(model, draft.X, draft.y, draft.queries, 3, **draft.arguments)
-    close(first_column(model, result.with_rows), means(model, draft.queries))
+    close(first_column(model, result.with_rows), plain_means(model, draft.queries))
     assert set(result.refitted) >= set(np.flatnonzero(~reference.left_out(model, draft)[:, 3]))
     if not {"weights", "class_weights"} & set(draft.options):  # those also set the draws
         options = draft.arguments | {"sample_weight": np.arange(N_ROWS) != 3}
         without = draft.unfitted().fit(draft.X, draft.y, **options)
-        close(first_column(model, result.without_rows), means(without, draft.queries))
+        close(first_column(model, result.without_rows), plain_means(without, draft.queries))
 
 
 def first_column(model, answers):
@@ -692,7 +713,7 @@ def first_column(model, answers):
 def influence_of_a_feature(draft, model, tools):
     result = experiments.feature_influence(model, draft.X, draft.y, draft.X, 1, **draft.arguments)
     if draft.set(candidates="keyed"):
-        close(first_column(model, result.with_features), means(draft.fit(), draft.X))
+        close(first_column(model, result.with_features), plain_means(draft.fit(), draft.X))
     # Rows that differ only in the feature that is left out get one answer.
     others = pd.DataFrame(np.delete(coded(model, draft.X), 1, axis=1)).fillna(-1)
     answers = pd.DataFrame(result.without_feature[0].reshape(N_ROWS, -1))

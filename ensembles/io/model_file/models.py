@@ -15,6 +15,7 @@ from ...data.schema import Schema
 from ...data.targets import Targets
 from ...forest.forest import Forest
 from ...forest.rotations import Rotations
+from ...model.calibration import Calibration
 from ...model.foreign import Constant, FittedLearner, ForeignMembers
 from ...model.members import Members, TreeMembers
 from ...model.model import RULES, Model
@@ -57,6 +58,8 @@ def describe_model(model: Model, writer: ValueWriter) -> dict[str, Any]:
         plain["trees"] = write_forest(members.forest, store)
     if model.recipe.isolates:
         plain["isolation_offset"] = model.offset
+    if model.calibration is not None:
+        plain["calibration"] = model.calibration.to_dict()
     if model.by_row:
         plain["by_row"] = store.put_numbers(**model.by_row)
     if model.oob_values is not None:
@@ -83,7 +86,10 @@ def restore_model(plain: dict[str, Any], reader: ValueReader) -> Model:
     rules = count(plain.get("rules", 1), "rules", 1, RULES)
     by_weight = "weights" in about_data[-1]
     require(by_weight or not recipe.weighs_repeats, "its rows are drawn by weights that it lacks")
-    return Model(recipe, thetas, members, *about_data, oob_values, oob_score, offset, rules)
+    stored = plain.get("calibration")
+    calibration = None if stored is None else Calibration.from_dict(stored, targets)
+    measured = oob_values, oob_score, offset, rules, calibration
+    return Model(recipe, thetas, members, *about_data, *measured)
 
 
 def _read_by_row(plain: dict[str, Any], reader: ValueReader, n_rows: int) -> dict[str, Array]:

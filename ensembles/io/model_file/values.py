@@ -37,9 +37,11 @@ VERSION = 3
 
 # Versions 1 and 2 leave these parameters out where they have these values.
 _LEFT_OUT: dict[str, Any] = {
+    "calibrate": False,
     "candidates": "shuffled",
     "categorical_features": None,
     "ccp_alpha": 0.0,
+    "costs": None,
     "grower": None,
     "min_samples_level": 0,
     "monotonic_cst": None,

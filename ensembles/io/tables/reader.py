@@ -58,11 +58,13 @@ def read_table(source: Source, options: TableOptions | None = None) -> Table:
             one for one in columns if one not in wanted and is_id(one, columns[one], one == first)
         ]
         ids = ids if len(ids) < len(columns) else []
+        is_doubtful = first not in {*ids, *wanted} and _hardly_repeats(columns[first][:5000])
         columns = {name: column for name, column in columns.items() if name not in ids}
         for remark, which in [
             ("every cell is missing in", [name for name in empty if name in columns]),
             ("without a name, but kept unless given to --drop:", sorted(unnamed & columns.keys())),
             ("set aside as an id, unless given to --feature:", ids),
+            ("perhaps an id, and then better left out with --drop:", [first] * is_doubtful),
             ("set aside the row names in", [names[j] for j in sorted(aside - insisted - {target})]),
             ("passed over remarks beside the table, in", [names[j] for j in file.layout.beside]),
         ]:
@@ -90,6 +92,11 @@ def _read_columns(
         is_text = j in as_text or file.has_codes(cells[j])
         values[j] = parser.text(cells[j]) if is_text else parser.feature(cells[j])
     return values | typed, cells
+
+
+def _hardly_repeats(values: np.ndarray) -> bool:
+    is_whole = values.dtype == float and bool((values % 1 == 0).all())
+    return is_whole and len(np.unique(values)) >= max(20, 0.9 * len(values))
 
 
 def _refuse_subtotals(table: Table, wanted: Collection[str]) -> None:
