@@ -91,7 +91,7 @@ def synthetic(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 def whole_set(name: str) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(0)
     match name:
-        case "ionosphere" | "sonar":
+        case "ionosphere" | "sonar" | "digits" | "concrete":
             return getattr(datasets, f"load_{name}")()
         case "letter" | "satellite":
             path = Path(__file__).parent / "data" / f"{name}.csv.gz"

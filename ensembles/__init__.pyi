@@ -1,6 +1,7 @@
 # Every public name, and where it lives. `__init__.py` reads this list, as type checkers do.
 
 from .base.scikit_learn import NotFittedError as NotFittedError
+from .compression import compress as compress
 from .engine import compile_kernels as compile_kernels
 from .estimators.ensemble import concatenate as concatenate
 from .estimators.forests import ExtraTreesClassifier as ExtraTreesClassifier
@@ -9,6 +10,7 @@ from .estimators.forests import RandomForestClassifier as RandomForestClassifier
 from .estimators.forests import RandomForestRegressor as RandomForestRegressor
 from .estimators.forests import RandomTreesEmbedding as RandomTreesEmbedding
 from .estimators.forests import RotationForestClassifier as RotationForestClassifier
+from .estimators.importing import from_sklearn as from_sklearn
 from .estimators.isolation import IsolationForest as IsolationForest
 from .estimators.sample_size import choose_sample_size as choose_sample_size
 from .estimators.saving import load as load
@@ -24,6 +26,7 @@ from .estimators.wrappers import ClassSwitchingClassifier as ClassSwitchingClass
 from .estimators.wrappers import EnsembleClassifier as EnsembleClassifier
 from .estimators.wrappers import EnsembleRegressor as EnsembleRegressor
 from .exports import export as export
+from .exports import export_size as export_size
 from .inspection.contributions import contributions as contributions
 from .inspection.contributions import to_shap as to_shap
 from .inspection.dependence import partial_dependence as partial_dependence

@@ -26,7 +26,7 @@ LAYERS = [
     "inspection",
     "estimators",
     "datasets cluster exports experiments",
-    "plot",
+    "compression plot",
     "cli __main__",
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts.split()}

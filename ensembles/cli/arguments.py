@@ -12,6 +12,7 @@ from .methods import METHODS, method_named
 
 FIT_TREES = 500
 PROBLEMS = ("moons", "circles", "spirals")
+_INPUTS = ("float64", "float32", "int32", "int16", "uint8")
 _MODEL = "a file from ensembles fit, or from ensembles.save"
 _TABLE = "a CSV or similar file, a workbook, a Parquet file, or - for standard input"
 
@@ -84,6 +85,9 @@ def _fit(command: ArgumentParser) -> None:
     add("--balance", action="store_true", help="give each tree equally many rows of each class")
     cost = "decide by cost: missing this class costs N, and missing another 1"
     add("--cost", metavar="CLASS=N", type=_cost, action="append", help=cost)
+    budget = "search for the best model whose C header needs at most N bytes of flash"
+    add("--max-bytes", metavar="N", type=_integer(1), help=budget)
+    add("--input", choices=_INPUTS, help="the type that this header takes (default: by the table)")
     add("--groups", metavar="COLUMN", help="rows that belong together, such as a patient's")
     _add_table_flags(command, with_target=True)
 
@@ -128,9 +132,8 @@ def _export(command: ArgumentParser) -> None:
     add("out", metavar="OUT", help="the file to write: NAME.h (C99), .py, .onnx or .mjs")
     add(
         "--input",
-        choices=("float64", "float32", "int32", "int16", "uint8"),
-        default="float64",
-        help="the type of the features that the export takes (default: float64)",
+        choices=_INPUTS,
+        help="the type of the features that the export takes (default: float64, or the fit's)",
     )
     add("--layout", choices=("table", "code"), help="in C, trees as arrays or as branches")
     add(

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..base.arrays import Array, as_floats
 from ..exports import write_export
+from ..exports.inputs import unfit_cell
 from ..exports.running import run_export
 from ..exports.source import Exported
 from ..exports.tables import FlatForest
@@ -21,6 +22,7 @@ from .files import check_output, refuse_table_flags
 
 _APPROXIMATED = {
     "classifier": "a class's share",
+    "votes": "a class's share",
     "regressor": "a prediction",
     "outliers": "a path length",
 }
@@ -39,10 +41,13 @@ def run(args: Namespace) -> None:
         refuse_table_flags(args)
     else:
         table = read_for_model(args.check, args, model, about_table)
-    layout = args.layout or "table"
+    layout, budgeted = args.layout or "table", about_table.get("fit", {})
+    if Path(args.out).suffix.lower() == ".h" and args.input is None and "input" in budgeted:
+        args.input = budgeted["input"]  # so that the header keeps to the budget of the fit
+        args.with_missing = args.with_missing and budgeted.get("missing") is True
     try:
         exported = write_export(
-            model, args.out, input=args.input, layout=layout, missing=args.with_missing
+            model, args.out, input=args.input or "float64", layout=layout, missing=args.with_missing
         )
     except TypeError as error:  # a kind of model that has no export
         raise ValueError(f"{args.model}: {error}") from None
@@ -112,13 +117,8 @@ def _with_number_for_missing(
 def _as_input(tables: FlatForest, coded: Array, table: Table) -> Array:
     """Return the rows as the export would get them. Only float32 may round."""
     is_missing, kind = np.isnan(coded), tables.input
-    with np.errstate(over="ignore", invalid="ignore"):
-        converted = np.where(is_missing, np.nan, coded.astype(kind).astype(np.float64))
-    is_refused = np.isinf(converted) if kind.kind == "f" else (converted != coded) & ~is_missing
-    if not tables.missing:
-        is_refused |= is_missing
-    if is_refused.any():
-        row, column = np.argwhere(is_refused)[0].tolist()
+    if problem := unfit_cell(coded, kind, tables.missing):
+        row, column = problem
         place = f"line {table.lines[row]}, column {tables.model.schema.name(column)!r}"
         if is_missing[row, column]:
             raise ValueError(f"{place} is missing or unseen: export without --no-missing")
@@ -126,4 +126,4 @@ def _as_input(tables: FlatForest, coded: Array, table: Table) -> Array:
             f"{place} holds {coded[row, column]}, which is no {kind}: choose another --input, "
             "or fit on the numbers that the device will pass"
         )
-    return converted
+    return coded.astype(kind).astype(np.float64) if kind.kind == "f" else coded

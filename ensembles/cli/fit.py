@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import math
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..base.wording import counted, in_columns, listed, quoted
+from ..compression import compress
 from ..data.targets import Targets
 from ..data.text import clean
 from ..estimators.estimator import fit_by, training_for
 from ..estimators.saving import write_model
+from ..exports.inputs import unfit_cell
 from ..io.tables import Table, read_table
 from ..io.tables.cells import MissingWords
 from ..model.calibration import checked_costs
@@ -42,7 +46,17 @@ _TOP_FEATURES = 10
 _MANY_LEVELS = 10
 _POOR_RECALL = 0.1
 _FEW_ROWS = 10  # of the rarest class, for a balanced sample
-_REMEMBERED = ("method", "seed", "balance", "costs", "groups", "evaluation", "error", "rmse")
+_REMEMBERED: tuple[str, ...] = (
+    "method",
+    "seed",
+    "balance",
+    "costs",
+    "groups",
+    "evaluation",
+    "error",
+    "rmse",
+)
+_REMEMBERED += ("bytes", "input", "missing")  # of a compressed model
 
 
 def run(args: Namespace) -> None:
@@ -69,6 +83,12 @@ def run(args: Namespace) -> None:
     if (target.y == target.y[0]).all():
         console.notice("warning: the target is the same in every row; is it the right --target?")
 
+    if args.max_bytes is not None:
+        _compress(args, model, table, target, groups)
+        return
+    if args.input is not None:
+        raise ValueError("--input goes with --max-bytes; else give it to ensembles export")
+
     # How this run was carried out is no part of the model, so the file does not keep it.
     bag_groups = groups if samples_groups else None
     training = training_for(model, table.columns, target.y, None, bag_groups)
@@ -79,14 +99,7 @@ def run(args: Namespace) -> None:
     later, later_answers = on_later_rows(model, training, found, costs) or (None, None)
     distinct = on_distinct_rows(model, training, found, costs) if groups is None else None
     report = _report(args, table, target, found) | {"distinct_rows": distinct, "later_rows": later}
-    about_table: dict[str, Any] = {
-        "names": list(table.names),
-        "target": table.target,
-        "missing": args.missing,
-        "decimal": table.decimal,
-        "form": table.form,
-        "fit": console.finite({key: report[key] for key in _REMEMBERED if key in report}),
-    }
+    about_table: dict[str, Any] = {}
     if found.held_out is not None:
         about_table["rule"] = stored_rule(training, found.held_out, args.balance or "auto")
         if later and later_answers:
@@ -98,13 +111,55 @@ def run(args: Namespace) -> None:
         model = with_model(model, replace(model_of(model), calibration=found.calibration))
     elif found.calibration is not None:  # beside the model, whose exports then only count votes
         about_table["calibration"] = found.calibration.to_dict()
-    model = reading_like_commands(model, args.missing, table.decimal)
-    write_model(_set(model, n_jobs=None), args.out, about_table)
-    console.notice(f"wrote {args.out}", *_warnings(report, method.can_balance))
+    _write(args, model, table, report, about_table)
+    console.notice(*_warnings(report, method.can_balance))
     if args.json:
         console.show_json(report)
     else:
         _show(report, found)
+
+
+def _write(args: Namespace, model: Any, table: Table, report: dict, more: dict[str, Any]) -> None:
+    about_table = {
+        "names": list(table.names),
+        "target": table.target,
+        "missing": args.missing,
+        "decimal": table.decimal,
+        "form": table.form,
+        "fit": console.finite({key: report[key] for key in _REMEMBERED if key in report}),
+    }
+    model = reading_like_commands(model, args.missing, table.decimal)
+    write_model(_set(model, n_jobs=None), args.out, about_table | more)
+    console.notice(f"wrote {args.out}")
+
+
+def _compress(args: Namespace, model: Any, table: Table, target: Target, groups: Any) -> None:
+    """Fit the best model for --max-bytes, for the narrowest input that holds the table."""
+    if args.balance:
+        raise ValueError("--max-bytes refits the leaves, which undoes --balance; use --cost")
+    training = training_for(model, table.columns, target.y, None, None)
+    if (by_class := _costs(args, training.targets)) is not None:
+        model.set_params(costs=by_class)
+    missing = training.has_missing
+    fitting = (one for one in ("int16", "int32") if not unfit_cell(training.X, np.dtype(one), True))
+    input = args.input or next(fitting, "float32")
+    with redirect_stdout(sys.stderr):  # what it tried is no part of the report
+        model = compress(
+            model, table.columns, target.y, args.max_bytes, input, missing, groups=groups
+        )
+    found = model.compression_
+    error = {"error": found.error} if target.task == CLASSIFICATION else {"rmse": found.error**0.5}
+    report = {"rows": table.n_rows, "target": table.target, "task": target.task, **error}
+    report |= {"method": args.method.name, "seed": args.seed, "trees": len(model), "input": input}
+    report |= {"missing": missing, "bytes": found.n_bytes, "max_bytes": args.max_bytes}
+    _write(args, model, table, report, {})
+    if args.json:
+        console.show_json(report | {"tried": found.tried})
+        return
+    said = f"{found.error:.1%}" if "error" in error else f"root mean square {error['rmse']:.4g}"
+    size = f"{found.n_bytes:,} of {args.max_bytes:,} bytes, as a C header for {input}"
+    lines = [("Model", f"{args.method.name}, {counted(len(model), 'tree')}, compressed")]
+    console.show_columns([*lines, ("Size", size), ("Error", f"{said}, on held-out rows")], "<<")
 
 
 def _costs(args: Namespace, targets: Targets) -> dict[Any, float] | None:
@@ -301,7 +356,7 @@ def _about_other_rows(report: dict[str, Any]) -> list[tuple[str, str]]:
         lines.append(
             (
                 "",
-                f"only {scores['rows']:,} rows differ: expect this of a row that repeats none of them",
+                f"only {scores['rows']:,} rows differ: expect this of a row that is none of them",
             )
         )
     if scores := report["later_rows"]:

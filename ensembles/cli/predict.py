@@ -19,6 +19,7 @@ from ..base.wording import counted, quoted
 from ..data.given import take_rows
 from ..io.tables import Table
 from ..model.holder import model_of
+from ..model.model import COMPRESSED
 from . import console
 from .console import number_cells, text_cell
 from .features import open_predictor, read_for_model, with_probabilities
@@ -48,7 +49,7 @@ def run(args: Namespace) -> None:
         for block in writer.blocks():
             _to_standard_output(block)
     summary = f"predicted {counted(table.n_rows, 'row')}"
-    if hasattr(model, "classes_"):
+    if writer.has_votes:
         summary += f", {writer.n_difficult:,} of them difficult"
     if intervals and intervals.n_empty:
         summary += f"; for {intervals.n_empty:,} no class has votes enough for the set"
@@ -76,6 +77,7 @@ class _Writer:
         self._model, self._table, self._line_numbers = model, table, line_numbers
         self._intervals, self._n_reasons = intervals, min(n_reasons, len(table.columns))
         self._calibrated, self._classes = calibrated, model_of(model).targets.classes
+        self.has_votes = bool(self._classes) and model_of(model).origin != COMPRESSED
         self.n_difficult = 0
 
     def blocks(self) -> Iterator[str]:
@@ -98,7 +100,7 @@ class _Writer:
         for output in range(n_outputs):
             tag = f"_{output + 1}" if n_outputs > 1 else ""
             header.append(f"prediction{tag}")
-            if self._classes:
+            if self.has_votes:
                 header += [f"votes{tag}_{label}" for label in self._classes[output].tolist()]
                 header += [f"p_value{tag}", f"difficult{tag}"]
         if self._intervals:
@@ -124,10 +126,12 @@ class _Writer:
             if not self._classes:
                 columns.append(number_cells(predicted))
                 continue
-            counts = self._model.vote_counts(X, output)
-            test = stats.binomial_test(counts=counts)
             labels = {label: text_cell(str(label)) for label in self._classes[output].tolist()}
             columns.append([labels[label] for label in predicted.tolist()])
+            if not self.has_votes:
+                continue
+            counts = self._model.vote_counts(X, output)
+            test = stats.binomial_test(counts=counts)
             columns += [*map(number_cells, counts.T), number_cells(test.pvalue)]
             columns.append(np.where(test.difficult, "true", "false").tolist())
             difficult |= test.difficult
@@ -172,6 +176,7 @@ class IntervalColumns:
     """The columns `low` and `high`, or `classes`."""
 
     def __init__(self, model: Any, about_table: dict[str, Any], path: str, confidence: float):
+        model_of(model).require_independent("intervals")
         if about_table.get("rule") is None:
             raise ValueError(
                 f"{path} holds no out-of-bag errors, which --interval needs; fit it again with "

@@ -13,6 +13,10 @@ MAX_SPARSE_CELLS = 2**28  # 2 GiB when made dense
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
+class NoRows(ValueError):
+    """X is empty. Nothing can be learned from it, and its answer is empty too."""
+
+
 def values_of(values: Any) -> Array:
     """An array in which what is missing is NaN or None, and numbers beside text stay numbers."""
     if hasattr(values, "iloc") and hasattr(values, "dtype"):
@@ -95,14 +99,15 @@ def matrix(X: Any) -> Array:
 
 
 def check_shape(shape: tuple[int, ...]) -> None:
-    if len(shape) != 2:
+    if len(shape) != 2 and shape != (0,):
         raise ValueError(
             f"X must be a table of rows by features, but has shape {shape}. Reshape your "
             "data: X.reshape(-1, 1) for one feature, X.reshape(1, -1) for one row"
         )
     if 0 in shape:
         what = "sample(s)" if shape[0] == 0 else "feature(s)"
-        raise ValueError(f"X is empty: 0 {what} (shape={shape}) while a minimum of 1 is required.")
+        error = NoRows if shape[0] == 0 else ValueError
+        raise error(f"X is empty: 0 {what} (shape={shape}) while a minimum of 1 is required.")
 
 
 def has_text(values: Array) -> bool:

@@ -20,7 +20,7 @@ from ..model.foreign import ForeignMembers
 from ..model.joining import joined
 from ..model.learn import check_warm_start
 from ..model.members import Members
-from ..model.model import Model
+from ..model.model import FITTED, Model
 from ..model.out_of_bag import (
     NoRowOut,
     oob_answers,
@@ -55,6 +55,7 @@ class Ensemble(Estimator):
             return MemberThetas.of(self.theta, self.random_state, size), None
 
         old, seed = self._model, self.random_state
+        old.require_theta("warm start")
         known_data(old)  # refuses members of unlike fits
         if not (checks.is_integer(seed) or (seed is None and self.theta is not None)):
             seed = old.thetas[0].whole.seed  # no seed that could be used again: keep the old one
@@ -79,6 +80,8 @@ class Ensemble(Estimator):
         a list, a mask will do. A part keeps the costs, but is not calibrated.
         """
         model = self._model
+        if isinstance(members, slice) or np.ndim(members):
+            model.require_independent("parts that predict by themselves")
         if isinstance(members, slice):
             if not model.thetas.numbers[members]:
                 raise ValueError(f"this slice holds none of the {model.size} members")
@@ -87,12 +90,15 @@ class Ensemble(Estimator):
             return self._part(joining.chosen(model, members))
         model = joining.member(model, operator.index(members))
         if model.recipe.grows_trees:
-            return tree_for(model.recipe.learner, self._task, model.thetas[0])._holding(model)
+            theta = model.thetas[0] if model.origin == FITTED else None
+            return tree_for(model.recipe.learner, self._task, theta)._holding(model)
         return self._part(model).set_params(theta=model.thetas[0])
 
     def _part(self, model: Model) -> Self:
         params = self.get_params(deep=False)
         params |= {"n_estimators": model.size, "theta": model.thetas.theta, "random_state": None}
+        if model.origin != FITTED:
+            params["theta"] = None
         if "estimator" in params:  # or the part's `set_params` would reach into the whole
             params["estimator"] = unfitted_copy(params["estimator"])
         if "calibrate" in params:  # the map was fitted to the shares of all the members

@@ -13,6 +13,7 @@ from ..base import printing
 from ..base.arrays import Array, FixedList, read_only
 from ..base.parallel import thread_count
 from ..base.parameters import Parameters
+from ..data.cells import NoRows
 from ..data.training import Task, Training
 from ..inspection.importances import impurity_importances
 from ..io.model_file import state
@@ -22,7 +23,7 @@ from ..model.draws import MemberDraws, known_data
 from ..model.holder import ModelHolder, with_model
 from ..model.learn import Schedule, learn, on_threads
 from ..model.members import Members, TreeMembers
-from ..model.model import Model
+from ..model.model import FITTED, Model
 from ..model.recipe import Recipe
 from ..randomizers import Draws
 from ..randomizers.drawing import splitter_of_groups
@@ -106,7 +107,12 @@ class Estimator(Parameters, ModelHolder):
     def _ask(self, answer: Callable[[Model, Array], Array], X: Any, axis: int = 0) -> Array:
         """Check X, and answer it in blocks of rows."""
         model = self._model
-        table = model.schema.read_lazily(X, type(self).__name__)
+        try:
+            table = model.schema.read_lazily(X, type(self).__name__)
+        except NoRows:
+            if model.schema.form is not None:
+                raise
+            return answer(model, np.zeros((1, model.schema.n_features))).take([], axis)
         return model.by_rows(lambda block: answer(model, block), table, self._n_jobs, axis)
 
     def _leaves(self, X: Any) -> Array:
@@ -117,6 +123,7 @@ class Estimator(Parameters, ModelHolder):
     @property
     def theta_(self) -> Theta | MemberTheta | tuple[MemberTheta, ...]:
         """The θ that was used, also when unseeded. Pass it as `theta` to fit the same again."""
+        self._model.require_theta("theta_")
         return self._model.thetas.theta
 
     @property
@@ -326,6 +333,8 @@ def estimator_html(call: str, model: Model | None) -> str:
         facts["leaves"] = each
     theta = model.thetas[0] if model.size == 1 else model.thetas.theta
     facts["θ"] = printing.some(theta) if isinstance(theta, tuple) else theta
+    if model.origin != FITTED:
+        facts["θ"] = f"none, since it was {model.origin}"
     if model.oob_score is not None:
         facts["out-of-bag score"] = f"{model.oob_score:.4g}"
     return printing.card(call, facts, is_fitted=True)

@@ -61,6 +61,7 @@ class Tree(Predictor, GrowthParameters, SplitParameters):
     @property
     def theta_(self) -> MemberTheta:
         """The θ that was used, also when unseeded."""
+        self._model.require_theta("theta_")
         return self._model.thetas[0]
 
     @property

@@ -64,6 +64,7 @@ class Regressor(Predictor):
 
     def predictions(self, X: Any, output: int | None = None) -> Predictions:
         """Return every member's prediction, for `stats`. Of several outputs, name one by number."""
+        self._model.require_independent("predictions for statistics")
         chosen = self._model.targets.chosen_output(output)
         values = self._ask(lambda model, block: model.members.answers(block, chosen), X, axis=1)
         return Predictions(values)
@@ -106,6 +107,7 @@ class Classifier(Predictor):
 
     def votes(self, X: Any, output: int | None = None) -> Votes:
         """Return every member's hard vote on every row. Of several outputs, name one by number."""
+        self._model.require_independent("votes or p-values")
         chosen = self._model.targets.chosen_output(output)
         classes = self._model.targets.classes[chosen]
         kind = code_dtype(len(classes))
@@ -116,17 +118,15 @@ class Classifier(Predictor):
 
     def member_probabilities(self, X: Any, output: int | None = None) -> Array:
         """(members, rows, classes): each member's class shares, whose mean is the soft vote."""
-        targets = self._model.targets
-        own, n_out_columns = (
-            targets.out_columns[self._model.targets.chosen_output(output)],
-            targets.n_out_columns,
-        )
+        targets, n_out_columns = self._model.targets, self._model.targets.n_out_columns
+        own = targets.out_columns[targets.chosen_output(output)]
         return self._ask(
             lambda model, rows: model.members.each_values(rows, n_out_columns)[..., own], X, 1
         )
 
     def vote_counts(self, X: Any, output: int | None = None) -> Array:
         """Return `votes(X).counts`, in memory that does not grow with the members."""
+        self._model.require_independent("votes or p-values")
         chosen = self._model.targets.chosen_output(output)
         return self._ask(lambda model, block: model.counts(block, chosen).astype(np.int64), X)
 
@@ -135,6 +135,7 @@ class Classifier(Predictor):
 
         The rule comes from `stats.stopping_rule(n_members, n_classes)`.
         """
+        self._model.require_independent("early stopping")
         checked = checked_rule(rule, self._model)
         classes = self._model.targets.classes[0]
 

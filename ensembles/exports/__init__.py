@@ -13,7 +13,7 @@ import numpy as np
 
 from ..base import checks
 from ..base.atomic import atomic_write, check_writable
-from .c_header import c_header
+from .c_header import c_header, flash_bytes
 from .inputs import INPUTS, warn_of_coded_numbers
 from .javascript import javascript_module
 from .onnx_graph import onnx_file
@@ -61,6 +61,19 @@ def export(
         False leaves out of a header all that missing values need.
     """
     write_export(estimator, path, output, alpha, rule, input, layout, missing)
+
+
+def export_size(
+    estimator: Any, input: str = "int16", missing: bool = False, *, output: int | None = None
+) -> int:
+    """Return the bytes of flash that the model needs as a C header, without writing one.
+
+    It counts the tables and the code that `model_predict` links on a Cortex-M0, in the layout
+    "table", and errs on the high side. For a regressor it is `model_predict_sum`, which does
+    without floating point. The arguments are those of `export`.
+    """
+    input, missing = checks.choice("input", input, INPUTS), checks.flag("missing", missing)
+    return flash_bytes(FlatForest.of(estimator, output, 0.05, np.dtype(input), missing))
 
 
 def write_export(

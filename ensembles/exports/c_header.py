@@ -15,7 +15,7 @@ from ..base.our_stats import stats
 from ..data.schema import Schema
 from ..data.targets import Targets
 from ..forest.forest import offsets
-from ..model.model import checked_rule
+from ..model.model import COMPRESSED, checked_rule
 from .inputs import TIME_UNITS, compared_type
 from .source import (
     Exported,
@@ -32,6 +32,11 @@ from .source import (
 from .tables import OF_AXES, OF_SETS, FlatForest, Outliers
 
 _MOST_STEPS = 2**16 - 1  # in a fixed-point term
+
+# Bytes of code for each part, with room to spare, from gcc 12 at -Os.
+_CODE = {"trees": 200, "missing": 60, "floats": 80, "sets": 160, "axes": 400}
+_CODE |= {"weights": 24, "shares": 120, "decision": 500}
+_CODE |= {"adding": 1800, "dividing": 4600, "doubles": 8000}  # its library for doubles
 
 
 @dataclass
@@ -65,8 +70,8 @@ def c_header(tables: FlatForest, file_name: str, rule: Any, layout: str) -> Expo
 
     prefix, arrays = header.prefix, header.arrays
     is_float = tables.input.kind == "f"
-    adds_doubles = "exact_sums.h" in header.templates or tables.n_axes > 0 or "risk" in arrays
-    needs_doubles = adds_doubles or (is_float and compared_type(tables.model, tables.input) == "f8")
+    has_doubles = "exact_sums.h" in header.templates or tables.n_axes > 0 or "risk" in arrays
+    needs_doubles = has_doubles or (is_float and compared_type(tables.model, tables.input) == "f8")
     table_bytes = sum(array.nbytes for array in arrays.values()) + header.text_bytes
     values = header.values | {
         "p": prefix,
@@ -80,12 +85,12 @@ def c_header(tables: FlatForest, file_name: str, rule: Any, layout: str) -> Expo
         ),
         "max_error": repr(header.max_error),
         "needs_doubles": int(needs_doubles),
-        "needs_strict_math": int(adds_doubles or (is_float and tables.missing)),
+        "needs_strict_math": int(has_doubles or (is_float and tables.missing)),
         "longest_table": max(tables.n_splits + tables.n_answers, *map(len, arrays.values())),
         "flash_bytes": table_bytes,
         "tables": "\n\n".join(table_function(prefix, *pair) for pair in arrays.items()),
     }
-    templates = ["opening.h", *(["doubles.h"] if adds_doubles else []), *header.templates]
+    templates = ["opening.h", *(["doubles.h"] if has_doubles else []), *header.templates]
     # Two models under one prefix must clash, not hide each other.
     digest = hashlib.sha256(repr((templates, values)).encode()).hexdigest()[:12].upper()
     source = filled("c", [*templates, "closing.h"], **values, digest=digest)
@@ -178,7 +183,14 @@ def _thresholds(tables: FlatForest) -> Array:
 
 
 def _add_table(header: _Header, tables: FlatForest) -> None:
-    p, n_splits, n_answers = header.prefix, tables.n_splits, tables.n_answers
+    arrays, values = table_layout(header.prefix, header.prefix, tables)
+    header.add("table", arrays, **values)
+    header.add("each_tree")
+
+
+def table_layout(p: str, own: str, tables: FlatForest) -> tuple[dict[str, Array], dict[str, Any]]:
+    """Return the arrays of the splits, and the template's values. Their names start with `own`."""
+    n_splits, n_answers = tables.n_splits, tables.n_answers
     n_rows = max(n_splits, 1)  # of the stored tables
     arrays = {
         "root": tables.arrays["root"].astype(np.int64) + (n_rows - n_splits),
@@ -193,7 +205,7 @@ def _add_table(header: _Header, tables: FlatForest) -> None:
     goes_right = "0"
     if tables.missing:
         arrays["missing_right"] = np.packbits(tables.arrays["missing_right"], bitorder="little")
-        goes_right = f"{p}_missing_right_(split / 8) >> split % 8 & 1"
+        goes_right = f"{own}_missing_right_(split / 8) >> split % 8 & 1"
 
     value, n_features = f"{p}_read_(x, feature)", tables.model.schema.n_features
     if tables.n_axes:
@@ -201,14 +213,8 @@ def _add_table(header: _Header, tables: FlatForest) -> None:
     if tables.n_sets:
         first = tables.first_set
         value = f"feature >= {first} ? {p}_set_(x, feature - {first}) : {value}"
-    header.add(
-        "table",
-        arrays,
-        n_splits_or_one=n_rows,
-        n_answers=n_answers,
-        feature_value=value,
-        missing_goes_right=goes_right,
-    )
+    sizes = {"n_splits_or_one": n_rows, "n_answers": n_answers}
+    return arrays, sizes | {"t": own, "feature_value": value, "missing_goes_right": goes_right}
 
 
 def _add_code(header: _Header, tables: FlatForest) -> None:
@@ -264,23 +270,37 @@ def _add_answers(header: _Header, tables: FlatForest, rule: Any) -> None:
         header.add("regressor", mean="predict" if tables.outliers is None else "path_length")
         if tables.outliers is not None:
             _add_outliers(header, tables, tables.outliers)
-    elif tables.only_counts:
-        _add_votes(header, tables, len(tables.classes), rule, "answer")
+        return
+    p, arrays, n_classes = header.prefix, tables.arrays, len(tables.classes)
+    vote = "answer" if tables.only_counts else f"{p}_answer_vote_(answer)"
+    header.add("votes", n_classes=n_classes, vote=vote)
+    if rule is not None or "least_clear" in arrays:
+        _add_stopping(header, tables, n_classes, rule)
+    if tables.only_counts:
         header.add("hard")
     else:
-        _add_votes(
-            header, tables, len(tables.classes), rule, f"{header.prefix}_answer_vote_(answer)"
-        )
         _add_sums(header, tables, "share")
-        names = "answer_vote", "answer_start", "share_class"
-        header.add("soft", {name: tables.arrays[name] for name in names})
+        if tables.model.origin == COMPRESSED:
+            header.add("weights")
+        else:
+            header.add("shares", {name: arrays[name] for name in ("answer_start", "share_class")})
+        header.add("soft", {"answer_vote": arrays["answer_vote"]})
+
+    # Where the plain shares, or their winner, are not the answer, they get private names.
     header.values |= {"shares": "predict_proba", "likeliest": "predict"}
-    if tables.classes is not None and {"calibration", "cost"} & tables.arrays.keys():
-        _add_decision(header, tables.arrays, len(tables.classes))
+    if {"calibration", "cost"} & arrays.keys():
+        _add_probabilities(header, arrays, n_classes)
+    if not tables.decides_by_shares:
+        costs = lines_of(map(repr, arrays.get("cost", np.ones(n_classes)).tolist()), 8)
+        header.add("decision", likeliest="likeliest_", costs=costs)
+    elif tables.votes is not None and "table.h" in header.templates:
+        own, values = table_layout(p, f"{p}_lone", tables.votes)
+        tree = filled("c", ["table.h"], p=p, P=p.upper(), input=header.values["input"], **values)
+        named = {f"lone_{name}": array for name, array in own.items()}
+        header.add("lone_tree", named, lone_tree=tree.decode(), likeliest="likeliest_")
 
 
-def _add_decision(header: _Header, arrays: dict[str, Array], n_classes: int) -> None:
-    """Make the plain shares private, and predict by the calibration and the costs."""
+def _add_probabilities(header: _Header, arrays: dict[str, Array], n_classes: int) -> None:
     calibrate = ""
     if "calibration" in arrays:
         header.add("calibration", {"calibration": arrays["calibration"]})
@@ -290,16 +310,19 @@ def _add_decision(header: _Header, arrays: dict[str, Array], n_classes: int) -> 
         slopes = np.abs(np.diff(weights)) / np.diff(np.linspace(0, 1, weights.shape[1]) ** 2)
         steepest = (slopes / np.minimum(weights[:, 1:], weights[:, :-1])).max()
         header.max_error = min(1.0, header.max_error * float(steepest))
-    costs = lines_of(map(repr, arrays.get("cost", np.ones(n_classes)).tolist()), 8)
-    header.add(
-        "decision", shares="shares_", likeliest="likeliest_", calibrate=calibrate, costs=costs
-    )
+    header.add("probabilities", shares="shares_", calibrate=calibrate)
+
+
+def adds_doubles(tables: FlatForest) -> bool:
+    """Tell whether sums of leaves are doubles. A compressed classifier's are whole numbers."""
+    has_weights = tables.classes is not None and tables.model.origin == COMPRESSED
+    return tables.input.kind == "f" and not has_weights
 
 
 def _add_sums(header: _Header, tables: FlatForest, name: str) -> None:
     """Add doubles as the library does, or for integers the nearest of 2**16 even steps."""
     terms, n_trees = tables.arrays[name], tables.model.size
-    if tables.input.kind == "f":
+    if adds_doubles(tables):
         header.add("exact_sums", {name: terms})
         return
     # A class that a leaf lacks has the share 0. A step that is a power of two divides exactly.
@@ -307,10 +330,14 @@ def _add_sums(header: _Header, tables: FlatForest, name: str) -> None:
     largest = max(abs(low), abs(high))
     least_step = max((high - low) / (_MOST_STEPS - 1), math.ulp(largest), 2.0**-1000)
     step = 2.0 ** math.ceil(math.log2(least_step))
+    while step < high - low and not (terms / (2 * step) % 1).any():
+        step *= 2  # as for a compressed model's leaves, which then fit a byte
     offset = round(low / step) * step
     steps = np.rint(terms / step) - offset / step
     rounding = (n_trees + 4) * math.ulp(largest)  # of the library's sum, and of our mean
-    header.max_error = float(np.abs(offset + step * steps - terms).max()) + rounding
+    error = float(np.abs(offset + step * steps - terms).max())
+    is_exact = error == 0 and n_trees * largest < 2**53 * step
+    header.max_error = 0.0 if is_exact else error + rounding
     header.add(
         "fixed_sums",
         {name: steps.astype(np.uint16)},
@@ -333,7 +360,8 @@ def _add_outliers(header: _Header, tables: FlatForest, outliers: Outliers) -> No
     header.add("outliers", is_outlier=is_outlier, typical_length=typical, normal_length=least)
 
 
-def _add_votes(header: _Header, tables: FlatForest, n_classes: int, rule: Any, vote: str) -> None:
+def _add_stopping(header: _Header, tables: FlatForest, n_classes: int, rule: Any) -> None:
+    tables.model.require_independent("early stopping")
     n_trees = tables.model.size
     one_output = replace(tables.model, targets=Targets(1, (np.arange(n_classes),)))
     rule = stats.stopping_rule(n_trees, n_classes) if rule is None else rule
@@ -352,12 +380,36 @@ def _add_votes(header: _Header, tables: FlatForest, n_classes: int, rule: Any, v
             )
         arrays["risk"] = risk.ravel()
     header.add(
-        "votes",
+        "stopping",
         arrays,
-        n_classes=n_classes,
-        vote=vote,
         alpha=repr(tables.alpha),
         confidence=repr(float(rule.confidence)),
         risk_width=risk.shape[1],
         risk_limit=bits_of(limit),
     )
+
+
+def flash_bytes(tables: FlatForest) -> int:
+    """Bound the flash that a header's prediction links on a Cortex-M0, in the layout "table"."""
+    tables = tables.votes or tables
+    header = _Header("model")
+    _add_table(header, tables)
+    arrays, code = header.arrays, _CODE["trees"] + _CODE["missing"] * tables.missing
+    code += _CODE["floats"] * (compared_type(tables.model, tables.input).kind == "f")
+    names = [*OF_SETS * bool(tables.n_sets), *OF_AXES * bool(tables.n_axes)]
+    code += _CODE["sets"] * bool(tables.n_sets) + _CODE["axes"] * bool(tables.n_axes)
+    if not tables.only_counts:
+        _add_sums(header, tables, "answer_value" if tables.classes is None else "share")
+        if tables.classes is not None:
+            is_weighted = tables.model.origin == COMPRESSED
+            names += ["answer_vote"] if is_weighted else ["answer_start", "share_class"]
+            code += _CODE["weights" if is_weighted else "shares"]
+    if not tables.decides_by_shares:
+        names += ["calibration"] * ("calibration" in tables.arrays)
+        code += _CODE["decision"] + 8 * tables.model.targets.n_out_columns
+    if tables.n_axes or not tables.decides_by_shares:
+        code += _CODE["doubles"]
+    elif "exact_sums.h" in header.templates:
+        code += _CODE["adding" if tables.classes is None else "dividing"]
+    arrays |= {name: stored(tables.arrays[name]) for name in names}
+    return code + sum(array.nbytes + array.itemsize - 1 for array in arrays.values())

@@ -58,6 +58,29 @@ def rounded_thresholds(model: Model, input: np.dtype) -> Array:
     return np.select([is_low, is_high], [-np.inf, np.inf], rounded)
 
 
+def check_can_pass(X: Array, schema: Schema, input: np.dtype, missing: bool) -> None:
+    """Refuse rows that a header for this input could not be given."""
+    if schema.form is None and (problem := unfit_cell(X, input, missing)):
+        name, value = schema.name(problem[1]), X[problem]
+        if np.isnan(value):
+            raise ValueError(
+                f"column {name!r} has missing values, or rare categories: pass missing=True"
+            )
+        raise ValueError(
+            f"column {name!r} holds {value}, which is no {input}: scale it to the whole numbers "
+            'that the device will pass, or choose a wider input, such as "float32"'
+        )
+
+
+def unfit_cell(X: Array, input: np.dtype, missing: bool) -> tuple[int, int] | None:
+    """Find the first row and column with a value that is not of this type. Only float32 rounds."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        converted = X.astype(input)
+    is_unfit = np.isinf(converted) if input.kind == "f" else converted != X
+    found = np.argwhere(np.where(np.isnan(X), not missing, is_unfit))
+    return (int(found[0, 0]), int(found[0, 1])) if len(found) else None
+
+
 def _check_categories(model: Model, kind: np.dtype) -> None:
     for j, categories in model.schema.categories.items():
         if len(categories) - 1 > np.iinfo(kind).max:

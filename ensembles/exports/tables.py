@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import warnings
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ from ..estimators.tasks import Predictor
 from ..forest.forest import Forest, offsets
 from ..model.holder import costs_of, model_of, votes_hard
 from ..model.members import TreeMembers
-from ..model.model import Model
+from ..model.model import COMPRESSED, Model
 from ..trees.isolation import anomaly_scores, typical_length
 from .inputs import rounded_thresholds
 
@@ -64,10 +64,17 @@ class FlatForest:
     input: np.dtype  # the type of the values in a row
     missing: bool  # whether a row may lack a value
     arrays: dict[str, Array]  # float64, or the narrowest integers
+    votes: FlatForest | None = None  # of a lone tree: the same without shares, which is smaller
 
     @classmethod
     def of(
-        cls, estimator: Any, output: int | None, alpha: float, input: np.dtype, missing: bool
+        cls,
+        estimator: Any,
+        output: int | None,
+        alpha: float,
+        input: np.dtype,
+        missing: bool,
+        only_votes: bool = False,
     ) -> FlatForest:
         members, model = _checked_members(estimator), model_of(estimator)
         n_outputs, forest = model.targets.n_outputs, members.forest
@@ -85,8 +92,13 @@ class FlatForest:
             distinct, answers = np.unique(forest.answers(leaves, output), return_inverse=True)
             arrays = {"answer_value": distinct}
         else:
-            answers, arrays = _class_answers(forest, leaves, output, votes_hard(estimator))
-            arrays["least_clear"] = _least_clear(len(forest), alpha)
+            if model.origin == COMPRESSED and not forest.one_class_a_leaf:
+                answers, arrays = _weighted_answers(forest)
+            else:
+                hard = votes_hard(estimator) or only_votes
+                answers, arrays = _class_answers(forest, leaves, output, hard)
+            if model.origin != COMPRESSED:
+                arrays["least_clear"] = _least_clear(len(forest), alpha)
             if model.calibration is not None:
                 model.calibrated(np.empty((0, len(classes))), votes_hard(estimator))  # checks it
                 arrays["calibration"] = model.calibration.weights.ravel()
@@ -105,13 +117,17 @@ class FlatForest:
             arrays |= sets
         narrow = {name: narrowed(array) for name, array in arrays.items()}
         outliers = Outliers.of(model) if isinstance(estimator, IsolationForest) else None
-        return cls(class_name(estimator), model, classes, outliers, alpha, input, missing, narrow)
+        tables = cls(class_name(estimator), model, classes, outliers, alpha, input, missing, narrow)
+        is_lone = model.size == 1 and "least_clear" in arrays and tables.decides_by_shares
+        if is_lone and not (tables.only_counts or tables.n_sets or tables.n_axes):
+            return replace(tables, votes=cls.of(estimator, output, alpha, input, missing, True))
+        return tables
 
     @property
     def tasks(self) -> list[str]:
         """What the export offers, by the names of its templates."""
         if self.classes is not None:
-            return ["classifier"]
+            return ["classifier", *(["votes"] if "least_clear" in self.arrays else [])]
         return ["regressor"] if self.outliers is None else ["regressor", "outliers"]
 
     @property
@@ -154,7 +170,15 @@ class FlatForest:
     @property
     def only_counts(self) -> bool:
         """Whether every answer is one class for certain, so that counting votes is all it takes."""
-        return self.classes is not None and self.n_answers == len(self.classes)
+        if self.classes is None or self.n_answers != len(self.classes):
+            return False
+        return bool((self.arrays["share"] == 1).all())
+
+    @property
+    def decides_by_shares(self) -> bool:
+        """Whether the class with the largest sum is the prediction."""
+        calibration = self.model.calibration
+        return "cost" not in self.arrays and (calibration is None or calibration.keeps_order)
 
 
 def narrowed(array: Array) -> Array:
@@ -248,9 +272,9 @@ def _class_answers(
     classes, votes = forest.out_columns.astype(np.int64) - first_column, forest.votes(output)
     node, is_mine = forest.entry_nodes(), (classes >= 0) & (classes < n_classes)
     sizes = np.bincount(node[is_mine], minlength=forest.n_nodes)
+    answers, pure = votes.astype(np.int64), np.arange(n_classes)
     is_mixed = (sizes > 1) & (not hard)
-    mixed, kept, pure = np.flatnonzero(is_mixed), is_mine & is_mixed[node], np.arange(n_classes)
-    answers = votes.astype(np.int64)
+    mixed, kept = np.flatnonzero(is_mixed), is_mine & is_mixed[node]
     answers[mixed] = n_classes + np.arange(len(mixed))
     return answers[leaves], {
         "answer_vote": np.concatenate([pure, votes[mixed]]),
@@ -258,6 +282,15 @@ def _class_answers(
         "share_class": np.concatenate([pure, classes[kept]]),
         "share": np.concatenate([np.ones(n_classes), forest.values[kept]]),
     }
+
+
+def _weighted_answers(forest: Forest) -> tuple[Array, dict[str, Array]]:
+    """Number the answers of a compressed model, each of which is one class with a weight."""
+    pairs = np.column_stack([forest.out_columns, forest.values])
+    distinct, answers = np.unique(pairs, axis=0, return_inverse=True)
+    classes = distinct[:, 0].astype(np.int64)
+    arrays = {"answer_vote": classes, "answer_start": np.arange(len(classes) + 1)}
+    return answers.ravel(), arrays | {"share_class": classes, "share": distinct[:, 1]}
 
 
 def _features_and_axes(

@@ -274,9 +274,10 @@ class Forest:
 
     @cached_property
     def one_class_a_leaf(self) -> bool:
-        """Then the soft vote is the hard vote."""
+        """Whether each leaf gives one class a whole vote. Then the soft vote is the hard vote."""
         n_leaves = (self.n_nodes + len(self)) // 2
-        return self.has_classes and len(self.out_columns) == n_leaves
+        has_one_each = self.has_classes and len(self.out_columns) == n_leaves
+        return has_one_each and bool(self.values.min() > 0.999)
 
     def votes(self, output: int = 0) -> Array:
         """The likeliest class at each leaf, the first of equals; meaningless at other nodes."""

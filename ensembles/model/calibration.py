@@ -46,19 +46,33 @@ class Calibration:
         return weights / sum_in_order(weights)[:, None]
 
     @classmethod
-    def fitted(cls, shares: Array, truth: Array, row_weights: Array, hard: bool) -> Calibration:
-        """Fit the map to held-out shares and the rows' class codes."""
+    def fitted(
+        cls, shares: Array, truth: Array, row_weights: Array, hard: bool, alike: bool = False
+    ) -> Calibration:
+        """Fit the map to held-out shares and the rows' class codes.
+
+        With `alike`, all classes get one rising map, so that the largest share still wins.
+        """
         row_weights = row_weights / unit_of(row_weights)
         row_weights = row_weights / row_weights.mean()
         n_classes, half_a_row = shares.shape[1], 0.5 / len(truth)
         prior = np.bincount(truth, row_weights, n_classes) / len(truth)
         prior = np.where(prior > 0, prior, half_a_row)
         usual = np.maximum((shares * row_weights[:, None]).mean(axis=0), half_a_row)
+        if alike:
+            prior[:], usual[:] = prior.mean(), usual.mean()
         numbers = _least_log_loss(shares / usual, np.log(prior), truth, row_weights)
         knots = (np.arange(STEPS + 1)[:, None] / STEPS) ** 2
         scores = _scores(numbers, knots / usual, np.log(prior)).T
-        weights = np.rint(np.exp(scores - scores.max()) * LARGEST_WEIGHT)
-        return cls(np.maximum(weights, 1).astype(np.int64), hard)
+        weights = np.rint(np.exp(scores - scores.max()) * (LARGEST_WEIGHT - STEPS - 1))
+        return cls(weights.astype(np.int64) + np.arange(1, STEPS + 2), hard)
+
+    @property
+    def keeps_order(self) -> bool:
+        """Whether the class with the largest share always gets the largest probability."""
+        return bool(
+            (self.weights == self.weights[0]).all() and (np.diff(self.weights[0]) > 0).all()
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {"weights": self.weights.tolist(), "hard": self.hard}

@@ -27,11 +27,12 @@ from ..data.training import (
 )
 from ..randomizers import Draws
 from ..randomizers.drawing import PARTS, draw_block, draw_member, draws_in_blocks
+from ..theta.theta import hand_draws
 from ..trees.plan import Features
 from ..trees.weighting import class_factors
 from .foreign import ForeignMembers
 from .members import TreeMembers
-from .model import Model
+from .model import IMPORTED, Model, NotKept
 from .recipe import Recipe
 
 _CELLS_A_BLOCK = 2**22
@@ -39,6 +40,7 @@ _CELLS_A_BLOCK = 2**22
 
 def known_data(model: Model, X: Any = None, y: Any = None, groups: Any = None) -> Data:
     """Check as much of the training set as was passed again. Anything else is refused."""
+    model.require_independent("draws or out-of-bag figures")
     if model.is_mixed:
         raise NotKept(
             "these members were joined from fits with unlike parameters or training data, so they "
@@ -47,15 +49,25 @@ def known_data(model: Model, X: Any = None, y: Any = None, groups: Any = None) -
     given: dict[str, Any] = {} if model.digests["groups"] else {"groups": None}
     if X is not None:
         given["X"] = as_floats(model.schema.read(X, "the model"))
-        digest = table_digest(given["X"], engine.digest_table, not model.recipe.grows_trees)[0]
-        _require_same("X", len(given["X"]) == model.n_rows and digest == model.digests["X"])
+        _require_same("X", len(given["X"]) == model.n_rows and _is_own_table(model, given["X"]))
     if y is not None:
         given["y"] = model.targets.encode(y, model.n_rows)
-        _require_same("y", digest_of(given["y"]) == model.digests["y"])
+        _require_same("y", model.origin == IMPORTED or digest_of(given["y"]) == model.digests["y"])
     if groups is not None:
         given["groups"] = group_codes(groups, model.n_rows)
         _require_same("groups", digest_of(given["groups"]) == model.digests["groups"])
     return data_for(model.targets, (model.n_rows, model.schema.n_features), **given | model.by_row)
+
+
+def _is_own_table(model: Model, X: Array) -> bool:
+    if model.origin != IMPORTED:
+        digest = table_digest(X, engine.digest_table, not model.recipe.grows_trees)[0]
+        return digest == model.digests["X"]
+    # We never saw its rows, but a member's bag must fill that member's leaves.
+    tree, bag = model.take(slice(1)), hand_draws(model.thetas[0]).get("rows")
+    leaves = tree.trees.leaves(X if bag is None else X[np.unique(bag)])[0]
+    found = np.bincount(leaves, minlength=tree.forest.n_nodes)
+    return bool((found >= tree.forest.count)[tree.forest.is_leaf].all())
 
 
 def draws_of(model: Model, member: int, data: Data, wanted: Collection[str] = PARTS) -> Draws:
@@ -77,6 +89,7 @@ def known_training(model: Model, X: Any, y: Any, sample_weight: Any, groups: Any
         raise ValueError("X and y must be the training data, which a model does not keep")
     data, weights = known_data(model, X, y, groups), check_weights(sample_weight, model.n_rows)
     if digest_of(weights) != model.digests["sample_weight"]:
+        model.require_theta("record of its rows' weights")
         hint = "pass the weights that fit had" if model.digests["sample_weight"] else "leave it out"
         raise ValueError(f"sample_weight is not what the model was fitted with: {hint}")
     training = Training(
@@ -150,10 +163,6 @@ def _require_same(name: str, is_same: bool) -> None:
             f"{name} is not the data that the model was fitted on: pass the training data, "
             "with its rows in the same order"
         )
-
-
-class NotKept(ValueError, AttributeError):
-    """Also an AttributeError, so that tools which list a model's attributes pass it by."""
 
 
 class MemberDraws:

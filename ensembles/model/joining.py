@@ -13,7 +13,7 @@ from ..base.parameters import described
 from ..theta import SOURCES, MemberTheta
 from ..theta.members import MemberThetas
 from .members import join
-from .model import Model
+from .model import FITTED, IMPORTED, Model
 from .recipe import Recipe
 
 
@@ -45,6 +45,7 @@ def joined(models: Sequence[Model]) -> Model:
     """Join all members. Unless they share a recipe and a training set, the result `is_mixed`."""
     first = models[0]
     for number, other in enumerate(models):
+        other.require_independent("parts to join")
         if unlike := _unlike(first, other):
             raise ValueError(f"models 0 and {number} cannot be joined, since {unlike}")
     scalings = [
@@ -66,6 +67,7 @@ def joined(models: Sequence[Model]) -> Model:
         n_rows=max(other.n_rows for other in models),
         digests=dict.fromkeys(first.digests, ""),
         by_row={},
+        origin=IMPORTED if any(other.origin == IMPORTED for other in models) else FITTED,
         rules=min(other.rules for other in models),
     )
 

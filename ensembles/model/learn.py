@@ -80,6 +80,7 @@ def learn(
 
 def require_todays_rules(model: Model, purpose: str) -> None:
     """Refuse to grow a stored model's trees again if a rule for them has been corrected since."""
+    model.require_theta(purpose.removeprefix("a "))
     if model.rules == RULES or not model.recipe.grows_trees:
         return
     spec = model.recipe.learner

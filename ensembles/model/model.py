@@ -26,7 +26,13 @@ from .members import Members, TreeMembers
 from .recipe import Recipe
 
 RULES = 2  # rises when a correction makes the same parameters and θ grow other trees
+# Where a model comes from. Only a fitted one has members that follow from their θ.
+ORIGINS = FITTED, COMPRESSED, IMPORTED = "fitted", "compressed", "imported"
 _WALKS_A_TASK = 2**17  # about a millisecond, which is worth handing to a thread
+
+
+class NotKept(ValueError, AttributeError):
+    """Also an AttributeError, so that tools which list a model's attributes pass it by."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +52,7 @@ class Model(RenamedFields):
     offset: float = 0.0  # an isolation forest's `negative_anomaly_score` at which outliers begin
     rules: int = RULES  # those by which it grew
     calibration: Calibration | None = None
+    origin: str = FITTED
 
     def take(self, members: slice) -> Model:
         return self.with_members(self.thetas.take(members), self.members.take(members))
@@ -53,7 +60,23 @@ class Model(RenamedFields):
     def with_members(self, thetas: MemberThetas, members: Members) -> Model:
         """Swap in other members, and drop what was measured on the present ones."""
         measured: dict[str, Any] = dict.fromkeys(["oob_values", "oob_score", "calibration"])
+        if self.origin == COMPRESSED:  # its leaves hold weights, which need the map
+            del measured["calibration"]
         return replace(self, thetas=thetas, members=members, **measured)
+
+    def require_independent(self, purpose: str) -> None:
+        if self.origin == COMPRESSED:
+            raise NotKept(
+                f"a compressed model has no {purpose}: its members were chosen and refitted "
+                "together on all the rows, so they are not independent. Fit a plain forest for that"
+            )
+
+    def require_theta(self, purpose: str) -> None:
+        self.require_independent(purpose)
+        if self.origin == IMPORTED:
+            raise NotKept(
+                f"a model from scikit-learn has no θ, and so no {purpose}: fit one of ours for that"
+            )
 
     def on_numbers(self) -> Model:
         """The same model for X whose names are checked and whose categories are coded already."""

@@ -194,6 +194,7 @@ def _weighs(metric: Callable[..., float]) -> bool:
 
 def require_out_of_bag(model: Model) -> tuple[Array, float]:
     """Return the stored means and their score."""
+    model.require_independent("out-of-bag figures")
     if model.oob_values is None or model.oob_score is None:
         raise AttributeError(
             "there are no out-of-bag results: fit with oob_score=True. A slice does not take "

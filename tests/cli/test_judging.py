@@ -77,9 +77,7 @@ def test_a_class_that_is_never_found_and_the_flag_that_helps(run, write):
         write(name, x=random.normal(size=1000) + is_bad, y=np.where(is_bad, "bad", "good"))
     flags = "--out m.npz --trees 40 --min-samples-leaf 15 --json"
     plain = run(f"fit t.csv {flags}")
-    assert (
-        plain.json["recall"]["bad"] == 0 and "never finds the class 'bad'; --balance" in plain.err
-    )
+    assert plain.json["recall"]["bad"] == 0 and "never finds the class 'bad'; --cost" in plain.err
     balanced = run(f"fit t.csv {flags} --balance")
     fresh = run("evaluate m.npz new.csv --json").json
     assert min(balanced.json["recall"]["bad"], fresh["recall"]["bad"]) > 0.5

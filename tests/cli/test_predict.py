@@ -27,7 +27,10 @@ def test_a_line_for_each_row_with_columns_in_any_order(run, write, data, monkeyp
     outcome, model = run("predict m.npz new.csv"), ensembles.load("m.npz")
     rows, counts = outcome.rows, model.vote_counts(X)
     pvalues = [binomtest(int(no), 21).pvalue for no in counts[:, 0]]
-    assert list(rows[0]) == ["prediction", "votes_no", "votes_yes", "p_value", "difficult"]
+    assert list(rows[0]) == [
+        *("prediction", "votes_no", "votes_yes", "p_value", "difficult"),
+        *("probability_no", "probability_yes"),
+    ]
     assert column(rows, "prediction") == model.predict(X).tolist()
     assert column(rows, "votes_yes", int) == counts[:, 1].tolist()
     assert column(rows, "p_value", float) == pytest.approx(pvalues)
@@ -142,7 +145,8 @@ def test_formulas_reach_the_file_as_text(run, write):
     run("predict m.npz t.csv --out p.csv")
     header, *rows = csv.reader(Path("p.csv").read_text(encoding="utf-8").splitlines())
     assert [row[0] for row in rows[:9]] == ["'" + label for label in labels[:4]] + labels[4:]
-    assert header[1:-2] == [f"votes_{label}" for label in sorted(labels)]
+    assert header[1:10] == [f"votes_{label}" for label in sorted(labels)]
+    assert header[12:] == [f"probability_{label}" for label in sorted(labels)]
 
 
 def test_no_piece_of_a_cell_is_a_formula_and_labels_stay_apart():

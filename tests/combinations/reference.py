@@ -95,7 +95,7 @@ def as_new_rows(model, X):
 
 def left_out(model, draft):
     """(members, rows)"""
-    y = draft.y if draft.task else None
+    y = draft.y if draft.task and model.n_outputs_ == np.size(draft.y[0]) else None
     bags = [member.draws_on(draft.X, y).rows for member in members_of(model)]
     return np.array([~np.isin(np.arange(len(draft.y)), bag) for bag in bags])
 

@@ -52,6 +52,11 @@ class Tools:
     def __init__(self, folder, monkeypatch):
         self.folder, self._monkeypatch = folder, monkeypatch
 
+    def search_briefly(self):
+        for name, value in {"_SIZES_TRIED": 1, "_ENOUGH_HELD_OUT": 1, "_MOST_TREES": 3}.items():
+            self._monkeypatch.setattr(f"ensembles.compression.search.{name}", value)
+        self._monkeypatch.setattr("ensembles.compression.search._POOL_SIZES", (4, 4))
+
     @cached_property
     def client(self):
         options = {"host": "tcp://127.0.0.1", "dashboard_address": None, "set_as_default": False}

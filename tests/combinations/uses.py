@@ -17,6 +17,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+import sklearn.ensemble
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -327,6 +328,55 @@ def c_export(draft, model, tools):
     """
     *answers, max_error = map(float, run_c(tools.folder, source).split())
     assert_allclose(answers, expected.ravel(), rtol=0, atol=max_error + 1e-12)
+
+
+# Models that were made in another way. They then meet the uses that suit them.
+
+
+def with_other_model(draft, model, tools, *names):
+    for name in names:
+        if all(hasattr(model, one) for one in USES[name].needs):
+            try:
+                USES[name].check(draft, model, tools)
+            except (TypeError, ValueError) as error:
+                if not any(words in str(error) for words in USES[name].refusals):
+                    raise
+
+
+TAKING_ANY_MODEL = "python_export", "onnx_export", "contributions", "dependence", "in_the_shell"
+
+
+@use(
+    *("compress", "export_size"),
+    needs=["score"],
+    refusals=["takes one output", "cannot obey monotonic_cst", "too small for"],
+)
+def compression(draft, model, tools):
+    tools.search_briefly()
+    budget = 300 + en.export_size(members_of(model)[0], "float64", True, **output_of(model))
+    small = en.compress(model, draft.X, draft.y, budget, "float64", True, **draft.arguments)
+    assert en.export_size(small, "float64", True) <= budget
+    close(said(small, draft.queries), means(small, draft.queries))
+    with_other_model(draft, small, tools, *TAKING_ANY_MODEL)
+
+
+@use("from_sklearn", needs=["bootstrap", "score"])
+def imports(draft, model, tools):
+    theirs = getattr(sklearn.ensemble, draft.method)(random_state=0)
+    shared = theirs.get_params().keys() - {"estimator", "random_state", "monotonic_cst"}
+    theirs.set_params(**{name: getattr(model, name) for name in shared})
+    if theirs.max_samples is None and "Bagging" in draft.method:
+        theirs.max_samples = 1.0
+    draft.table = pd.DataFrame(coded(model, draft.rows(slice(None)))).add_prefix("x")
+    y = draft.y.reshape(N_ROWS, -1)[:, 0] if "Bagging" in draft.method else draft.y
+    ours = en.from_sklearn(theirs.fit(draft.X, y, **given(draft, "sample_weight")))
+    close(said(ours, draft.queries), said_by(theirs, ours, draft.queries))
+    with_other_model(draft, ours, tools, "files", "votes", "members_numbers", *TAKING_ANY_MODEL)
+
+
+def said_by(theirs, ours, X):
+    answer = getattr(theirs, "predict_proba", theirs.predict)(X)
+    return first_output(ours, answer).reshape(len(X), -1)
 
 
 # The cluster and the shell.

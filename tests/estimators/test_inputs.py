@@ -92,6 +92,9 @@ def test_bad_tables_are_refused_and_the_old_model_stays(kind):
             continue  # a foreign learner is the judge of its cells
         with pytest.raises(ValueError, match=words):
             model.fit(table, Y)
+        if words == "X is empty" and not len(table):
+            assert not getattr(model, "predict", model.apply)(table).size
+            continue
         with pytest.raises(ValueError, match=words):
             answers(model, table)
     with pytest.raises(ValueError, match=r"X has 3 features.* expecting 4"):
@@ -121,6 +124,8 @@ OUT_OF_RANGE = {
     "randomizers": ["rows", [len], [en.randomizers.Rows]],
     "n_estimators": [0, 2.0, True, None, 2**31],
     "relative_switch_rate": [-0.1, 1, np.nan, "high"],
+    "calibrate": ["yes", None],
+    "costs": [3, {"no such class": 2}, {0: -1}, {0: np.nan}],
     "switching": ["flip", None],
     "group_size": [0, 1.5],
     "sample_fraction": [0, 1.1],

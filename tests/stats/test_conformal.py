@@ -8,6 +8,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+import ensembles
 import stats
 from ensembles import Predictions, Votes
 
@@ -240,3 +241,15 @@ def test_by_default_classes_with_rows_enough_judge_themselves_and_the_rest_share
     ):
         expected = np.column_stack([judged_by(rows)[:, c] for c, rows in enumerate(groups)])
         np.testing.assert_array_equal(rule.apply(new, confidence).pvalue, expected)
+
+
+def test_bounds_cut_the_intervals_and_are_stored():
+    random = np.random.default_rng(0)
+    y, said = random.poisson(1.0, 200), ensembles.Predictions(random.normal(1, 0.3, (9, 200)))
+    free = stats.interval_rule(said, y, method="split").apply(said)
+    rule = stats.interval_rule(said, y, method="split", bounds=(0, None))
+    for cut in rule.apply(said), stats.IntervalRule.from_dict(rule.to_dict()).apply(said):
+        assert free.low.min() < 0 and (cut.low == np.maximum(free.low, 0)).all()
+        assert (cut.high == free.high).all()
+    with pytest.raises(ValueError, match="beyond the bounds"):
+        stats.interval_rule(said, y, method="split", bounds=(0, 1))

@@ -128,10 +128,16 @@ def _class_leaves(
     require(
         (np.diff(leaf * n_out_columns + out_columns) > 0).all(), "a leaf's classes are out of order"
     )
-    output = np.repeat(np.arange(n_outputs), targets.class_counts)[out_columns]
-    totals = np.bincount(leaf * n_outputs + output, shares, n_leaves * n_outputs)
-    require((np.abs(totals - 1) < 1e-6).all(), "a leaf's class shares do not add up to 1")
     return sizes, out_columns, shares
+
+
+def check_shares(forest: Forest) -> None:
+    n_outputs = len(forest.class_counts)
+    output = np.repeat(np.arange(n_outputs), forest.class_counts)[forest.out_columns]
+    cells = forest.entry_nodes() * n_outputs + output
+    totals = np.bincount(cells, forest.values, forest.n_nodes * n_outputs).reshape(-1, n_outputs)
+    is_whole = np.abs(totals[forest.is_leaf] - 1) < 1e-6
+    require(is_whole.all(), "a leaf's class shares do not add up to 1")
 
 
 def write_rotations(rotations: Rotations, store: ArrayStore) -> dict[str, str] | None:

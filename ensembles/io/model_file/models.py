@@ -18,14 +18,14 @@ from ...forest.rotations import Rotations
 from ...model.calibration import Calibration
 from ...model.foreign import Constant, FittedLearner, ForeignMembers
 from ...model.members import Members, TreeMembers
-from ...model.model import RULES, Model
+from ...model.model import COMPRESSED, FITTED, ORIGINS, RULES, Model
 from ...model.recipe import Recipe
 from ...randomizers.drawing import check_randomizers
 from ...theta import MemberTheta, Theta
 from ...theta.members import MemberThetas
 from ...trees.parameters import IsolationSpec, TreeSpec
 from .arrays import count, is_vector, listed, require
-from .forests import read_forest, read_rotations, write_forest, write_rotations
+from .forests import check_shares, read_forest, read_rotations, write_forest, write_rotations
 from .values import ValueReader, ValueWriter, with_left_out_parameters
 
 _DIGESTS = ("X", "y", "sample_weight", "groups")
@@ -60,6 +60,8 @@ def describe_model(model: Model, writer: ValueWriter) -> dict[str, Any]:
         plain["isolation_offset"] = model.offset
     if model.calibration is not None:
         plain["calibration"] = model.calibration.to_dict()
+    if model.origin != FITTED:
+        plain["origin"] = model.origin
     if model.by_row:
         plain["by_row"] = store.put_numbers(**model.by_row)
     if model.oob_values is not None:
@@ -88,7 +90,9 @@ def restore_model(plain: dict[str, Any], reader: ValueReader) -> Model:
     require(by_weight or not recipe.weighs_repeats, "its rows are drawn by weights that it lacks")
     stored = plain.get("calibration")
     calibration = None if stored is None else Calibration.from_dict(stored, targets)
-    measured = oob_values, oob_score, offset, rules, calibration
+    origin = plain.get("origin", FITTED)
+    require(origin in ORIGINS, "its origin is unknown")
+    measured: Any = oob_values, oob_score, offset, rules, calibration, origin
     return Model(recipe, thetas, members, *about_data, *measured)
 
 
@@ -135,6 +139,8 @@ def _read_members(
         return Recipe(learner, randomizers), foreign
 
     forest = read_forest(plain["trees"], reader.store, targets, schema.n_features)
+    if targets.has_classes and not (plain.get("origin") == COMPRESSED and "calibration" in plain):
+        check_shares(forest)
     given = with_left_out_parameters(TreeSpec, reader.fields(plain["tree_parameters"]))
     require(set(given) <= {field.name for field in fields(TreeSpec)}, "unknown tree parameters")
     spec = TreeSpec(**given)

@@ -1,0 +1,135 @@
+"""Take over scikit-learn's fitted trees and forests, by their public attributes."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..data.schema import Schema
+from ..data.targets import Targets
+from ..forest.forest import Forest
+from ..model.members import TreeMembers
+from ..model.model import IMPORTED, Model
+from ..model.recipe import Recipe
+from ..theta import Theta
+from ..theta.members import MemberThetas
+from .saving import CLASSES
+
+_FAMILIES = "DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees", "Bagging"
+_NAMES = [family + task for family in _FAMILIES for task in ("Classifier", "Regressor")]
+_NOT_TAKEN = "random_state", "estimator", "warm_start", "verbose"
+
+
+def from_sklearn(fitted: Any) -> Any:
+    """Return a fitted tree or forest of scikit-learn's as our estimator of the same name.
+
+    It takes trees, random forests, extra trees and bagged trees, and predicts as they do. The
+    result saves, exports, votes and has contributions. It keeps the members' bags, so that
+    `oob_votes` and `oob_predictions` work too. It has no θ, so it cannot `explain` or grow on.
+    """
+    ours = _unfitted_twin(fitted)
+    if not hasattr(fitted, "n_features_in_"):
+        raise ValueError(f"this {type(fitted).__name__} is not fitted yet: call fit first")
+    trees = getattr(fitted, "estimators_", [fitted])
+    tree_twin = _unfitted_twin(trees[0])
+    if not hasattr(trees[0], "tree_"):
+        raise TypeError(f"from_sklearn takes bagged trees, not a bagged {type(trees[0]).__name__}")
+    if hasattr(ours, "estimator"):
+        ours.estimator = tree_twin
+
+    n_outputs, classes = trees[0].n_outputs_, getattr(fitted, "classes_", [])
+    classes = classes if isinstance(classes, list) else [classes]
+    targets = Targets(n_outputs, tuple(map(np.array, classes)))
+    names = getattr(fitted, "feature_names_in_", None)
+    schema = Schema(fitted.n_features_in_, None if names is None else tuple(map(str, names)))
+    columns = getattr(fitted, "estimators_features_", [np.arange(schema.n_features)] * len(trees))
+    own = (
+        _forest_of(tree, targets, tree is fitted).with_features(some)
+        for tree, some in zip(trees, columns, strict=True)
+    )
+    forest = Forest.join(own, len(trees))
+
+    # The bags are kept as draws given by hand. The seed only tells one import from another.
+    bags = getattr(fitted, "estimators_samples_", [np.arange(trees[0].tree_.n_node_samples[0])])
+    seed = int(hashlib.sha256(b"".join(forest.contents())).hexdigest()[:12], 16)
+    drawn = [[t, "rows", bag] for t, bag in enumerate(bags)]
+    drawn += [[t, "columns", some] for t, some in enumerate(columns) if hasattr(ours, "estimator")]
+    thetas = MemberThetas(Theta.from_dict({"seed": seed, "replaced": drawn}), range(len(trees)))
+    oob = getattr(fitted, "oob_decision_function_", getattr(fitted, "oob_prediction_", None))
+    n_rows = max(int(bag.max()) + 1 for bag in bags) if oob is None else len(oob)
+    if oob is None and getattr(fitted, "max_samples", None) is None:
+        n_rows = max(n_rows, len(bags[0]))
+    is_weighted = forest.weight[forest.roots].tolist() != list(map(len, bags))
+    digests = {"X": f"{seed:x}", "y": "?", "sample_weight": "?" * is_weighted, "groups": ""}
+    recipe, members = Recipe(tree_twin._spec()), TreeMembers(forest)
+    model = Model(recipe, thetas, members, schema, targets, n_rows, digests, {}, origin=IMPORTED)
+    if oob is not None:
+        if oob.ndim == 3:
+            oob = np.hstack([oob[:, :size, k] for k, size in enumerate(targets.class_counts)])
+        model = replace(
+            model,
+            oob_values=np.array(oob, float).reshape(n_rows, -1),
+            oob_score=float(fitted.oob_score_),
+        )
+    return ours._holding(model)
+
+
+def _unfitted_twin(theirs: Any) -> Any:
+    name = type(theirs).__name__
+    if name not in _NAMES or not type(theirs).__module__.startswith("sklearn."):
+        raise TypeError(f"from_sklearn takes scikit-learn's {', '.join(_NAMES)}; not a {name}")
+    ours = CLASSES[name]()
+    shared = ours.get_params().keys() & theirs.get_params(deep=False).keys() - set(_NOT_TAKEN)
+    return ours.set_params(**{key: getattr(theirs, key) for key in shared})
+
+
+def _forest_of(fitted: Any, targets: Targets, is_lone: bool) -> Forest:
+    """Number a tree's nodes level by level, so that two children are neighbours, as ours are."""
+    tree = fitted.tree_
+    children = np.column_stack([tree.children_left, tree.children_right])
+    # At the threshold +inf only missing values go right. We have that the other way round.
+    is_mirrored = tree.threshold == np.inf
+    children[is_mirrored] = children[is_mirrored, ::-1]
+    levels = [np.zeros(1, np.intp)]
+    while len(levels[-1]):
+        below = children[levels[-1]].ravel()
+        levels.append(below[below >= 0])
+    order = np.concatenate(levels)
+    splits = np.flatnonzero(children[order, 0] >= 0)
+    theirs = order[splits]
+    forest = Forest.of(
+        targets.class_counts,
+        sizes=np.array([len(order)]),
+        splits=splits,
+        left=1 + 2 * np.arange(len(splits)),
+        feature=tree.feature[theirs],
+        threshold=np.where(is_mirrored, -np.inf, _for_doubles(tree.threshold))[theirs],
+        missing_right=((tree.missing_go_to_left == 0) != is_mirrored)[theirs],
+        count=tree.n_node_samples[order],
+        weight=tree.weighted_n_node_samples[order],
+        impurity=np.maximum(tree.impurity[order], 0.0),
+    )
+    values = np.zeros((len(order), targets.n_out_columns))
+    for k, columns in enumerate(targets.out_columns):
+        # A member's classes are positions among the ensemble's, and a bag may lack some.
+        own: Any = slice(columns.stop - columns.start)
+        places = own
+        if targets.single_classes is not None and not is_lone:
+            own, places = slice(None), fitted.classes_.astype(np.intp)
+        values[:, columns][:, places] = tree.value[order, k, own]
+    return forest.with_leaves(values)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _for_doubles(thresholds: Array) -> Array:
+    """Find the largest double that goes left, since scikit-learn rounds X to float32 first."""
+    nearest = thresholds.astype(np.float32)
+    last_left = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+    middle = (
+        last_left.astype(float) / 2 + np.nextafter(last_left, np.float32(np.inf)).astype(float) / 2
+    )
+    return np.where(middle.astype(np.float32) == last_left, middle, np.nextafter(middle, -np.inf))
