@@ -35,6 +35,7 @@ from ._independence import IndependenceTest, independence_test
 from ._infinite import EnsembleSize, InfiniteAgreement, ensemble_size, infinite_agreement
 from ._inputs import FewVotesWarning, PredictionsLike, VotesLike
 from ._intervals import IntervalRule, Intervals, interval_rule
+from ._ranks import RankTest, rank_test
 from ._regression import MeanInterval, mean_interval, regression_size, squared_error_curve
 from ._reliability import Reliability, reliability
 from ._reports import (
@@ -69,6 +70,7 @@ __all__ = [
     "MeanInterval",
     "PredictionSets",
     "PredictionsLike",
+    "RankTest",
     "Reliability",
     "SamplingError",
     "SetRule",
@@ -92,6 +94,7 @@ __all__ = [
     "majority_probability",
     "margin_test",
     "mean_interval",
+    "rank_test",
     "regression_size",
     "reliability",
     "sampling_error",

@@ -45,7 +45,7 @@ def count_bootstraps(keys: Array, size: int, n_rows: int) -> Array:
 
 
 def rotate(Z: Array, rotation: Rotation) -> Array:
-    rotated = np.zeros(Z.shape)
+    rotated = np.zeros((len(Z), rotation.width or Z.shape[1]))
     columns.rotate(Z, rotation.sources, rotation.targets, rotation.values, rotated)
     return rotated
 

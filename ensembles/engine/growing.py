@@ -70,7 +70,7 @@ class Growing:
         self._job = GROWING_WITH_EXTRAS if with_extras else GROWING
         self._lock = threading.Lock()
         self._ranked: Ranked | None = None
-        self._idle_growers: list[TunedGrower] = []
+        self._idle_growers: dict[int, list[TunedGrower]] = {}  # by the width of their table
         self._pace = np.inf  # seconds for a tree, on the kernels
 
     def uses_kernels(self, n_members: int) -> bool:
@@ -103,7 +103,8 @@ class Growing:
         training = self._training
         table = self.shared_ranks() if X is training.X else ranked(X, False, self._with_ranks)
         with self._lock:
-            grower = self._idle_growers.pop() if self._idle_growers else TunedGrower(plan)
+            idle = self._idle_growers.setdefault(X.shape[1], [])
+            grower = idle.pop() if idle else TunedGrower(plan)
         # At worst a tree has a level for each row, and each level sums every class and output.
         worst = len(plan.thetas) * self._work * len(X) * training.targets.n_out_columns // 2
         # Members are alike, so once some have grown their pace tells more than that.
@@ -111,5 +112,5 @@ class Growing:
         start, grow = perf_counter(), partial(grower.grow, table, training.has_missing)
         (forest,) = in_order(grow, [plan], 1, is_long)
         self._pace = (perf_counter() - start) / len(plan.thetas)
-        self._idle_growers.append(grower)
+        idle.append(grower)
         return forest

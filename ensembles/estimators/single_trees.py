@@ -75,7 +75,8 @@ class Tree(Predictor, GrowthParameters, SplitParameters):
     @property
     def max_features_(self) -> int:
         """How many candidates a node draws, of all the features."""
-        return self._model.recipe.learner.n_candidates(self.n_features_in_)
+        n_axes = self._model.members.rotations.n_axes(0, self.n_features_in_)
+        return self._model.recipe.learner.n_candidates(n_axes)
 
     def get_depth(self) -> int:
         """Return the number of splits on the longest way from the root to a leaf."""

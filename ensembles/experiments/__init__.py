@@ -8,6 +8,8 @@ from ._bias_variance import BiasVariance, bias_variance
 from ._compare import Comparison, compare
 from ._growth import Growth, grow_until_stable
 from ._influences import FeatureInfluence, RowInfluence, feature_influence, row_influence
+from ._study import read_store, study
+from ._study_results import Study, StudySummary
 from ._sweep import sweep
 from ._sweep_results import Sweep, SweepSummary
 from ._variance_sources import VarianceSources, variance_sources
@@ -18,6 +20,8 @@ __all__ = [
     "FeatureInfluence",
     "Growth",
     "RowInfluence",
+    "Study",
+    "StudySummary",
     "Sweep",
     "SweepSummary",
     "VarianceSources",
@@ -25,7 +29,9 @@ __all__ = [
     "compare",
     "feature_influence",
     "grow_until_stable",
+    "read_store",
     "row_influence",
+    "study",
     "sweep",
     "variance_sources",
 ]

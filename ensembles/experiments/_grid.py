@@ -43,7 +43,7 @@ def checked_grid(grid: Any) -> Grid:
 
 
 def arms_of(grid: Grid) -> tuple[Arm, ...]:
-    """Return the last key changes fastest."""
+    """List every combination of the values. The last key changes fastest."""
     return tuple(dict(zip(grid, v, strict=True)) for v in itertools.product(*grid.values()))
 
 
@@ -66,7 +66,7 @@ def labels_of(grid: Grid, key: str) -> list[str]:
     """Return a short text for each value of this key, no two alike."""
     if key == "freeze":
         return ["+".join(sources) or "nothing" for sources in grid[key]]
-    labels = [_without_address(str(getattr(v, "__name__", v))) for v in grid[key]]
+    labels = [without_address(str(getattr(v, "__name__", v))) for v in grid[key]]
     if len(set(labels)) < len(labels):
         return [f"{label} #{k}" for k, label in enumerate(labels)]
     return labels
@@ -89,6 +89,17 @@ def columns_of(grid: Grid) -> dict[str, list[Any]]:
             entries[key] = tuple(labels_of(grid, key))
     arms = arms_of(entries)
     return {key: [arm[key] for arm in arms] for key in grid}
+
+
+def plain_grid(grid: Grid) -> dict[str, list[Any]]:
+    """Give the grid as JSON values, with a text in place of any other value."""
+    return {
+        key: [
+            value if key == "freeze" or isinstance(value, str | int | float | None) else label
+            for value, label in zip(values, labels_of(grid, key), strict=True)
+        ]
+        for key, values in grid.items()
+    }
 
 
 def signature(value: Any, by_name: bool = False) -> str:
@@ -114,12 +125,12 @@ def signature(value: Any, by_name: bool = False) -> str:
             return getattr(item, "__qualname__", type(item).__qualname__)
         if isinstance(parts := described(item), list | tuple):
             return text(parts)
-        return _without_address(repr(parts.item() if isinstance(parts, np.generic) else parts))
+        return without_address(repr(parts.item() if isinstance(parts, np.generic) else parts))
 
     return text(value)
 
 
-def _without_address(text: str) -> str:
+def without_address(text: str) -> str:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
 
 

@@ -43,6 +43,7 @@ def finite_value(value: Any, name: str) -> float:
 class Metric(NamedTuple):
     function: Callable[..., Any]
     takes_model: bool  # (model, X_test, y_test), or else (y_test, predictions)
+    higher_is_better: bool | None = None  # unknown of a user's function
 
 
 def named_metrics(metrics: Any, has_classes: bool) -> dict[str, Metric]:
@@ -63,7 +64,7 @@ def named_metrics(metrics: Any, has_classes: bool) -> dict[str, Metric]:
 
 def measure(metrics: dict[str, Metric], model: Any, X_test: Any, y_test: Array) -> list[float]:
     values, predictions = [], None
-    for name, (function, takes_model) in metrics.items():
+    for name, (function, takes_model, _) in metrics.items():
         if not takes_model and predictions is None:
             predictions = model.predict(X_test)
         value = function(model, X_test, y_test) if takes_model else function(y_test, predictions)
@@ -79,9 +80,9 @@ def _name_of(metric: Any) -> str:
 
 def _metric(metric: Any, has_classes: bool) -> Metric:
     if metric is None or (isinstance(metric, str) and metric == "error"):
-        return Metric(error_rate if has_classes else squared_error, False)
+        return Metric(error_rate if has_classes else squared_error, False, False)
     if isinstance(metric, str):
-        return Metric(named_scorer(metric), True)
+        return Metric(named_scorer(metric), True, True)
     if not callable(metric):
         raise TypeError(
             "a metric must be 'error', a function of (y_test, predictions) or of (model, X_test, "
@@ -112,3 +113,13 @@ def two_sided_pvalue(estimate: float, error: float, n_replicates: int) -> float:
     if error == 0:
         return float(estimate == 0)
     return float(2 * stdtr(n_replicates - 1, -abs(estimate) / error))
+
+
+def corrected_test(by_split: Array, overlap: float, n_tests: int = 1) -> tuple[Interval, float]:
+    """Return the interval and the p-value of a mean over splits that have this `overlap_of`."""
+    n = len(by_split)
+    if n == 1 or overlap == math.inf:
+        return (-math.inf, math.inf), 1.0
+    # More splits of the same rows bring no new data, so the error does not fall to 0.
+    error, mean = standard_error(by_split) * math.sqrt(1 + n * overlap), float(by_split.mean())
+    return interval(mean, error, n, n_tests), min(1.0, n_tests * two_sided_pvalue(mean, error, n))

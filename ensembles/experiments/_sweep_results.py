@@ -13,11 +13,10 @@ from ..base import checks
 from ..base.arrays import Array, unit_of
 from ..base.printing import Printout, Result
 from ._grid import Arm, Grid, arm_labels, arms_of, columns_of, labels_of, position_of
-from ._metrics import interval, standard_error, two_sided_pvalue
-from ._train_test import TrainTest
+from ._metrics import Interval, corrected_test
+from ._train_test import TrainTest, overlap_of
 
 RESERVED = ("split", "replicate")
-_BY_CHANCE = 0.05  # how much more of their test rows random splits may share than is expected
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +27,7 @@ class Sweep(Result):
     ----------
     grid : the values of each key.
     values : for each metric by name, an array (arms, splits, replicates).
-    splits : the positions `(train, test)` of each split.
+    splits : the positions `(train, test)` of each split; none in a result of `read_store`.
     """
 
     grid: Grid
@@ -84,33 +83,12 @@ class Sweep(Result):
             *_deviations(gaps),
         )
 
-    def _test(self, values: Array, n_tests: int) -> tuple[tuple[float, float], float]:
-        """Return the interval and the p-value of the mean of (splits, replicates)."""
-        n = len(self.splits)
-        if n == 1 or self._overlap == math.inf:
-            return (-math.inf, math.inf), 1.0
-        # More splits of the same rows bring no new data, so the error does not fall to 0.
-        error = standard_error(values.mean(axis=1)) * math.sqrt(1 + n * self._overlap)
-        mean = float(values.mean())
-        pvalue = min(1.0, n_tests * two_sided_pvalue(mean, error, n))
-        return interval(mean, error, n, n_tests), pvalue
+    def _test(self, values: Array, n_tests: int) -> tuple[Interval, float]:
+        return corrected_test(values.mean(axis=1), self._overlap, n_tests)
 
     @cached_property
     def _overlap(self) -> float:
-        """Nadeau and Bengio's term, test rows over training rows; 0 if no splits share a row."""
-        trains, tests = (np.concatenate(side) for side in zip(*self.splits, strict=True))
-        if (
-            np.bincount(np.concatenate([np.unique(np.concatenate(s)) for s in self.splits])).max()
-            == 1
-        ):
-            return 0.0
-        # That term stands for a correlation between splits of test rows over all rows. But test
-        # errors are at least as correlated as the share of test rows that two splits both have.
-        uses = np.bincount(np.concatenate([np.unique(test) for _, test in self.splits]))
-        common = (uses * (uses - 1)).sum() / (uses.sum() * (len(self.splits) - 1))
-        if common < len(tests) / (len(tests) + len(trains)) + _BY_CHANCE:
-            return len(tests) / len(trains)
-        return common / (1 - common) if common < 1 else math.inf
+        return overlap_of(self.splits)
 
     @property
     def _shape(self) -> tuple[int, ...]:

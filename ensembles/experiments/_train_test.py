@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -10,10 +11,11 @@ import numpy as np
 from ..base import checks
 from ..base.arrays import Array, read_only
 from ..data.training import Training
-from ..estimators.estimator import takes_groups
+from ..estimators.estimator import Estimator, takes_groups
 from ..theta import Theta
 from ._subjects import fit_options
 
+_BY_CHANCE = 0.05  # how much more of their test rows random splits may share than is expected
 _MOST_SPLITS = 10**5
 _MOST_POSITIONS = 2**29  # in all splits together: 2 GiB
 
@@ -25,10 +27,26 @@ class TrainTest(NamedTuple):
     test: Array
 
 
+def overlap_of(splits: tuple[TrainTest, ...]) -> float:
+    """Give Nadeau and Bengio's term, test rows over training rows; 0 if no splits share a row."""
+    trains, tests = (np.concatenate(side) for side in zip(*splits, strict=True))
+    rows = np.concatenate([np.unique(np.concatenate(split)) for split in splits])
+    if np.bincount(rows).max() == 1:
+        return 0.0
+    # That term stands for a correlation between splits of test rows over all rows. But test
+    # errors are at least as correlated as the share of test rows that two splits both have.
+    uses = np.bincount(np.concatenate([np.unique(test) for _, test in splits]))
+    common = (uses * (uses - 1)).sum() / (uses.sum() * (len(splits) - 1))
+    if common < len(tests) / (len(tests) + len(trains)) + _BY_CHANCE:
+        return len(tests) / len(trains)
+    return float(common / (1 - common)) if common < 1 else math.inf
+
+
 def row_options(estimator: Any, training: Training, rows: Array) -> dict[str, Array]:
     """The arguments of `fit` beside X and y, for some of the rows. Only those that were given."""
-    groups = training.groups if takes_groups(estimator) else None
-    options = fit_options(training.weights, groups, training.by_row.get("ids"))
+    is_ours = isinstance(estimator, Estimator)
+    groups = training.groups if is_ours and takes_groups(estimator) else None
+    options = fit_options(training.weights, groups, training.by_row.get("ids") if is_ours else None)
     return {name: values[rows] for name, values in options.items()}
 
 

@@ -307,7 +307,9 @@ def _features_and_axes(
             own[:] = n_features + len(sizes) - 1 + axis
             terms = np.argsort(rotation.targets, kind="stable")
             terms = terms[np.isin(rotation.targets[terms], used)]
-            sizes += np.bincount(rotation.targets, minlength=n_features)[used].tolist()
+            sizes += np.bincount(rotation.targets, minlength=rotation.width or n_features)[
+                used
+            ].tolist()
             sources.append(rotation.sources[terms])
             weights.append(rotation.values[terms])
     if members.rotations.scaling is None or len(sizes) == 1:

@@ -47,33 +47,39 @@ class Scaling:
 
 @dataclass(frozen=True, eq=False)
 class Rotation:
-    """A square matrix by its nonzero entries, row after row: the order in which they are added."""
+    """A matrix by its nonzero entries, row after row: the order in which they are added.
+
+    It has a row for each feature, and a column for each of the member's *axes*.
+    """
 
     sources: Array  # uint32: the row of each entry
     targets: Array  # uint32: its column
     values: Array
+    width: int | None = None  # the number of axes, unless the matrix is square
 
     def __post_init__(self) -> None:
-        for name, array in vars(self).items():
-            object.__setattr__(self, name, read_only(array))
+        for name in "sources", "targets", "values":
+            object.__setattr__(self, name, read_only(getattr(self, name)))
 
-    def __reduce__(self) -> tuple[type, tuple[Array, ...]]:
-        return Rotation, (self.sources, self.targets, self.values)
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Rotation, (self.sources, self.targets, self.values, self.width)
 
     @classmethod
     def of(cls, matrix: Array) -> Rotation:
         sources, targets = np.nonzero(matrix)
-        return cls(sources.astype(np.uint32), targets.astype(np.uint32), matrix[sources, targets])
+        width = None if len(matrix) == len(matrix.T) else len(matrix.T)
+        values = matrix[sources, targets]
+        return cls(sources.astype(np.uint32), targets.astype(np.uint32), values, width)
 
     def matrix(self, n_features: int) -> Array:
-        matrix = np.zeros((n_features, n_features))
+        matrix = np.zeros((n_features, self.width or n_features))
         matrix[self.sources, self.targets] = self.values
         return matrix
 
 
 def rotate(Z: Array, rotation: Rotation) -> Array:
     """Compute `Z @ matrix`, term by term. BLAS would round by the size of the batch."""
-    rotated = np.zeros(Z.shape)
+    rotated = np.zeros((len(Z), rotation.width or Z.shape[1]))
     for terms in slices(len(rotation.values), Z.shape[1]):
         products = Z[:, rotation.sources[terms]] * rotation.values[terms]
         np.add.at(rotated.T, rotation.targets[terms], products.T)
@@ -94,6 +100,11 @@ class Rotations(RenamedFields):
     def of(self, member: int) -> Rotation | None:
         return self.by_member[member] if self.by_member else None
 
+    def n_axes(self, member: int, n_features: int) -> int:
+        """Return how many features the member splits on."""
+        rotation = self.of(member)
+        return (rotation and rotation.width) or n_features
+
     def take(self, members: slice) -> Rotations:
         return Rotations(self.by_member[members], self.scaling)
 
@@ -107,19 +118,18 @@ class Rotations(RenamedFields):
             tuple(rotations.of(t) for size, rotations in parts for t in range(size)), scaling
         )
 
-    def share_out(self, importances: Array) -> Array:
+    def share_out(self, member: int, importances: Array, n_features: int) -> Array:
         """Share each axis's importance among the features, by its squared loadings."""
-        shared = importances.copy()
-        for t, rotation in enumerate(self.by_member):
-            if rotation is not None:
-                squares = rotation.matrix(importances.shape[1]) ** 2
-                shared[t] = squares @ (importances[t] / np.maximum(squares.sum(axis=0), 1e-300))
-        return shared
+        if (rotation := self.of(member)) is None:
+            return importances
+        squares = rotation.matrix(n_features) ** 2
+        return squares @ (importances / np.maximum(squares.sum(axis=0), 1e-300))
 
     def contents(self) -> Iterator[bytes]:
         """Yield what a fingerprint hashes."""
         for t, rotation in enumerate(self.by_member):
             if rotation is not None and self.scaling is not None:
                 yield np.int64(t).tobytes()
-                for array in *vars(rotation).values(), *vars(self.scaling).values():
+                for array in rotation.sources, rotation.targets, rotation.values:
                     yield array.tobytes()
+                yield self.scaling.centre.tobytes() + self.scaling.spread.tobytes()

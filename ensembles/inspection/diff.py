@@ -114,7 +114,14 @@ def _leaves_alike(a: Forest, b: Forest, in_a: Array, in_b: Array) -> Array:
 
 def _splits_alike(a: Model, b: Model, in_a: Array, in_b: Array, features: Array) -> Array:
     feature = a.forest.feature[in_a]
-    is_alike = features[feature] == b.forest.feature[in_b]
+    if a.members.rotations.by_member:  # equal rotations have their axes in one order
+        is_axis = np.array([one is not None for one in a.members.rotations.by_member])
+        same = np.where(
+            is_axis[a.forest.tree_of(in_a)], feature, features.take(feature, mode="clip")
+        )
+    else:
+        same = features[feature]
+    is_alike = same == b.forest.feature[in_b]
     is_alike &= a.forest.missing_right[in_a] == b.forest.missing_right[in_b]
     same_cut = a.forest.threshold[in_a] == b.forest.threshold[in_b]
     # Codes mean nothing across two fits: compare the categories that they stand for.

@@ -146,8 +146,8 @@ def _draw_lines(found: Explanation, model: Model, truth: Array) -> Iterator[str]
     for j, axis in enumerate(found.rotation.T[:_SHOWN]):
         terms = (f"{axis[i]:+.3f} {name(i)}" for i in np.flatnonzero(axis).tolist())
         yield f"          z{j} = {_some(terms, 5, ' ')}"
-    if len(found.rotation) > _SHOWN:
-        yield f"          and {len(found.rotation) - _SHOWN} more axes"
+    if len(found.rotation.T) > _SHOWN:
+        yield f"          and {len(found.rotation.T) - _SHOWN} more axes"
 
 
 def _constraint_lines(model: Model) -> Iterator[str]:

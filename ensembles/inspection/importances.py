@@ -76,15 +76,18 @@ class Importances(Result):
 def impurity_importances(model: Model, normalize: bool = True) -> Array:
     """Find the fall in impurity, (members, features). If normalized, a row sums to 1 or to 0."""
     members, n_features = model.members, model.schema.n_features
+    widths = [members.rotations.n_axes(t, n_features) for t in range(len(members))]
     if isinstance(members, ForeignMembers):
-        falls = np.zeros((len(members), n_features))
-        for row, (learner, columns, _) in zip(falls, members.fitted, strict=True):
+        falls = np.zeros((len(members), max(widths)))
+        for row, width, (learner, columns, _) in zip(falls, widths, members.fitted, strict=True):
             if not isinstance(learner, Constant):
-                own = np.arange(n_features) if columns is None else columns
+                own = np.arange(width) if columns is None else columns
                 np.add.at(row, own, learner.feature_importances_)
     else:
-        falls = _impurity_decreases(model.forest, n_features)
-    falls = members.rotations.share_out(falls)
+        falls = _impurity_decreases(model.forest, max(widths))
+    if members.rotations.by_member:
+        share_out = members.rotations.share_out
+        falls = np.array([share_out(t, falls[t, :n], n_features) for t, n in enumerate(widths)])
     totals = falls.sum(axis=1, keepdims=True) if normalize else np.ones(1)
     return np.divide(falls, totals, np.zeros_like(falls), where=totals > 0)
 

@@ -100,7 +100,7 @@ class Replay:
                 waiting.append((tree.children_left[at], node.children[0]))
 
     def _grown_root(self) -> int:
-        """Return an isolation tree may set rare categories apart above the root that it grew."""
+        """Find the grower's root. An isolation tree may set rare categories apart above it."""
         if not self.model.recipe.isolates:
             return 0
         n_splits = len(rare_category_splits(self.X, self.plan))

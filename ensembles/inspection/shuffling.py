@@ -106,19 +106,16 @@ def _on_own_features(member: Model) -> tuple[Model, Array]:
         return member, np.arange(n_features)
     tree, rotations = member.forest, member.members.rotations
     rotation, scaling = rotations.of(0), rotations.scaling
-    is_read = np.zeros(n_features, bool)
+    is_read = np.zeros(rotations.n_axes(0, n_features), bool)
     is_read[tree.feature[tree.splits]] = True
-    if rotation is None or scaling is None:
-        numbers, rotations = np.cumsum(is_read) - 1, Rotations()
-    else:
+    numbers, rotations = (np.cumsum(is_read) - 1).astype(np.uint32), Rotations()
+    if rotation is not None and scaling is not None:
         terms = is_read[rotation.targets]
-        sources, targets = rotation.sources[terms], rotation.targets[terms]
-        is_read[sources] = True
-        numbers = (np.cumsum(is_read) - 1).astype(np.uint32)
-        rotation = Rotation(numbers[sources], numbers[targets], rotation.values[terms])
-        rotations = Rotations(
-            (rotation,), Scaling(scaling.centre[is_read], scaling.spread[is_read])
-        )
+        is_read = np.isin(np.arange(n_features), rotation.sources[terms])
+        sources = (np.cumsum(is_read) - 1).astype(np.uint32)[rotation.sources[terms]]
+        targets, values = numbers[rotation.targets[terms]], rotation.values[terms]
+        scaling = Scaling(scaling.centre[is_read], scaling.spread[is_read])
+        rotations = Rotations((Rotation(sources, targets, values, int(numbers[-1]) + 1),), scaling)
     features = np.flatnonzero(is_read)
     if len(features) == n_features:
         return member, features
@@ -129,7 +126,7 @@ def _on_own_features(member: Model) -> tuple[Model, Array]:
 def _may_change(member: Model, X: Array) -> Array:
     """Tell, by (features, rows), where the row's answer can depend on the feature."""
     members, shape = member.members, X.shape[::-1]
-    is_read = np.zeros(shape, bool)
+    is_read = np.zeros((members.rotations.n_axes(0, X.shape[1]), len(X)), bool)
     if isinstance(members, ForeignMembers):
         columns = members.fitted[0].columns
         is_read[slice(None) if columns is None else columns] = True

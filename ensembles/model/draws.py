@@ -49,6 +49,11 @@ def known_data(model: Model, X: Any = None, y: Any = None, groups: Any = None) -
     given: dict[str, Any] = {} if model.digests["groups"] else {"groups": None}
     if X is not None:
         given["X"] = as_floats(model.schema.read(X, "the model"))
+        if model.origin == IMPORTED and len(given["X"]) > model.n_rows:
+            raise ValueError(
+                f"X has more than the {model.n_rows} rows that scikit-learn's bags reach. If it is "
+                "the training data, fit there with oob_score=True, which tells their number"
+            )
         _require_same("X", len(given["X"]) == model.n_rows and _is_own_table(model, given["X"]))
     if y is not None:
         given["y"] = model.targets.encode(y, model.n_rows)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import engine
 from ..base.arrays import Array, unit_of
+from ..base.checks import LARGEST
 from ..base.parallel import slices
 from ..data.targets import Targets
 from ..data.training import Training
@@ -15,6 +16,7 @@ from ..engine.growing import Growing
 from ..forest.forest import Forest
 from ..forest.pruning import prune
 from ..forest.rotations import Rotation, Rotations
+from ..randomizers import Rotate
 from ..randomizers.drawing import BlockDraws, as_block, draw_block, draws_in_blocks
 from ..theta import MemberTheta, Stream
 from ..theta.members import MemberThetas
@@ -56,7 +58,11 @@ class TreeLearner(Learner):
 
         self._weighting = Weighting(self.spec.class_weight, training)
         self._y = _by_output(training.y[None], training.targets)
-        self.spec.check(training.targets.has_classes, n_features)
+        # Any rotation but that of a rotation forest may have more axes than there are features.
+        may_widen = any(
+            r.source == "rotation" and type(r) is not Rotate for r in recipe.randomizers
+        )
+        self.spec.check(training.targets.has_classes, LARGEST if may_widen else n_features)
         self._criterion = CRITERIA[self.spec.criterion]
         self._features = Features.of(self.spec, training.schema, training.targets)
         features = self._features
@@ -102,7 +108,7 @@ class TreeLearner(Learner):
     def _fit_one(self, one: MemberThetas) -> TreeMembers:
         draws, data = self.draw(one[0]), self.training.data
         drawn = as_block(draws, data.n_rows)
-        plan = self.plan(one, drawn) or self._plan_without_bag(one)
+        plan = self.plan(one, drawn) or self._plan_without_bag(one, drawn)
         if draws.rotation is None:
             return TreeMembers(self._grow(self.training.X, plan))
         names_sets = not isinstance(self.spec.categorical_features, str | None)
@@ -127,7 +133,8 @@ class TreeLearner(Learner):
         """
         targets, (n_rows, n_features) = self.training.targets, self.training.X.shape
         counts = np.ones((1, n_rows), np.uint32) if drawn.counts is None else drawn.counts
-        columns = np.arange(n_features)[None] if drawn.columns is None else drawn.columns
+        n_axes = n_features if drawn.rotation is None else drawn.rotation.shape[-1]
+        columns = np.arange(n_axes)[None] if drawn.columns is None else drawn.columns
         y = self._y if drawn.labels is None else _by_output(drawn.labels, targets)
         if self.recipe.isolates and self.training.has_missing:
             # Missing values join the side that suits the target, so each tree gets its own noise.
@@ -147,6 +154,8 @@ class TreeLearner(Learner):
         features = self._features
         if drawn.rotation is not None:  # its axes mix the categories' codes with other numbers
             features = features._replace(categorical=None, level_keys=None)
+        if n_axes != n_features and features.keys is not None:  # such axes have no names
+            features = features._replace(keys=np.arange(n_axes))
 
         if self._criterion.code == POISSON and (y.min() < 0 or not y.any()):
             raise ValueError(
@@ -175,9 +184,9 @@ class TreeLearner(Learner):
             grower=self.spec.grower,
         )
 
-    def _plan_without_bag(self, one: MemberThetas) -> Plan:
+    def _plan_without_bag(self, one: MemberThetas, drawn: BlockDraws) -> Plan:
         """A bag without weight becomes one leaf with the whole training set's answer."""
-        plan = self.plan(one, BlockDraws())
+        plan = self.plan(one, BlockDraws(rotation=drawn.rotation))
         assert plan is not None
         return plan._replace(settings=plan.settings._replace(max_depth=0))
 

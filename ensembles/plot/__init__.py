@@ -4,7 +4,7 @@ Each function takes `ax=`, or makes a figure of its own, and returns what it dre
 are safe for the colour-blind, and the names of classes and columns are printed as they are.
 """
 
-from ._experiments import bias_variance, fits, sweep, variance_sources
+from ._experiments import bias_variance, critical_difference, fits, sweep, variance_sources
 from ._importances import contributions, importances
 from ._plane import growth, partition, regions
 from ._trees import plot_tree as plot_tree
@@ -16,6 +16,7 @@ from .paper import error_by_margin, error_factorization, factorization
 __all__ = [
     "bias_variance",
     "contributions",
+    "critical_difference",
     "error_by_margin",
     "error_curve",
     "error_factorization",

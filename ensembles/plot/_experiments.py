@@ -11,7 +11,7 @@ import numpy as np
 from ..base import checks
 from ..base.arrays import Array
 from ..data.cells import dense, numbers
-from ..experiments import BiasVariance, Sweep, VarianceSources
+from ..experiments import BiasVariance, Study, StudySummary, Sweep, VarianceSources
 from . import style
 from .style import Axes
 
@@ -236,3 +236,41 @@ def _dodged(ascending: Array, shift: float, is_log: bool) -> Array:
     scaled = np.log(ascending) if is_log else ascending
     step = shift * 0.25 * (np.diff(scaled).min() if len(scaled) > 1 else 1)
     return ascending * np.exp(step) if is_log else ascending + step
+
+
+def critical_difference(result: Study | StudySummary, *, ax: Axes | None = None) -> Axes:
+    """Draw the methods' mean ranks, with a bar over each run of methods that cannot be told apart.
+
+    `result` comes from `experiments.study`, or from its `summary`. The bars follow the pairwise
+    tests of `stats.rank_test`, so there is no one critical distance.
+    """
+    summary = result.summary() if isinstance(result, Study) else result
+    style.require(summary, StudySummary, "experiments.study")
+    if summary.ranks is None:
+        raise ValueError("one method has no rank: the study needs two or more")
+    order = np.argsort(summary.ranks.mean_ranks, kind="stable")
+    ranks, differs = summary.ranks.mean_ranks[order], summary.ranks.differs[np.ix_(order, order)]
+    n, runs = len(order), [(0, 0)]
+    for first in range(n):
+        last = max(k for k in range(first, n) if not differs[first : k + 1, first : k + 1].any())
+        if last > max(first, runs[-1][1]):
+            runs.append((first, last))
+
+    ax, top = style.axes(ax, (7, 1.5 + 0.16 * (n + len(runs)))), 0.5 * len(runs) + 0.3
+    for level, (first, last) in enumerate(runs[1:], 1):
+        ax.plot([ranks[first] - 0.04, ranks[last] + 0.04], [level / 2] * 2, color=style.BLUE, lw=4)
+    for place, (method, rank) in enumerate(zip(order, ranks, strict=True)):
+        is_left = place < n / 2
+        depth, edge = top + min(place, n - 1 - place), 0.8 if is_left else n + 0.2
+        ax.plot([rank, rank, edge], [0, depth, depth], color=style.BLACK, lw=0.8)
+        name = f" {style.literal(summary.methods[method])} ({rank:.2f}) "
+        ax.text(edge, depth, name, ha="right" if is_left else "left", va="center")
+    ax.set(
+        xlim=(0.8, n + 0.2), ylim=(top + (n - 1) // 2 + 0.6, 0), yticks=[], xticks=range(1, n + 1)
+    )
+    ax.xaxis.tick_top()
+    ax.spines[["left", "right", "bottom"]].set_visible(False)
+    ax.spines["top"].set_visible(True)
+    ax.set_title(f"Mean rank in {style.literal(summary.metric)} on {len(summary.tables)} tables")
+    ax.set_xlabel(summary.verdict, color=style.GREY, fontsize="small")
+    return ax

@@ -11,7 +11,7 @@ To add one to the library, write it beside `Rows` in `samples.py` and list it be
 
 from .base import Data, Draws, Randomizer
 from .labels import SwitchLabels
-from .rotation import Rotate
+from .rotation import Project, Rotate
 from .samples import BalancedRows, Columns, GroupRows, KeyedRows, Rows, StratifiedRows, WeightedRows
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Draws",
     "GroupRows",
     "KeyedRows",
+    "Project",
     "Randomizer",
     "Rotate",
     "Rows",

@@ -17,8 +17,9 @@ class Draws:
     """What one member drew: indices of rows and columns, labels, a rotation matrix, weights.
 
     The member learns from `X[rows][:, columns]` and `labels[rows]`. With a rotation, `X` stands
-    for the standardized features times that matrix. `labels` and `weights` have an entry for every
-    row of X, drawn or not, and `weights` multiply `sample_weight`. None means nothing was drawn.
+    for the standardized features times that matrix, which may have any number of columns.
+    `labels` and `weights` have an entry for every row of X, drawn or not, and
+    `weights` multiply `sample_weight`. None means nothing was drawn.
     """
 
     rows: Array | None = None

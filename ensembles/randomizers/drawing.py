@@ -91,6 +91,11 @@ def draw_member(
     for part in wanted:
         if part in parts and not (part == "rows" and rows_may_be_empty and not len(parts[part])):
             parts[part] = _checked(part, parts[part], theta, data)
+    if "columns" in parts and len(set(np.shape(parts.get("rotation", 0)))) > 1:
+        raise ValueError(
+            "drawn columns cannot go with a rotation that is not square: leave them out, and let "
+            "the rotation have fewer columns"
+        )
     return Draws(**{part: parts[part] for part in wanted if part in parts})
 
 
@@ -184,7 +189,7 @@ def _checked(part: str, drawn: Any, theta: MemberTheta, data: Data) -> Array:
         fits = values.shape == (data.n_rows,) and kind in "biuf" and _within(values, 0, LIMIT)
         values = values.astype(float) if fits else values
     else:
-        shape = like_y if part == "labels" else (data.n_features,) * 2
+        shape = like_y if part == "labels" else (data.n_features, *values.shape[-1:])
         wanted = f"numbers within ±{LIMIT:g}, of shape {shape}"
         fits = values.shape == shape and kind in "iuf" and _within(values, -LIMIT, LIMIT)
         values = values.astype(float) if fits else values

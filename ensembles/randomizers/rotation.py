@@ -1,4 +1,4 @@
-"""The randomizer of rotation forests."""
+"""Randomizers that give a member new axes: those of rotation forests, and of oblique forests."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from ..base import checks
 from ..base.arrays import Array
 from ..theta import Stream
 from .base import Data
+
+_MOST_CELLS = 2**29  # 4 GiB, in the matrix or in the projected table
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,39 @@ class Rotate:
             rows = _rows_of_some_classes(stream, data)
             rows = rows[stream.integers(len(rows), size=max(1, round(fraction * len(rows))))]
             matrix[group[:, None], group] = _principal_axes(data.standardized[rows[:, None], group])
+        return matrix
+
+
+@dataclass(frozen=True)
+class Project:
+    """Sparse random combinations of the standardized features, for an oblique forest.
+
+    Each combination adds `n_terms` different features, with weights that are uniform in (-1, 1).
+    `size` is their number: a count, or as a float a multiple of the number of features.
+
+    This is Breiman's Forest-RC (2001), but for one thing. He draws new combinations at each node.
+    Here a member draws one pool, from which its nodes take their `max_features` candidates.
+    """
+
+    size: int | float = 4.0
+    n_terms: int = 3
+
+    source: ClassVar[str] = "rotation"
+
+    def draw(self, stream: Stream, data: Data) -> Array:
+        n_features = data.n_features
+        n_axes = checks.sample_size("the size of Project", self.size, n_features, replace=True)
+        n_terms = min(checks.integer("n_terms", self.n_terms, 1), n_features)
+        if n_axes * max(n_features, data.n_rows) > _MOST_CELLS or n_axes > 2**24:
+            raise ValueError(
+                f"{n_axes:,} combinations are too many for this table: lower Project's size"
+            )
+        matrix, axes = np.zeros((n_features, n_axes)), np.arange(n_axes)
+        # Floyd's way to draw different features: one that is taken gives way to the newest.
+        for newest in range(n_features - n_terms, n_features):
+            features = stream.integers(newest + 1, size=n_axes)
+            features[matrix[features, axes] != 0] = newest
+            matrix[features, axes] = stream.uniform(-1, 1, n_axes)
         return matrix
 
 

@@ -14,11 +14,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..base.arithmetic import x_log_x
 from ..base.arrays import Array
 from ..base.parallel import check_stop, slices
 
 GOLDEN = 0x9E3779B97F4A7C15
 MIXERS = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+_LN_TWO = 0.6931471805599453
 _MASK = 2**64 - 1
 
 _AT_ONCE = 2**18  # numbers, which bounds the scratch space
@@ -97,10 +99,57 @@ class Stream:
             raise ValueError(f"integers needs 0 < high - low <= 2**53, not {low} and {high}")
         return low + self.uniform(0, high - low, size).astype(np.int64)
 
+    def normal(
+        self, loc: Any = 0.0, scale: Any = 1.0, size: int | Sequence[int] | None = None
+    ) -> Any:
+        """Draw from a normal distribution, by Box and Muller's method. Each takes two numbers."""
+        if (np.asarray(scale) < 0).any():
+            raise ValueError(f"scale must be 0 or more, not {scale}")
+        shape = np.broadcast_shapes(np.shape(loc), np.shape(scale), () if size is None else size)
+        pairs = self.uniform(size=(*shape, 2))
+        radius, angle = np.sqrt(2 * _exponential(pairs[..., 0])), math.pi * (pairs[..., 1] - 0.5)
+        series = 1.0  # of the sine, since libraries' last bits vary by machine
+        for k in range(22, 0, -2):
+            series = 1.0 - series * (angle * angle) / (k * (k + 1))
+        return loc + np.asarray(scale) * (radius * angle * series)
+
+    def choice(
+        self,
+        a: Any,
+        size: int | Sequence[int] | None = None,
+        replace: bool = True,
+        p: ArrayLike | None = None,
+    ) -> Any:
+        """Draw from the items of `a`, or from 0 to `a - 1`. `p` has their chances, in any unit."""
+        if np.ndim(a):
+            return np.asarray(a)[self.choice(len(a), size, replace, p)]
+        n = _integer(a, "the number of items")
+        if p is None and replace:
+            return self.integers(n, size=size)
+        chances = np.ones(n) if p is None else np.asarray(p, float)
+        if chances.shape != (n,) or not (0 < chances.sum() < np.inf and chances.min() >= 0):
+            raise ValueError(f"p must have {n} finite chances, none negative and not all 0")
+        possible = np.flatnonzero(chances)
+        if replace:
+            ends = np.cumsum(chances[possible])
+            return possible[np.searchsorted(ends[:-1], self.uniform(0, ends[-1], size), "right")]
+        shape = np.broadcast_shapes(() if size is None else size)
+        if math.prod(shape) > len(possible):
+            raise ValueError(f"only {len(possible)} items can be drawn without replacement")
+        # A race, in which an item's speed is its chance.
+        arrivals = _exponential(self.uniform(size=n))[possible] / chances[possible]
+        return possible[np.argsort(arrivals, kind="stable")[: math.prod(shape)]].reshape(shape)[()]
+
     def permutation(self, n: int) -> NDArray[np.intp]:
         """Return the numbers 0 to `n - 1` in random order."""
         # No two positions give the same bits, so every sorting algorithm agrees.
         return np.argsort(self._bits(_integer(n, "n")))
+
+
+def _exponential(uniforms: Array) -> Array:
+    """Compute -ln(1 - u), with the same bits on every machine."""
+    rest = np.atleast_1d(1.0 - uniforms)
+    return np.abs(x_log_x(rest) / rest * _LN_TWO).reshape(np.shape(uniforms))
 
 
 def first_of_permutation(stream: Stream, n: int, count: int) -> NDArray[np.intp]:

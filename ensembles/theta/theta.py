@@ -113,7 +113,7 @@ def _hand_draw(source: str, draw: ArrayLike) -> NDArray[Any]:
     if source == "labels":
         wanted, fits = "a label for each row", values.ndim in (1, 2) and kind in "biufU"
     elif source == "rotation":
-        wanted, fits = "a square matrix", len(shape) == 2 and shape[0] == shape[1] and kind in "iuf"
+        wanted, fits = "a matrix", len(shape) == 2 and kind in "iuf"
     else:
         wanted = "a list of whole numbers from 0 up"
         fits = values.ndim == 1 and kind == "i" and bool((values >= 0).all())
@@ -208,7 +208,7 @@ class Theta:
         """Set one member's `rows`, `columns`, `labels` or `rotation` by hand, or one of its splits.
 
         Rows and columns are indices and may repeat. Labels stand for all of `y`. A rotation is
-        a square matrix that multiplies the standardized features from the right.
+        a matrix that multiplies the standardized features from the right.
 
         A split takes `path`, such as "" for the root or "LR"; `feature`, a column's name or index;
         and `threshold`. The tree grows on below it. If it cannot apply, `fit` raises ValueError.

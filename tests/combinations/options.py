@@ -257,6 +257,11 @@ def rotations(draft):
     return draft.set(group_size=2, sample_fraction=0.9) or draft.add_randomizer(rz.Rotate(2))
 
 
+@option("Project")
+def projections(draft):
+    return draft.add_randomizer(rz.Project(draft.pick(1, 3.0), 2))
+
+
 @dataclass
 class DrawnWeights:
     source = "weights"

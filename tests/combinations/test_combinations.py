@@ -33,6 +33,7 @@ REFUSED_FITS = (
     "given by hand",
     "has no split there",
     "did not draw that column",
+    "a rotation that is not square",
     "needs two rows or more of each class",
 )
 # Public names that take no model, or only tell its shape.
@@ -43,6 +44,7 @@ NO_MODEL = {
     *("plot.error_curve", "plot.kappa_error", "plot.margins", "plot.vote_convergence"),
     *("plot.bias_variance", "plot.fits", "plot.variance_sources", "plot.sweep"),
     *("plot.contributions", "plot.importances", "plot.reliability"),
+    "plot.critical_difference",
 }
 
 
@@ -133,5 +135,6 @@ def test_whatever_fits_a_model_takes_all_that_fit_takes():
         import_module("ensembles.experiments.paper").half_splits,
     ]
     functions += filter(inspect.isfunction, vars(en.experiments).values())
-    for function in functions:
+    functions.remove(en.experiments.read_store)
+    for function in [*functions, en.compress]:
         assert {"sample_weight", "groups", "ids"} <= set(inspect.signature(function).parameters)

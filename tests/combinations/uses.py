@@ -360,7 +360,7 @@ def compression(draft, model, tools):
     with_other_model(draft, small, tools, *TAKING_ANY_MODEL)
 
 
-@use("from_sklearn", needs=["bootstrap", "score"])
+@use("from_sklearn", needs=["bootstrap", "score"], refusals=["bags reach"])
 def imports(draft, model, tools):
     theirs = getattr(sklearn.ensemble, draft.method)(random_state=0)
     shared = theirs.get_params().keys() - {"estimator", "random_state", "monotonic_cst"}
@@ -679,6 +679,15 @@ def sweeps(draft, model, tools):
         again = fitted_on(draft, train, theta=fit.theta)
         assert again.fingerprint() == fit.fingerprint()
         close(error, error_of(draft, again, test))
+
+
+@use("experiments.study", "experiments.read_store", needs=["score"], refusals=EDITS)
+def studies(draft, model, tools):
+    by_table = {name: {"t": values} for name, values in draft.arguments.items()}
+    (path := tools.folder / "study.jsonl").unlink(missing_ok=True)
+    experiments.study({"m": model}, {"t": (draft.X, draft.y)}, splits=1, store=path, **by_table)
+    swept = experiments.sweep(model, {}, draft.X, draft.y, splits=1, **draft.arguments)
+    assert experiments.read_store(path).values["error"].item() == swept.values["error"].item()
 
 
 @use("paper.half_splits", needs=["oob_votes"], refusals=[*EDITS, "one column of labels"])

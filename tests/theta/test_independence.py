@@ -8,6 +8,7 @@ cannot steer them. Members that share their θ are the negative control.
 import hashlib
 import itertools
 import math
+from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -19,7 +20,7 @@ from numpy.testing import assert_allclose
 import ensembles as en
 import stats
 from ensembles import Theta
-from ensembles.randomizers import BalancedRows, Draws, KeyedRows, StratifiedRows
+from ensembles.randomizers import BalancedRows, Draws, KeyedRows, Project, StratifiedRows
 from tests.estimators.kinds import NearestNeighbour, col
 
 pytestmark = pytest.mark.slow
@@ -38,6 +39,16 @@ class DrawnWeights:
 
     def __repr__(self):  # seeds are hashes of it
         return "DrawnWeights()"
+
+
+@dataclass
+class Smeared:
+    def draw(self, stream, data):
+        columns = np.eye(len(data.classes))[data.y]
+        labels = (columns + stream.normal(size=columns.shape)).argmax(axis=1)
+        return Draws(labels=labels, rows=stream.choice(data.n_rows, 4, p=1.0 + data.y))
+
+    source = "smearing"
 
 
 # Each with its number of members: fewer, and so a wider bound, where a member is a Python call.
@@ -66,6 +77,8 @@ CLASSIFIERS = {
         ),
         1200,
     ),
+    "projections": (en.EnsembleClassifier(randomizers=[Project(2.0, 2)]), 1200),
+    "smeared labels": (en.EnsembleClassifier(randomizers=[Smeared()]), 1200),
     "random sets": (en.ExtraTreesClassifier(categorical_features=[0]), 10_000),
     "bagged nearest neighbour": (en.BaggingClassifier(NearestNeighbour()), 2400),
 }

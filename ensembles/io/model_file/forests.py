@@ -15,6 +15,7 @@ from ...forest.forest import Forest, offsets
 from ...forest.rotations import Rotation, Rotations, Scaling
 from .arrays import ArrayStore, require
 
+_MOST_AXES = 2**24
 _FINITE = sys.float_info.max
 
 
@@ -44,9 +45,8 @@ def write_forest(forest: Forest, store: ArrayStore) -> dict[str, str]:
     return store.put_numbers(**arrays)
 
 
-def read_forest(
-    names: dict[str, Any], store: ArrayStore, targets: Targets, n_features: int
-) -> Forest:
+def read_forest(names: dict[str, Any], store: ArrayStore, targets: Targets) -> Forest:
+    """Read the trees. Their features are safe only after `check_features`."""
     steps = store.integers(names["node_step"], None, LARGEST)
     n_nodes, splits = len(steps), np.flatnonzero(steps)
     require(0 < n_nodes <= LARGEST, "there are no nodes, or too many")
@@ -73,7 +73,7 @@ def read_forest(
         sizes=sizes,
         splits=splits,
         left=left,
-        feature=store.integers(names["split_feature"], len(splits), n_features - 1),
+        feature=store.integers(names["split_feature"], len(splits), LARGEST),
         threshold=threshold,
         missing_right=store.integers(names["split_missing_right"], len(splits), 1),
         count=counts,
@@ -131,6 +131,12 @@ def _class_leaves(
     return sizes, out_columns, shares
 
 
+def check_features(forest: Forest, rotations: Rotations, n_features: int) -> None:
+    widths = [rotations.n_axes(t, n_features) for t in range(len(forest))]
+    highest = np.maximum.reduceat(forest.feature, forest.starts[:-1])
+    require((highest < widths).all(), "split_feature names a feature that its tree lacks")
+
+
 def check_shares(forest: Forest) -> None:
     n_outputs = len(forest.class_counts)
     output = np.repeat(np.arange(n_outputs), forest.class_counts)[forest.out_columns]
@@ -148,7 +154,9 @@ def write_rotations(rotations: Rotations, store: ArrayStore) -> dict[str, str] |
     def joined(part: str, kind: type) -> Array:
         return np.concatenate([np.empty(0, kind), *(getattr(one, part) for one in present)])
 
+    widths = [rotation.width or 0 for rotation in present]
     return store.put_numbers(
+        **({"rotation_width": np.array(widths)} if any(widths) else {}),
         scaling_centre=rotations.scaling.centre,
         scaling_spread=rotations.scaling.spread,
         member_rotated=np.array([rotation is not None for rotation in rotations.by_member]),
@@ -169,17 +177,27 @@ def read_rotations(
         store.within(names["scaling_spread"], n_features, 5e-324, _FINITE),
     )
     rotated = np.flatnonzero(store.integers(names["member_rotated"], n_members, 1))
-    sizes = store.integers(names["rotation_size"], len(rotated), min(n_features**2, LARGEST))
+    widths = np.full(len(rotated), n_features)
+    if "rotation_width" in names:
+        stored = store.integers(names["rotation_width"], len(rotated), _MOST_AXES)
+        widths = np.where(stored > 0, stored, n_features)
+    widest = int(widths.max(initial=1))
+    sizes = store.integers(names["rotation_size"], len(rotated), min(n_features * widest, LARGEST))
     ends = offsets(sizes).tolist()
     rows = store.integers(names["rotation_row"], ends[-1], n_features - 1)
-    columns = store.integers(names["rotation_column"], ends[-1], n_features - 1)
+    columns = store.integers(names["rotation_column"], ends[-1], widest - 1)
+    require((columns < np.repeat(widths, sizes)).all(), "a rotation has an entry outside it")
     values = store.within(names["rotation_value"], ends[-1], -LIMIT, LIMIT)
     is_next_matrix = np.diff(np.repeat(rotated, sizes)) > 0
-    is_in_order = np.diff(rows * n_features + columns) > 0
+    is_in_order = np.diff(rows * widest + columns) > 0
     require((is_in_order | is_next_matrix).all(), "a rotation's entries are out of order")
 
-    parts = rows.astype(np.uint32), columns.astype(np.uint32), values
+    rows, columns = rows.astype(np.uint32), columns.astype(np.uint32)
     by_member: list[Rotation | None] = [None] * n_members
     for k, member in enumerate(rotated.tolist()):
-        by_member[member] = Rotation(*(part[ends[k] : ends[k + 1]] for part in parts))
+        own, width = (
+            slice(ends[k], ends[k + 1]),
+            None if widths[k] == n_features else int(widths[k]),
+        )
+        by_member[member] = Rotation(rows[own], columns[own], values[own], width)
     return Rotations(tuple(by_member), scaling)

@@ -25,7 +25,14 @@ from ...theta import MemberTheta, Theta
 from ...theta.members import MemberThetas
 from ...trees.parameters import IsolationSpec, TreeSpec
 from .arrays import count, is_vector, listed, require
-from .forests import check_shares, read_forest, read_rotations, write_forest, write_rotations
+from .forests import (
+    check_features,
+    check_shares,
+    read_forest,
+    read_rotations,
+    write_forest,
+    write_rotations,
+)
 from .values import ValueReader, ValueWriter, with_left_out_parameters
 
 _DIGESTS = ("X", "y", "sample_weight", "groups")
@@ -138,7 +145,7 @@ def _read_members(
         foreign = ForeignMembers(fitted, targets, rotations(len(fitted)))
         return Recipe(learner, randomizers), foreign
 
-    forest = read_forest(plain["trees"], reader.store, targets, schema.n_features)
+    forest = read_forest(plain["trees"], reader.store, targets)
     if targets.has_classes and not (plain.get("origin") == COMPRESSED and "calibration" in plain):
         check_shares(forest)
     given = with_left_out_parameters(TreeSpec, reader.fields(plain["tree_parameters"]))
@@ -149,6 +156,7 @@ def _read_members(
         spec = IsolationSpec(**given)
     spec.settings(targets.has_classes, 1, schema.n_features)  # checks it
     members = TreeMembers(forest, rotations(len(forest)))
+    check_features(forest, members.rotations, schema.n_features)
     _check_category_splits(forest, members.rotations, schema)
     return Recipe(spec, randomizers), members
 
