@@ -12,6 +12,7 @@ import numpy as np
 from ensembles import datasets
 
 FIVE = {"ionosphere": 1000, "sonar": 1000, "letter": 100, "satellite": 100, "synthetic": 20}
+SIXTH = "five classes"  # it is shown beside those, but is not in their means
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Case:
 
 
 GROUPS = {
-    "forest": [Case(data, "forest", size) for data, size in FIVE.items()],
+    "forest": [Case(data, "forest", size) for data, size in (FIVE | {SIXTH: 100}).items()],
     "extra": [Case(data, "extra", size) for data, size in FIVE.items()],
     "regression": [
         Case("friedman", "forest", 50),
@@ -99,6 +100,12 @@ def whole_set(name: str) -> tuple[np.ndarray, np.ndarray]:
             return cells[:, :-1].astype(float), cells[:, -1]
         case "synthetic":
             return synthetic(200_000)
+        case "five classes":  # bands of a noisy score, so that the trees are large
+            X, noise = rng.standard_normal((20_000, 25)), rng.standard_normal(20_000)
+            signal = (
+                X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + 0.4 * X[:, 3:10].sum(axis=1) + noise / 2
+            )
+            return X, np.digitize(signal, np.quantile(signal, [0.2, 0.4, 0.6, 0.8]))
         case "friedman":
             X = rng.random((20_000, 10))
             y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2

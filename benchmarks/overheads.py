@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from cases import FIVE, GROUPS, Case, halves
+from cases import FIVE, GROUPS, SIXTH, Case, halves
 from peers import LIBRARIES, US, Library, Ranger, settle_heap
 from reporting import figure, print_table
 
@@ -24,8 +24,9 @@ def _compared(title: str, measured: dict[str, dict[str, float]]) -> None:
     for case, values in measured.items():
         cells = [figure(values[name]) if name in values else "–" for name in names]
         if peers := [value for name, value in values.items() if name != US]:
-            gains.append(min(peers) / values[US])
-        rows.append([case, *cells, f"{gains[-1]:.1f}" if peers else "–"])
+            gain = min(peers) / values[US]
+            gains += [] if case == SIXTH else [gain]
+        rows.append([case, *cells, f"{gain:.1f}" if peers else "–"])
     if gains:
         rows.append(["geometric mean", *[""] * len(names), f"**{geometric_mean(gains):.1f}**"])
     print_table(title, ["case", *names, "ratio"], rows)

@@ -28,8 +28,9 @@ CALLS = 12  # of `predict` on each model, unless they take over a second in all
 
 class Run(NamedTuple):
     fit: float | None  # seconds; None for a library that only predicts
-    predict: float
+    predict: float  # the quickest call
     first_predict: float
+    second_predict: float
     error: float
 
 
@@ -90,7 +91,7 @@ class Library:
             start = time.perf_counter()
             predicted = predict(X_test)
             times.append(time.perf_counter() - start)
-        return Run(fit_time if self.fits else None, min(times), times[0], case.error(predicted))
+        return Run(fit_time if self.fits else None, min(times), *times[:2], case.error(predicted))
 
 
 class OneDAL(Library):
@@ -146,7 +147,7 @@ class Ranger(Library):
 
     def run(self, case: Case, threads: int, seed: int) -> Run:
         result = self.results(case, threads, seed)
-        return Run(result[0], result[1], result[1], case.error(result[3:]))
+        return Run(result[0], result[1], result[1], result[1], case.error(result[3:]))
 
     def results(self, case: Case, threads: int, seed: int, **variables: str) -> np.ndarray:
         """Seconds to fit, seconds to predict, megabytes added by the fit, then the predictions."""

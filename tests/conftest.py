@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from ensembles.engine.choice import ROUTINES
-from ensembles.engine.growing import GROWING
+from ensembles.engine.growing import GROWING, GROWING_BY_COUNTS
 from ensembles.theta import theta
 
 # Left to itself the library would run small tests in NumPy, and the kernels would go untested.
@@ -28,7 +28,7 @@ settings.load_profile("seeded")
 def compiled_kernels():
     """Up front, so that no test finds the note on compiling in its output."""
     if os.environ["ENSEMBLES_ENGINE"] == "numba":
-        for job in GROWING, *ROUTINES:
+        for job in GROWING, GROWING_BY_COUNTS, *ROUTINES:
             job.load()
 
 

@@ -16,7 +16,7 @@ from ..forest.forest import Forest
 from ..forest.program import Costs
 from ..theta import streams
 from .choice import ROUTINES, Job, Routine, chosen
-from .growing import GROWING, GROWING_WITH_EXTRAS
+from .growing import GROWING, GROWING_BY_COUNTS, GROWING_WITH_EXTRAS
 
 # Seconds, on a laptop. They decide only when the engine changes, never a result.
 _A_LOAD = 0.03  # of compiled kernels, from disk
@@ -35,6 +35,7 @@ _RULE = walker.Rule(1, 1, np.zeros(2, np.int64), np.zeros((0, 0)), 0.0)
 
 digest_table = Routine(training.digest_table, lambda: (np.zeros((1, 1)),))
 count_bootstraps = Routine(streams.count_bootstraps, lambda: (np.zeros(1, np.uint64), 1, 1))
+count_subsamples = Routine(streams.count_subsamples, lambda: (np.zeros(1, np.uint64), 1, 1))
 rotate = Routine(rotations.rotate, lambda: (np.zeros((1, 1)), rotations.Rotation.of(np.eye(1))))
 find_leaves = Routine(walker.find_leaves, _example)
 add_votes = Routine(walker.add_votes, lambda: (*_example(), 0, np.zeros((1, 1))))
@@ -50,11 +51,13 @@ _WALKING = [find_leaves, add_votes, add_values, vote_early]
 class _Programs(Job):
     """The kernels of `forest/program.py`. Walks can do without, so these earn their own wait."""
 
+    seconds_to_save = 0.0
+
     def expect(self, seconds: float) -> None:
-        self._is_earned = seconds > self.compile_seconds
+        self.seconds_to_save += seconds
 
     def _is_due(self) -> bool:
-        return self._is_earned
+        return self.seconds_to_save > self.compile_seconds
 
 
 def _run_a_program() -> None:
@@ -63,17 +66,21 @@ def _run_a_program() -> None:
     run_example(*_example())
 
 
-PROGRAMS = _Programs([f"{job.kernels[0]}_by_sets" for job in _WALKING[:3]], 5.0, _run_a_program)
+_BY_SETS = [f"{job.kernels[0]}_by_sets" for job in _WALKING[:3]]
+PROGRAMS = _Programs(["lay_out", "find_flips", *_BY_SETS], 6.0, _run_a_program)
 
 
 def expect_walks(forest: Forest, n_rows: int, may_use_program: bool) -> None:
     """Note that so many rows are to go down these trees, and prepare whatever that repays."""
     find_leaves.expect(len(forest) * n_rows * _A_WALK)
-    if may_use_program:
-        costs = Costs.of(forest)
-        is_due = costs.program_is_due(n_rows, 0.0 if PROGRAMS.is_loaded else _A_LOAD)
-        if is_due and PROGRAMS.uses_kernels(costs.seconds_lost):
-            costs.make_program(forest)
+    if may_use_program and (saving := Costs.of(forest).worth_of_program(n_rows)):
+        if PROGRAMS.is_loaded or PROGRAMS.seconds_to_save + saving > _A_LOAD:
+            if PROGRAMS.uses_kernels(saving):
+                from .calls import program_of
+
+                Costs.of(forest).keep(program_of(forest, Costs.of(forest).most_cuts()))
+        else:
+            PROGRAMS.expect(saving)
 
 
 def walks_on_kernels() -> bool:
@@ -86,5 +93,5 @@ def compile_kernels() -> None:
     Later processes then start on them, as is wanted for a container image or a classroom. It
     raises ImportError if numba is absent, or is one that the kernels do not work with.
     """
-    for job in GROWING, GROWING_WITH_EXTRAS, *ROUTINES, PROGRAMS:
+    for job in GROWING, GROWING_BY_COUNTS, GROWING_WITH_EXTRAS, *ROUTINES, PROGRAMS:
         job.load()

@@ -15,15 +15,25 @@ from ..base.checks import infinite_value_error
 from ..base.parallel import check_stop, slices
 from ..forest import shapley
 from ..forest.forest import Forest
-from ..forest.program import LEAVES, VALUES, VOTES, Program, program_of, quicker_program
+from ..forest.program import (
+    LEAVES,
+    STEP,
+    VALUES,
+    VOTES,
+    Codes,
+    Program,
+    quicker_program,
+    with_tests,
+)
 from ..forest.rotations import Rotation
 from ..forest.walker import Rule
 from .kernels import columns, random
-from .kernels.predict import contributions, row_sets, walking
+from .kernels.predict import contributions, programs, row_sets, walking
 from .kernels.predict.contributions import OBEYS, Path, Trees
 
 _WALKERS = 512  # enough to hide the waits for memory, few enough for the first cache
 _NO_SKIPS = np.zeros((0, 0), bool)
+_NO_VOTES = read_only(np.zeros(0, np.uint32))
 _DRAWS_UNINTERRUPTED = 2**26
 _ROWS = 128
 _PATH_CELLS = 2**22
@@ -41,6 +51,12 @@ def count_bootstraps(keys: Array, size: int, n_rows: int) -> Array:
     for some in slices(len(keys), max(1, _DRAWS_UNINTERRUPTED // size)):
         check_stop()
         random.count_bootstraps(keys[some], size, counts[some])
+    return counts
+
+
+def count_subsamples(keys: Array, size: int, n_rows: int) -> Array:
+    counts, heap = np.empty((len(keys), n_rows), np.uint32), np.empty(size + 1, np.uint64)
+    random.count_subsamples(keys, heap, counts)
     return counts
 
 
@@ -74,9 +90,45 @@ def add_values(forest: Forest, X: Array, out: Array, skip: Array | None) -> None
         _walk(walking.add_values, forest, entries, X, out)
 
 
+def program_of(forest: Forest, most_cuts: int) -> Program | None:
+    """Make the forest's program, unless it has more than so many distinct cuts."""
+    first_step = (forest.starts + np.arange(len(forest) + 1)) // 2
+    steps, (leaves, boundaries) = (
+        np.empty(first_step[-1], STEP),
+        np.empty((2, first_step[-1]), np.uint32),
+    )
+    notes = np.zeros((np.diff(forest.starts).max() + 1, 6), np.uint32)
+    table = np.zeros(2 << (most_cuts + 1).bit_length(), np.uint32)
+    cuts, bits = np.empty((most_cuts + 2, 2), np.uint64), forest.nodes.view(np.uint64)
+    arrays = forest.links, bits, forest.starts, notes, table, cuts
+    n_cuts, n_places = programs.lay_out(*arrays, (steps, leaves, boundaries))
+    if not n_places:
+        return None
+    tests = with_tests(forest, steps, cuts, n_cuts)
+    n_tests = 1 + len(tests.cuts) + int(np.diff(tests.first_set).max())
+    return Program(tests, steps, first_step, leaves, boundaries, n_places, n_tests)
+
+
+def _codes(forest: Forest, program: Program, output: int | None) -> Codes:
+    """Make the codes of the votes on one output, or with None of the leaves' numbers."""
+    if output not in program.codes:
+        votes = _NO_VOTES if output is None else forest.votes(output)
+        n_codes = (
+            int(np.diff(program.first_step).max()) if output is None else max(forest.class_counts)
+        )
+        patterns, numbers = np.zeros((2, 1 << n_codes.bit_length()), np.uint16)
+        flips = np.empty(len(program.steps), np.uint16)
+        arrays = votes, program.leaves, program.boundaries, program.first_step, numbers
+        n_patterns = programs.find_flips(*arrays, (patterns, flips))
+        program.codes[output] = Codes(patterns[:n_patterns], flips)
+    return program.codes[output]
+
+
 def run_example(forest: Forest, X: Array) -> None:
     """Have each of the programs' kernels compiled or loaded."""
-    program, leaves, sums = program_of(forest), np.empty((1, 1), np.uint32), np.zeros((1, 1))
+    program = program_of(forest, 1)
+    assert program is not None
+    leaves, sums = np.empty((1, 1), np.uint32), np.zeros((1, 1))
     _run(row_sets.find_leaves, forest, program, None, program.leaves, X, leaves)
     _run(row_sets.add_votes, forest, program, 0, 1, X, sums)
     _run(
@@ -108,7 +160,7 @@ def _run(
     X: Array,
     out: Array,
 ) -> Array:
-    codes, workspace = program.codes(forest, output), program.workspace(forest)
+    codes, workspace = _codes(forest, program, output), program.workspace(forest)
     arrays = program.tests, program.steps, program.first_step, codes
     is_finite = kernel(arrays, answers, read_only(X.ravel()), len(X), workspace, out)
     program.idle_workspaces.append(workspace)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .tuned import Ranked, TunedGrower
 
 _WORK_UNINTERRUPTED = 2**27  # members x rows x candidates x levels: about a second
+_MOST_COUNTED = 2**24  # float32 is exact below that
 _SHORT_WAIT = 0.1  # seconds for which Ctrl-C may go unnoticed
 
 # Seconds, on a laptop. They decide only when the engine changes, never a result.
@@ -32,17 +33,20 @@ _A_SUM = 2e-8  # in NumPy, for one row, candidate and class of a node
 _A_SPLIT = 2.5e-4  # in NumPy, for a node of any size
 
 
-def _grow_an_example(features: Features) -> None:
+def _grow_an_example(features: Features, by_counts: bool = False) -> None:
     from .tuned import TunedGrower, ranked
 
     settings, ones = TreeSpec(criterion="gini").settings(True, 1, 1), np.ones((1, 1), np.uint32)
     y, weights, columns = np.zeros((1, 1, 1), np.uint32), np.empty((1, 0)), np.zeros((1, 1), int)
     thetas = MemberThetas(Theta(0), range(1))
     plan = Plan(thetas, settings, (1,), y, ones, weights, columns, 1.0, 1.0, features)
-    TunedGrower(plan).grow(ranked(np.zeros((1, 1)), False, True), False, plan)
+    TunedGrower(plan, by_counts).grow(ranked(np.zeros((1, 1)), False, True), False, plan)
 
 
 GROWING = Job(["rank_columns", "grow_block"], 10.0, partial(_grow_an_example, Features()))
+GROWING_BY_COUNTS = Job(
+    ["rank_columns", "grow_block_by_counts"], 10.0, partial(_grow_an_example, Features(), True)
+)
 GROWING_WITH_EXTRAS = Job(
     ["rank_columns", "grow_block_with_extras"],
     20.0,
@@ -63,14 +67,21 @@ def _seconds_in_numpy(training: Training, settings: Settings) -> float:
 class Growing:
     """Grows the plans of one fit. Threads may share it."""
 
-    def __init__(self, training: Training, settings: Settings, with_extras: bool) -> None:
+    def __init__(
+        self, training: Training, settings: Settings, with_extras: bool, may_weigh: bool
+    ) -> None:
         self._training, self._with_ranks = training, settings.splitter == "best"
         self._work = len(training.X) * settings.max_features
         self._seconds_a_tree = _seconds_in_numpy(training, settings)
         self._job = GROWING_WITH_EXTRAS if with_extras else GROWING
+        class_counts = training.targets.class_counts
+        is_plain = not (with_extras or may_weigh or training.has_missing) and len(class_counts) == 1
+        is_gini = (settings.criterion, settings.splitter) == ("gini", "best")
+        if is_plain and is_gini and class_counts[0] < 256 and len(training.X) < _MOST_COUNTED / 4:
+            self._job = GROWING_BY_COUNTS
         self._lock = threading.Lock()
         self._ranked: Ranked | None = None
-        self._idle_growers: dict[int, list[TunedGrower]] = {}  # by the width of their table
+        self._idle_growers: dict[tuple[int, bool], list[TunedGrower]] = {}  # by what they serve
         self._pace = np.inf  # seconds for a tree, on the kernels
 
     def uses_kernels(self, n_members: int) -> bool:
@@ -94,17 +105,28 @@ class Growing:
         with self._lock:
             if self._ranked is None:
                 X, has_missing = self._training.X, self._training.has_missing
-                self._ranked = ranked(X, has_missing, self._with_ranks, n_threads)
+                self._ranked = ranked(
+                    X, has_missing, self._with_ranks, n_threads, self._job is GROWING_BY_COUNTS
+                )
             return self._ranked
 
     def _on_kernels(self, X: Array, plan: Plan) -> Forest:
         from .tuned import TunedGrower, ranked
 
         training = self._training
-        table = self.shared_ranks() if X is training.X else ranked(X, False, self._with_ranks)
+        by_counts = self._job is GROWING_BY_COUNTS
+        # Only draws of the user's own can be so many, or have weights that were not foreseen.
+        is_odd = by_counts and (
+            plan.weights.size > 0 or plan.counts.sum(axis=1).max() >= _MOST_COUNTED
+        )
+        by_counts = by_counts and not is_odd
+        if X is training.X and not is_odd:
+            table = self.shared_ranks()
+        else:
+            table = ranked(X, False, self._with_ranks, by_row=by_counts)
         with self._lock:
-            idle = self._idle_growers.setdefault(X.shape[1], [])
-            grower = idle.pop() if idle else TunedGrower(plan)
+            idle = self._idle_growers.setdefault((X.shape[1], by_counts), [])
+            grower = idle.pop() if idle else TunedGrower(plan, by_counts)
         # At worst a tree has a level for each row, and each level sums every class and output.
         worst = len(plan.thetas) * self._work * len(X) * training.targets.n_out_columns // 2
         # Members are alike, so once some have grown their pace tells more than that.

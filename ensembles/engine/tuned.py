@@ -15,11 +15,14 @@ from ..trees import special
 from ..trees.criteria import CRITERIA
 from ..trees.plan import Plan
 from .kernels.columns import rank_columns
-from .kernels.grow.growing import grow_block, grow_block_with_extras
+from .kernels.grow.counting import FEW_ROWS
+from .kernels.grow.growing import grow_block, grow_block_by_counts, grow_block_with_extras
 from .kernels.grow.records import (
     ENTRY,
     GROWING_NODE,
+    MAX_BUCKET,
     Block,
+    Counting,
     Extras,
     Grown,
     Levels,
@@ -39,12 +42,14 @@ _TABLE_CELLS = 2**20
 _BUCKETS = 256 + 2 * WIDTH  # a byte's worth, and room to run over
 
 
-def ranked(X: Array, any_missing: bool, with_ranks: bool, n_threads: int = 1) -> Ranked:
+def ranked(
+    X: Array, any_missing: bool, with_ranks: bool, n_threads: int = 1, by_row: bool = False
+) -> Ranked:
     """Rank each column, once for all members and nodes. Random thresholds need no ranks."""
     shape = X.shape[::-1] if with_ranks else (0, 0)
     out = Ranked(
         read_only(X),
-        ranks=np.empty(shape, np.uint32),
+        ranks=np.empty(shape[::-1] if by_row else shape, np.uint32),
         buckets=np.empty(shape, np.uint8),
         buckets_by_row=np.empty(shape[::-1], np.uint8),
         n_ranks=np.zeros(shape[0], np.uint32),
@@ -57,7 +62,13 @@ def ranked(X: Array, any_missing: bool, with_ranks: bool, n_threads: int = 1) ->
         if any_missing:
             missing = np.isnan(columns)
             columns[missing], out.has_missing[some] = -np.inf, missing.any(axis=1)
-        rank_columns(*_sorted(columns), out, some.start)
+        own = Ranked(*(part[some] for part in out))._replace(X=out.X)
+        if by_row:
+            own = own._replace(ranks=np.empty(columns.shape, np.uint32))
+        rank_columns(*_sorted(columns), own)
+        if by_row:
+            is_narrow = own.n_ranks[:, None] <= MAX_BUCKET
+            out.ranks[:, some] = np.where(is_narrow, own.buckets, own.ranks).T
 
     run_all(rank, slices(shape[0], max(1, _CELLS_AT_ONCE // len(X))), n_threads)
     out.buckets_by_row[:] = out.buckets.T
@@ -86,29 +97,32 @@ def _sorted(columns: Array) -> tuple[Array, Array]:
 class TunedGrower:
     """Grows blocks of trees in scratch space of its own, so each thread needs one.
 
-    It serves any plan with the same rows, classes and splitter as the one that it was made for.
+    It serves any plan with the same rows, classes and splitter as the one that it was made for,
+    and that goes `by_counts` if that one does.
     """
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, by_counts: bool = False) -> None:
         self.class_counts = plan.class_counts
         n_rows, n_outputs = plan.counts.shape[1], len(plan.class_counts)
+        self.counting = _counting(n_rows, plan.class_counts[0]) if by_counts else None
         random_thresholds = plan.settings.splitter == "random"
         if plan.has_classes:  # see `kernels/grow/sums.py`
             n_terms, n_channels = n_outputs + 1, sum(plan.class_counts) + 1
         else:
             n_terms = n_channels = n_outputs + 2
 
-        channel = np.empty((n_terms, n_rows), np.uint32)
+        n_summed = 0 if by_counts else n_rows
+        channel = np.empty((n_terms, n_summed), np.uint32)
         channel[:] = np.arange(n_channels - n_terms, n_channels)[:, None]
         self.sums = NodeSums(
             channel,
-            amount=np.empty((n_terms, n_rows)),
+            amount=np.empty((n_terms, n_summed)),
             total=np.empty(n_channels),
             parts=np.zeros((4, n_channels)),
             present=np.arange(n_channels, dtype=np.uint32),
             centre=np.empty(n_outputs),
         )
-        n_bins = min(n_rows + 2, max(_TABLE_CELLS, 4 * n_rows) // n_channels)
+        n_bins = min(n_summed + 2, max(_TABLE_CELLS, 4 * n_rows) // n_channels)
         # An odd number of cache lines keeps the channels out of each other's cache sets.
         width = WIDTH * (
             1 if random_thresholds else max(SMALL_NODE, n_bins // WIDTH + 1, _BUCKETS // WIDTH) | 1
@@ -122,7 +136,7 @@ class TunedGrower:
             order=np.empty(0, np.uint32),
             swaps=np.empty(0, np.uint32),
             corners=aligned_zeros(3, _BUCKETS),
-            fetched=np.empty(n_rows, np.uint8),
+            fetched=np.empty(max(n_rows, _BUCKETS), np.uint8),
             all_rows=np.arange(n_rows, dtype=np.uint32),
             chosen=np.empty(n_rows + 1, np.uint32),
             keys=np.empty(n_rows, np.uint32),
@@ -133,8 +147,8 @@ class TunedGrower:
         )
         self.queues = Queues(
             nodes=np.empty(2 * n_rows, GROWING_NODE),
-            rows=np.empty(n_rows + 1, np.uint32),
-            spare_rows=np.empty(n_rows, np.uint32),
+            rows=np.empty(n_rows + 1, np.uint64 if by_counts else np.uint32),
+            spare_rows=np.empty(n_rows, np.uint64 if by_counts else np.uint32),
             stack=np.empty(n_rows + 1, np.uint32),
             heap=np.empty(n_rows, np.uint32),
             entries=np.empty(n_rows * n_outputs, ENTRY),
@@ -149,14 +163,17 @@ class TunedGrower:
         search = self.search._replace(order=order, swaps=np.empty_like(order), stop=stop_flag())
         rules = _rules(plan, has_missing)
         arguments = data, _block(plan), rules, self.sums, search, self.queues, out
+        if self.counting is not None:
+            grow_block_by_counts(*arguments, None, self.counting)
+            return self._packed(n_trees)
         if not plan.needs_extras:
-            grow_block(*arguments, None)
+            grow_block(*arguments, None, None)
             return self._packed(n_trees)
 
         n_levels = _LEVELS_A_ROW * n_trees * len(data.X)
         while True:  # a second time only if the sets did not fit
             extras = _extras(data.X, plan, len(out.nodes), len(self.sums.total), n_levels)
-            grow_block_with_extras(*arguments, extras)
+            grow_block_with_extras(*arguments, extras, extras)
             forest, sets = self._packed(n_trees), extras.levels
             if (n_levels := int(sets.n_out[0])) <= len(sets.out_codes):
                 break
@@ -184,6 +201,24 @@ class TunedGrower:
             out_columns=out.out_columns[:n_entries].copy(),
             values=out.values[:n_entries].copy(),
         )
+
+
+def _counting(n_rows: int, n_classes: int) -> Counting:
+    width = WIDTH * (MAX_BUCKET + 3)  # not a power of two, which would crowd a few cache sets
+    return Counting(
+        ends=np.empty(n_classes, np.int64),
+        totals=np.empty(n_classes, np.float32),
+        left=np.empty(n_classes),
+        features=np.empty(WIDTH, np.uint32),
+        lowest=np.empty(WIDTH, np.int64),
+        fetched=np.zeros((WIDTH, n_rows + 64), np.uint8),
+        counts=aligned_zeros(n_classes, width, np.int32),
+        sums=aligned_zeros(n_classes, width, np.float32),
+        by_bucket=aligned_zeros(3, width, np.float32),
+        tile=aligned_zeros(1, WIDTH * FEW_ROWS, np.int32),
+        starts=np.empty(3 * n_rows + n_classes + 2, np.uint32),
+        ordered=np.empty(n_rows, np.uint32),
+    )
 
 
 def _block(plan: Plan) -> Block:

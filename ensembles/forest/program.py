@@ -9,8 +9,8 @@ where `low` and `high` are the boundaries at the two ends of its subtree, which 
 found. With a bit for each row, that is one instruction for hundreds of rows.
 
 Each leaf has a *code*: its class, or its number. A row's code starts at 0, and at each boundary
-that the row passes, the bits flip in which the two leaves' codes differ. The kernel in
-`row_sets.py` runs the program.
+that the row passes, the bits flip in which the two leaves' codes differ. The kernels in
+`programs.py` make the program, and those in `row_sets.py` run it.
 """
 
 from __future__ import annotations
@@ -89,7 +89,7 @@ class Program:
     n_places: int
     n_tests: int
     idle_workspaces: list[Workspace] = field(default_factory=list)
-    _codes: dict[int | None, Codes] = field(default_factory=dict)
+    codes: dict[int | None, Codes] = field(default_factory=dict)  # by output; None for numbers
     _values: Array | None = None
 
     def workspace(self, forest: Forest) -> Workspace:
@@ -123,97 +123,52 @@ class Program:
             self._values = values
         return self._values
 
-    def codes(self, forest: Forest, output: int | None) -> Codes:
-        """Make the codes of the votes on one output, or with None of the leaves' numbers."""
-        if output not in self._codes:
-            firsts = self.first_step[:-1]
-            if output is None:
-                codes = np.arange(len(self.leaves)) - np.repeat(firsts, np.diff(self.first_step))
-            else:
-                codes = forest.votes(output)[self.leaves]
-            before = np.roll(codes, 1)
-            before[firsts] = 0
-            differences = (codes ^ before)[self.boundaries]
-            is_used = np.bincount(differences) > 0
-            flips = (np.cumsum(is_used) - 1).astype(np.uint16)[differences]
-            self._codes[output] = Codes(np.flatnonzero(is_used).astype(np.uint16), flips)
-        return self._codes[output]
-
 
 def line_width(forest: Forest) -> int:
     """Count the columns of a leaf's line of values: one, or whole vectors of eight."""
     return 1 if forest.n_out_columns == 1 else 8 * math.ceil(forest.n_out_columns / 8)
 
 
-def program_of(forest: Forest) -> Program:
-    levels = [(splits, forest.left(splits)) for splits in forest.splits_by_level()]
-    n_leaves = np.ones(forest.n_nodes, np.int64)
-    for splits, left in reversed(levels):
-        n_leaves[splits] = n_leaves[left] + n_leaves[left + 1]
-    first_step = offsets(n_leaves[forest.roots])
+def with_tests(forest: Forest, steps: Array, cuts: Array, n_cuts: int) -> Tests:
+    """List the tests, and number them in the `steps` as `programs.lay_out` has left them."""
+    cut_features, thresholds = cuts[1 : n_cuts + 1, 1].astype(np.int64), cuts[1 : n_cuts + 1, 0]
+    sets = np.flatnonzero(forest.is_set) if forest.has_sets else np.empty(0, np.int64)
+    set_features, sizes = forest.feature[sets].astype(np.int64), np.diff(forest.set_start)[sets]
+    features = np.flatnonzero(np.bincount(np.append(cut_features, set_features)))
+    n_features = int(features.max(initial=-1)) + 1
 
-    # By node: its first leaf, its step if it splits, and the places of its subtree's boundaries.
-    first_leaf, step, low, high = np.empty((4, forest.n_nodes), np.int64)
-    first_leaf[forest.roots], step[forest.roots] = first_step[:-1], first_step[:-1] + 1
-    low[forest.roots], high[forest.roots] = ALL, NONE
-    steps, boundaries = np.zeros(first_step[-1], STEP), np.arange(first_step[-1], dtype=np.uint32)
-    steps["high"] = steps["own"] = ALL  # which is right for each tree's first step
-    for own, (splits, left) in enumerate(levels, ALL + 1):
-        at, right = step[splits], left + 1
-        steps["low"][at], steps["high"][at], steps["own"][at] = low[splits], high[splits], own
-        low[left], high[left], low[right], high[right] = low[splits], own, own, high[splits]
-        first_leaf[left] = first_leaf[splits]
-        first_leaf[right] = boundaries[at] = first_leaf[splits] + n_leaves[left]
-        step[left], step[right] = at + 1, at + n_leaves[left]
+    # A category has a cut at its code, and one just below.
+    n_levels = np.zeros(n_features, np.int64)
+    if forest.has_sets:
+        np.maximum.at(n_levels, set_features, forest.set_levels[forest.set_start[sets + 1] - 1] + 1)
+    first_level, level_features = offsets(n_levels), np.repeat(np.arange(n_features), n_levels)
+    codes = (np.arange(len(level_features)) - first_level[level_features]).astype(float)
+    owners = np.concatenate([level_features, level_features, features, cut_features])
+    ends = np.full(len(features), np.inf)
+    values = np.concatenate([codes, np.nextafter(codes, -np.inf), ends, thresholds.view(float)])
+    order = np.argsort(values, kind="stable" if forest.has_sets else None)
+    order = order[np.argsort(owners[order].astype(np.min_scalar_type(n_features)), kind="stable")]
+    test = np.empty(len(order), np.int64)
+    test[order] = np.arange(1, len(order) + 1)
 
-    leaves = np.empty(first_step[-1], np.uint32)
-    leaves[first_leaf[forest.is_leaf]] = np.flatnonzero(forest.is_leaf)
-    tests, test, missing = _tests(forest)
-    at = step[forest.splits]
-    steps["test"][at], steps["missing"][at] = test, missing
-    n_tests = 1 + len(tests.cuts) + int(np.diff(tests.first_set).max())
-    return Program(tests, steps, first_step, leaves, boundaries, ALL + 1 + len(levels), n_tests)
-
-
-def _tests(forest: Forest) -> tuple[Tests, Array, Array]:
-    """List the tests, and for each split its own and that of missing values that go right."""
-    splits = forest.splits
-    feature, is_set = forest.feature[splits].astype(np.int64), forest.is_set[splits]
-    features, place = np.unique(feature, return_inverse=True)
-    set_sizes = forest.set_sizes[splits[is_set]]
-    level, level_place = forest.set_levels.astype(float), np.repeat(place[is_set], set_sizes)
-
-    # All the cuts that are wanted, as pairs of a feature's place and a value.
-    wanted = [
-        (np.arange(len(features)), np.full(len(features), np.inf)),
-        (place[~is_set], forest.threshold[splits[~is_set]]),
-        (level_place, level),
-        (level_place, np.nextafter(level, -np.inf)),
-    ]
-    places, values = map(np.concatenate, zip(*wanted, strict=True))
-    values, ranks = np.unique(values, return_inverse=True)
-    pairs, cut = np.unique(places * len(values) + ranks, return_inverse=True)
-    ends, thresholds, levels, _ = np.split(cut + 1, np.cumsum([len(p) for p, _ in wanted[:-1]]))
-
-    trees = forest.tree_of(splits[is_set])
-    first_set = offsets(np.bincount(trees, minlength=len(forest)))
-    test = np.empty(len(splits), np.int64)
-    test[~is_set] = thresholds
-    test[is_set] = 1 + len(pairs) + np.arange(len(trees)) - first_set[trees]
-    missing = np.where(forest.missing_right[splits], ends[place], NONE)
-    cuts, first_cut = values[pairs % max(1, len(values))], np.append(0, ends)
-    tests = Tests(
-        cuts, features, first_cut, first_set, offsets(set_sizes), levels, ends[place[is_set]]
-    )
-    return tests, test, missing
+    first_set = offsets(np.bincount(forest.tree_of(sets), minlength=len(forest)))
+    renumbered = np.zeros(len(cuts) + int(np.diff(first_set).max()), np.uint32)
+    renumbered[1 : n_cuts + 1] = test[len(test) - n_cuts :]
+    renumbered[len(cuts) :] = 1 + len(test) + np.arange(len(renumbered) - len(cuts))
+    missing = np.zeros(n_features + 1, np.uint32)
+    missing[features + 1] = last = test[2 * len(codes) :][: len(features)]
+    steps["test"], steps["missing"] = renumbered.take(steps["test"]), missing.take(steps["missing"])
+    levels = test[np.repeat(first_level[set_features], sizes) + forest.set_levels]
+    of_sets = first_set, offsets(sizes), levels, missing[set_features + 1].astype(np.int64)
+    return Tests(values[order], features, np.append(0, last), *of_sets)
 
 
 class Costs:
-    """Of one forest. It holds the program, once the batches so far would have paid for that."""
+    """Of one forest. It estimates what the program saves, and holds it once it is made."""
 
     def __init__(self, forest: Forest) -> None:
         self.program: Program | None = None
-        self.seconds_lost = 0.0  # by walking, where the program might have been quicker
+        self._has_walked = False  # a batch on which the program would have been quicker
         self._n_trees, self._n_levels = len(forest), len(forest.set_levels)
         self._n_steps = (forest.n_nodes + len(forest)) // 2
         self._n_classes = max(forest.class_counts)
@@ -233,7 +188,7 @@ class Costs:
         return forest.memo["costs"]
 
     def saving(self, n_rows: int, wanted: int) -> float:
-        """Return seconds by which the program is quicker than the walk."""
+        """Return the seconds by which the program is quicker than the walk."""
         if wanted == VALUES and self._n_steps * self._line_width > _MOST_VALUES:
             return 0.0
         a_test = 3 if self._n_tests <= _CACHED_TESTS else 16
@@ -246,21 +201,27 @@ class Costs:
         a_row = self._n_trees * a_walk - self._n_features * a_cell
         return (n_rows * a_row - math.ceil(n_rows / BATCH) * a_batch - 3000) * 1e-9
 
-    def program_is_due(self, n_rows: int, seconds_to_start: float) -> bool:
-        """Note that so many rows are to come, and tell whether to make the program for them."""
-        if self.program is not None or not self._can_pay:
-            return False
-        saving = max(0.0, self.saving(n_rows, self._usual))
-        price = seconds_to_start + (400 * self._n_steps + 400_000) * 1e-9
-        # The saving is only a hope, and a first answer must not come later for it.
-        is_due = self.seconds_lost + saving / 4 > price
-        self.seconds_lost += saving
-        return is_due
+    def worth_of_program(self, n_rows: int) -> float:
+        """Return the seconds that making the program now would save, or 0 if it should not be.
 
-    def make_program(self, forest: Forest) -> None:
-        program = program_of(forest)
-        self._n_tests, self._n_features = program.n_tests, len(program.tests.features)
-        self._can_pay = program.n_tests <= _MOST_TESTS and self.saving(BATCH**2, self._usual) > 0
+        It is made for a first batch that pays most of the price, and else for the second.
+        """
+        saving = self.saving(n_rows, self._usual) if self._can_pay and not self.program else 0.0
+        is_due = self._has_walked or saving > (30 * self._n_steps + 100_000) * 1e-9
+        self._has_walked |= saving > 0
+        return max(0.0, saving) if is_due else 0.0
+
+    def most_cuts(self) -> int:
+        """Return how many distinct cuts a program can have, and still beat the walk."""
+        most = max(_CACHED_TESTS, int(self.saving(BATCH, self._usual) / 16e-9))
+        return min(most, _MOST_TESTS, self._n_steps)
+
+    def keep(self, program: Program | None) -> None:
+        """Hold the program if it pays. Otherwise, none is made again."""
+        self._can_pay = program is not None and program.n_tests <= _MOST_TESTS
+        if program is not None:
+            self._n_tests, self._n_features = program.n_tests, len(program.tests.features)
+        self._can_pay = self._can_pay and self.saving(BATCH**2, self._usual) > 0
         self.program = program if self._can_pay else None
 
 

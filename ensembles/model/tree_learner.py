@@ -18,7 +18,7 @@ from ..forest.pruning import prune
 from ..forest.rotations import Rotation, Rotations
 from ..randomizers import Rotate
 from ..randomizers.drawing import BlockDraws, as_block, draw_block, draws_in_blocks
-from ..theta import MemberTheta, Stream
+from ..theta import BY_HAND, MemberTheta, Stream
 from ..theta.members import MemberThetas
 from ..theta.theta import edited_paths, hand_splits
 from ..trees.criteria import ABSOLUTE_ERROR, CRITERIA, POISSON
@@ -70,7 +70,9 @@ class TreeLearner(Learner):
             features = features._replace(categorical=None)
         with_extras = self._criterion.code == ABSOLUTE_ERROR or not features.are_plain
         settings = self.spec.settings(training.targets.has_classes, n_rows, n_features)
-        self._growing = Growing(training, settings, with_extras)
+        may_weigh = training.learning_weights is not None or self.spec.class_weight is not None
+        may_weigh |= recipe.weighs_repeats or not set(recipe.sources) <= set(BY_HAND)
+        self._growing = Growing(training, settings, with_extras, may_weigh)
 
     def check(self) -> None:
         grower = self.spec.grower

@@ -141,6 +141,9 @@ def draw_block(randomizers: Sequence[Randomizer], thetas: MemberThetas, data: Da
         if isinstance(randomizer, Rows) and randomizer.replace:
             size = randomizer._count(data.n_rows)
             parts["counts"] = engine.count_bootstraps(keys, size, data.n_rows)
+        elif isinstance(randomizer, Rows) and 16 * randomizer._count(data.n_rows) < data.n_rows:
+            size = randomizer._count(data.n_rows)
+            parts["counts"] = engine.count_subsamples(keys, size, data.n_rows)
         elif isinstance(randomizer, KeyedRows):
             parts["counts"] = randomizer.counts(Stream(keys), data)
         elif isinstance(randomizer, Rows | WeightedRows):

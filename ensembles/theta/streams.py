@@ -181,6 +181,14 @@ def count_bootstraps(keys: Array, size: int, n_rows: int) -> Array:
     return counts
 
 
+def count_subsamples(keys: Array, size: int, n_rows: int) -> Array:
+    """Mark the rows of `first_of_permutation(Stream(key), n_rows, size)`: (members, rows)."""
+    counts = np.zeros((len(keys), n_rows), np.uint32)
+    for key, own in zip(keys, counts, strict=True):
+        own[first_of_permutation(Stream(key), n_rows, size)] = 1
+    return counts
+
+
 def shuffled(uniforms: Array) -> Iterator[int]:
     """Yield 0, 1, 2, ... shuffled by Fisher and Yates's method, only as far as they are read."""
     order = list(range(len(uniforms)))

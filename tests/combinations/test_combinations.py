@@ -67,7 +67,7 @@ class Tools:
     def make_programs_at_once(self):
         from ensembles.forest.program import Costs
 
-        self._monkeypatch.setattr(Costs, "program_is_due", lambda costs, *_: costs.program is None)
+        self._monkeypatch.setattr(Costs, "worth_of_program", lambda costs, _: costs.program is None)
         self._monkeypatch.setattr(Costs, "saving", lambda *_: 1.0)
 
 

@@ -11,7 +11,7 @@ import ensembles as en
 from ensembles import engine
 from ensembles.engine import calls
 from ensembles.forest import walker
-from ensembles.forest.program import Costs, program_of
+from ensembles.forest.program import Costs
 from tests.engines import bits
 
 
@@ -45,7 +45,7 @@ def answers(way, forest, X, skip):
 
 
 def by_program(forest, *arguments):
-    program = program_of(forest)
+    program = calls.program_of(forest, forest.n_nodes)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(calls, "quicker_program", lambda *_: program)
         patch.setattr(calls, "_walk", None)

@@ -29,13 +29,13 @@ def digest_table(bits: Array) -> tuple[np.uint64, bool, bool]:
 
 
 @entry
-def rank_columns(columns: Array, orders: Array, out: Ranked, first: int) -> None:
+def rank_columns(columns: Array, orders: Array, out: Ranked) -> None:
     """Number each sorted column's distinct values from 1; -inf (missing) is 0.
 
-    They are the features from `first` on, and `orders` has their rows. `columns` is overwritten.
+    `orders` has their rows, and `out` is for just these features. `columns` is overwritten.
     """
-    for j in range(len(columns)):
-        column, order, feature = columns[j], orders[j], first + j
+    for feature in range(len(columns)):
+        column, order = columns[feature], orders[feature]
         rank, previous, run, longest, commonest = 0, -np.inf, 0, 0, 0
         for i in range(len(column)):
             is_new = column[i] > previous

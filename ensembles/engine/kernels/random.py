@@ -36,3 +36,27 @@ def count_bootstraps(keys: Array, size: int, counts: Array) -> None:
         key = keys[member]
         for i in range(size):
             counts[member, U(Int(uniform_at(key, i) * counts.shape[1]))] += 1
+
+
+@entry
+def count_subsamples(keys: Array, heap: Array, counts: Array) -> None:
+    """Mark in `counts[member]` the `len(heap) - 1` rows whose bits in the stream are least."""
+    size = len(heap) - 1
+    for member in range(len(keys)):
+        key = keys[member]
+        for i in range(size):
+            heap[i] = ~U(0)
+        heap[size] = 0
+        for row in range(counts.shape[1]):
+            bits, at = bits_at(key, row), 0
+            if bits < heap[0]:  # it takes the place of the largest so far, and sinks
+                while 2 * at + 1 < size:
+                    child = 2 * at + 1
+                    child += heap[child + 1] > heap[child]
+                    if heap[child] <= bits:
+                        break
+                    heap[at], at = heap[child], child
+                heap[at] = bits
+        largest = heap[0]
+        for row in range(counts.shape[1]):
+            counts[member, row] = bits_at(key, row) <= largest

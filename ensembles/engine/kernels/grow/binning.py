@@ -51,9 +51,9 @@ def assign_bins(keys: Array, low: int, high: int, bins: Array, words: Array, one
 
 
 @inner
-def order_by_group(n_rows: int, n_groups: int, extras: Extras) -> None:
+def order_by_group(groups: Array, n_groups: int, starts: Array, ordered: Array) -> None:
     """Do `ordered = np.argsort(groups, kind="stable")`."""
-    groups, starts = extras.groups, extras.group_starts
+    n_rows = len(groups)
     for group in range(n_groups + 1):
         starts[group] = 0
     for i in range(n_rows):
@@ -61,7 +61,7 @@ def order_by_group(n_rows: int, n_groups: int, extras: Extras) -> None:
     for group in range(n_groups):
         starts[group + 1] += starts[group]
     for i in range(n_rows):
-        extras.ordered[starts[groups[i]]] = i
+        ordered[starts[groups[i]]] = i
         starts[groups[i]] += 1
 
 
@@ -75,4 +75,4 @@ def order_by_rank(n_rows: int, search: Search, extras: Extras) -> None:
     n_groups = assign_bins(
         keys, low, high, extras.groups[:n_rows], search.words, search.ones_before
     )
-    order_by_group(n_rows, n_groups, extras)
+    order_by_group(extras.groups[:n_rows], n_groups, extras.group_starts, extras.ordered)

@@ -6,6 +6,8 @@ that both engines share. The absolute error is no function of sums, and has `med
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from ....base import arithmetic
@@ -18,7 +20,7 @@ from .records import Member, NodeSums, Rules, Search, Summary
 from .sums import sum_classes, sum_targets, sum_weights
 
 x_log_x = inner(arithmetic.x_log_x)
-squares_score = inner(criteria.squares_score)
+squares_score: Any = inner(criteria.squares_score)
 entropy_score = inner(criteria.entropy_score)
 in_target_units = inner(criteria.in_target_units)
 
@@ -59,6 +61,27 @@ def summarize(
         target_scale=target_scale,
         min_count=float(rules.min_leaf),
         min_weight=max(min_weight * weight_scale, least_weight),
+    )
+
+
+@inner
+def summarize_counts(n_present: int, n_draws: float, rules: Rules, min_weight: float) -> Summary:
+    """Describe a node of one output's classes, without weights."""
+    return Summary(
+        criterion=GINI,
+        has_classes=True,
+        has_one_sum=False,
+        n_outputs=1,
+        n_terms=1,
+        n_present=n_present,
+        n_channels=n_present,
+        n_weight_channels=rules.n_first_classes,
+        n_drawn=n_draws,
+        weight=n_draws,
+        weight_scale=1.0,
+        target_scale=1.0 if n_present > 1 else 0.0,
+        min_count=float(rules.min_leaf),
+        min_weight=max(min_weight, rules.min_leaf),
     )
 
 

@@ -2,11 +2,12 @@
 
 For each node: sum its rows (`sums.py`), choose a split (`splitting.py`, which searches with
 `tile_search.py`, `histogram_search.py` or `ordered_search.py`, and judges with `criteria.py`), and
-divide the rows (`dividing.py`).
+divide the rows (`dividing.py`). For the commonest case, `counting.py` does all three more quickly.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,15 @@ from ....trees.criteria import ABSOLUTE_ERROR
 from ..compiling import Int, U, entry, inner
 from ..lanes import WIDTH
 from ..random import bits_at
-from .criteria import impurity, in_target_units, summarize, unsplit_score, write_leaf
+from .counting import divide_items, gather_items, sum_runs
+from .criteria import (
+    impurity,
+    in_target_units,
+    summarize,
+    summarize_counts,
+    unsplit_score,
+    write_leaf,
+)
 from .dividing import divide_rows
 from .levels import divide_by_set, find_levels, number_levels, write_set
 from .medians import node_medians
@@ -26,6 +35,7 @@ from .records import (
     RIGHT,
     UNSEEN,
     Block,
+    Counting,
     Extras,
     Grown,
     Growth,
@@ -37,7 +47,7 @@ from .records import (
     Search,
     Summary,
 )
-from .splitting import choose_split
+from .splitting import choose_by_counts, choose_split
 from .tile_search import SMALL_NODE
 
 # Nodes that wait to be split, when a tree grows best first, lie in a binary heap.
@@ -45,7 +55,7 @@ from .tile_search import SMALL_NODE
 
 @inner
 def comes_before(nodes: Array, a: int, b: int) -> bool:
-    """Return the larger fall in impurity goes first, and of two equal ones the older node."""
+    """Tell whether `a` goes first: by the larger fall in impurity, and of equals the older."""
     first, second = nodes[a]["decrease"], nodes[b]["decrease"]
     return first > second or (first == second and a < b)
 
@@ -73,7 +83,7 @@ def pop(heap: Array, size: int, nodes: Array) -> int:
 
 
 @inner
-def gather_rows(member: Member, rows: Array) -> tuple[int, float]:
+def gather_rows(member: Member, rows: Array, _: Extras | None) -> tuple[int, float]:
     """List the rows that were drawn and have weight; returns their number and their weight."""
     n_rows, total = 0, 0.0
     for row in range(len(member.counts)):
@@ -145,43 +155,29 @@ def examine(
 
 
 @inner
-def grow_tree(growth: Growth, extras: Extras | None) -> int:
-    """Grow one tree into `queues.nodes`, and return how many it has."""
-    _, member, rules, _, search, queues = growth
-    nodes, stack = queues.nodes, queues.stack
-    n_rows, tree_weight = gather_rows(member, queues.rows)
-    open_node(nodes[0], 0, n_rows, 0, U(0))
-    stack[0] = 0
-    n_nodes, n_stacked, n_waiting, n_entries = 1, 1, 0, 0
-
-    while (n_stacked or n_waiting) and not search.stop[0]:
-        has_room = rules.max_leaves == 0 or n_nodes + 1 < 2 * rules.max_leaves
-        has_waited = n_stacked == 0
-        if has_waited:
-            at = pop(queues.heap, n_waiting, nodes)
-            n_waiting -= 1
-        else:
-            n_stacked -= 1
-            at = stack[n_stacked]
-        node = nodes[at]
-
-        if not (has_waited and has_room):
-            n_written = examine(Int(at), has_room, tree_weight, n_entries, growth, extras)
-            n_entries += n_written
-            if n_written:
-                continue
-            if rules.max_leaves:  # best first: its split waits until none is better
-                push(queues.heap, n_waiting, nodes, at)
-                n_waiting += 1
-                continue
-
-        start, middle, end = Int(node["start"]), Int(node["middle"]), Int(node["stop"])
-        node["step"], depth = n_nodes - Int(at), Int(node["depth"]) + 1
-        open_node(nodes[n_nodes], start, middle, depth, bits_at(node["path"], LEFT))
-        open_node(nodes[n_nodes + 1], middle, end, depth, bits_at(node["path"], RIGHT))
-        stack[n_stacked], stack[n_stacked + 1] = n_nodes + 1, n_nodes
-        n_nodes, n_stacked = n_nodes + 2, n_stacked + 2
-    return n_nodes
+def examine_by_counts(
+    at: int, may_split: bool, tree_weight: float, n_entries: int, growth: Growth, counting: Counting
+) -> int:
+    """Do the same with the search of `counting.py`."""
+    _, member, rules, sums, _, queues = growth
+    node = queues.nodes[at]
+    items = queues.rows[node["start"] : node["stop"]]
+    n_present, n_draws = sum_runs(items, sums, counting)
+    summary = summarize_counts(n_present, n_draws, rules, rules.min_weight_fraction * tree_weight)
+    node["count"], node["weight"], node["impurity"] = n_draws, n_draws, 0.0
+    if n_present > 1:
+        unsplit = unsplit_score(sums, summary)
+        node["impurity"] = impurity(member.targets, items, sums, summary, unsplit)
+        if may_split and node["count"] >= rules.min_split and node["depth"] < rules.max_depth:
+            score, cut = choose_by_counts(items, node, summary, unsplit, growth, counting)
+            node["decrease"] = max(score - unsplit, 0.0)
+            if score > -np.inf and node["decrease"] / tree_weight >= rules.min_decrease:
+                n_left = divide_items(items, node, Int(cut), summary, growth, counting)
+                node["middle"] = Int(node["start"]) + n_left
+                return 0
+    n_written = write_leaf(sums, summary, queues.entries, n_entries)
+    node["start"], node["stop"] = n_entries, n_entries + n_written
+    return n_written
 
 
 @inner
@@ -220,36 +216,82 @@ def pack_extras(X: Array, queues: Queues, n_nodes: int, first: int, extras: Extr
             extras.medians.out[first + i, output] = extras.medians.by_node[i, output]
 
 
-def grow_trees(
-    data: Ranked,
-    block: Block,
-    rules: Rules,
-    sums: NodeSums,
-    search: Search,
-    queues: Queues,
-    out: Grown,
-    extras: Extras | None,
-) -> None:
-    """Grow the block's trees one after another. Each must have drawn a row with weight."""
-    out.starts[0] = out.first_entry[0] = 0
-    for t in range(len(block.keys)):
-        member = Member(
-            block.classes[t % len(block.classes)],
-            block.targets[t % len(block.targets)],
-            block.counts[t % len(block.counts)],
-            block.weights[t % len(block.weights)],
-            block.columns[t % len(block.columns)],
-            block.keys[t],
-        )
-        n_nodes = grow_tree(Growth(data, member, rules, sums, search, queues), extras)
-        if search.stop[0]:
-            break
-        pack_tree(queues.nodes[:n_nodes], queues.entries, out, out.starts[t])
-        if extras is not None:
-            pack_extras(data.X, queues, n_nodes, out.starts[t], extras)
-        out.starts[t + 1] = out.starts[t] + n_nodes
+def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int]) -> Any:
+    """Return an entry point that grows trees with these two steps, which are given `more`."""
+
+    @inner
+    def grow_tree(growth: Growth, more: Any) -> int:
+        """Grow one tree into `queues.nodes`, and return how many it has."""
+        _, member, rules, _, search, queues = growth
+        nodes, stack = queues.nodes, queues.stack
+        n_rows, tree_weight = gather(member, queues.rows, more)
+        open_node(nodes[0], 0, n_rows, 0, U(0))
+        stack[0] = 0
+        n_nodes, n_stacked, n_waiting, n_entries = 1, 1, 0, 0
+
+        while (n_stacked or n_waiting) and not search.stop[0]:
+            has_room = rules.max_leaves == 0 or n_nodes + 1 < 2 * rules.max_leaves
+            has_waited = n_stacked == 0
+            if has_waited:
+                at = pop(queues.heap, n_waiting, nodes)
+                n_waiting -= 1
+            else:
+                n_stacked -= 1
+                at = stack[n_stacked]
+            node = nodes[at]
+
+            if not (has_waited and has_room):
+                n_written = examine(Int(at), has_room, tree_weight, n_entries, growth, more)
+                n_entries += n_written
+                if n_written:
+                    continue
+                if rules.max_leaves:  # best first: its split waits until none is better
+                    push(queues.heap, n_waiting, nodes, at)
+                    n_waiting += 1
+                    continue
+
+            start, middle, end = Int(node["start"]), Int(node["middle"]), Int(node["stop"])
+            node["step"], depth = n_nodes - Int(at), Int(node["depth"]) + 1
+            open_node(nodes[n_nodes], start, middle, depth, bits_at(node["path"], LEFT))
+            open_node(nodes[n_nodes + 1], middle, end, depth, bits_at(node["path"], RIGHT))
+            stack[n_stacked], stack[n_stacked + 1] = n_nodes + 1, n_nodes
+            n_nodes, n_stacked = n_nodes + 2, n_stacked + 2
+        return n_nodes
+
+    def grow_trees(
+        data: Ranked,
+        block: Block,
+        rules: Rules,
+        sums: NodeSums,
+        search: Search,
+        queues: Queues,
+        out: Grown,
+        extras: Extras | None,
+        more: Any,
+    ) -> None:
+        """Grow the block's trees one after another. Each must have drawn a row with weight."""
+        out.starts[0] = out.first_entry[0] = 0
+        for t in range(len(block.keys)):
+            member = Member(
+                block.classes[t % len(block.classes)],
+                block.targets[t % len(block.targets)],
+                block.counts[t % len(block.counts)],
+                block.weights[t % len(block.weights)],
+                block.columns[t % len(block.columns)],
+                block.keys[t],
+            )
+            n_nodes = grow_tree(Growth(data, member, rules, sums, search, queues), more)
+            if search.stop[0]:
+                break
+            pack_tree(queues.nodes[:n_nodes], queues.entries, out, out.starts[t])
+            if extras is not None:
+                pack_extras(data.X, queues, n_nodes, out.starts[t], extras)
+            out.starts[t + 1] = out.starts[t] + n_nodes
+
+    return entry(grow_trees, name)
 
 
-# Compiled apart, so that fits without extras wait for none of their code.
-grow_block = entry(grow_trees, "grow_block")
-grow_block_with_extras = entry(grow_trees, "grow_block_with_extras")
+# Compiled apart, so that a fit waits for none of the code that it does not need.
+grow_block = _entry_for("grow_block", gather_rows, examine)
+grow_block_with_extras = _entry_for("grow_block_with_extras", gather_rows, examine)
+grow_block_by_counts = _entry_for("grow_block_by_counts", gather_items, examine_by_counts)

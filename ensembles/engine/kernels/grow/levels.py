@@ -201,7 +201,7 @@ def order_by_level(n_rows: int, n_levels: int, extras: Extras) -> None:
         levels.group[levels.order[place]] = place
     for i in range(n_rows):
         extras.groups[i] = levels.group[levels.of_row[i]]
-    order_by_group(n_rows, n_levels + 1, extras)
+    order_by_group(extras.groups[:n_rows], n_levels + 1, extras.group_starts, extras.ordered)
 
 
 @inner

@@ -168,7 +168,7 @@ def order_around_draw(n_rows: int, uniform: float, extras: Extras) -> float:
     drawn = drawn if low < high else -np.inf
     for i in range(n_rows):
         extras.groups[i] = U(values[i] > -np.inf) + U(values[i] > drawn)
-    order_by_group(n_rows, 3, extras)
+    order_by_group(extras.groups[:n_rows], 3, extras.group_starts, extras.ordered)
     return drawn
 
 

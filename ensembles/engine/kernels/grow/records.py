@@ -57,7 +57,7 @@ class Ranked(NamedTuple):
     """X with each column's ranks, which are all that the search needs to know of its order."""
 
     X: Array  # (rows, features)
-    ranks: Array  # (features, rows): 0 where missing, then 1, 2, ... by value
+    ranks: Array  # (features, rows): 0 where missing, then 1, 2, ...; transposed for `counting.py`
     buckets: Array  # (features, rows): the ranks, squeezed into a byte
     buckets_by_row: Array  # (rows, features): the same again
     n_ranks: Array  # by feature; up to MAX_BUCKET the buckets are the ranks, and `ranks` is not set
@@ -139,6 +139,23 @@ class Search(NamedTuple):
 
 
 FEATURE, SCORE, CUT, SIDE, DRAW = range(5)
+
+
+class Counting(NamedTuple):
+    """Scratch space for `counting.py`. Tables have eight cells for each bucket, one a candidate."""
+
+    ends: Array  # by class of the node: the end of its run of rows
+    totals: Array  # float32, likewise: its draws
+    left: Array  # float64, likewise: its draws left of a cut
+    features: Array  # the eight candidates
+    lowest: Array  # by candidate: its lowest bucket in the node
+    fetched: Array  # uint8 (8, rows): each row's bucket, from that lowest on, and perhaps coarser
+    counts: Array  # int32 (classes, 8 x buckets): the histograms; all zero between searches
+    sums: Array  # float32, likewise: the draws left of each bucket, with one more bucket
+    by_bucket: Array  # float32 (3, 8 x buckets): the rows WEIGHT, GAIN and BOUND
+    tile: Array  # int32 (1, 8 x rows): a small node's ranks
+    starts: Array  # for sorting by counting
+    ordered: Array
 
 
 class Queues(NamedTuple):

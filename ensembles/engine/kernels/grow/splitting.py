@@ -8,8 +8,9 @@ import numpy as np
 
 from ....base.arrays import Array
 from ..compiling import Int, U, inner
-from ..lanes import WIDTH
+from ..lanes import WIDTH, largest, load
 from ..random import bits_at, mix, uniform_at
+from .counting import is_small, search_large, search_small
 from .histogram_search import search_histogram
 from .narrowing import slopes_in
 from .ordered_search import needs_order, search_in_order
@@ -19,9 +20,12 @@ from .records import (
     FEATURE,
     SCORE,
     SIDE,
+    UNSEEN,
+    Counting,
     Extras,
     Growth,
     Member,
+    Search,
     Summary,
 )
 from .tile_search import search_tile
@@ -55,6 +59,36 @@ def next_candidate(
 
 
 @inner
+def draw_candidates(
+    key: np.uint64, first: int, end: int, growth: Growth, extras: Extras | None
+) -> None:
+    """Shuffle `search.order` by Fisher and Yates's method, from `first` and only up to `end`."""
+    order, swaps = growth.search.order, growth.search.swaps
+    for i in range(first, end):
+        j = U(next_candidate(key, i, order, growth.member, extras))
+        order[U(i)], order[j], swaps[U(i)] = order[j], order[U(i)], j
+
+
+@inner
+def undo_draws(n_drawn: int, search: Search) -> None:
+    for i in range(n_drawn):
+        search.order[search.swaps[i]], search.order[i] = search.swaps[i], i
+
+
+@inner
+def break_tie(
+    key: np.uint64, batch: Array, top: float, growth: Growth, extras: Extras | None
+) -> np.uint64:
+    """Return the highest draw among the lanes at `top`. Its last bits name the lane."""
+    priority = U(0)
+    for lane in range(len(batch)):
+        drawn = bits_at(key, position(batch[lane], growth.member, extras))
+        drawn = drawn & ~U(WIDTH - 1) | U(lane)
+        priority = max(priority, drawn * U(growth.search.lanes[SCORE, lane] == top))
+    return priority
+
+
+@inner
 def choose_split(
     rows: Array, node: Any, by_rank: bool, summary: Summary, growth: Growth, extras: Extras | None
 ) -> tuple[float, float]:
@@ -77,9 +111,7 @@ def choose_split(
         first, is_extra = n_drawn, n_drawn >= rules.max_features
         n_drawn = min(first + WIDTH, n_columns if is_extra else rules.max_features)
         if is_shuffled:
-            for i in range(first, n_drawn):  # Fisher-Yates, as far as needed
-                j = U(next_candidate(features_key, i, order, member, extras))
-                order[U(i)], order[j], search.swaps[U(i)] = order[j], order[U(i)], j
+            draw_candidates(features_key, first, n_drawn, growth, extras)
         batch = order[first:n_drawn]
 
         top, n_scored = -np.inf, 0
@@ -119,12 +151,7 @@ def choose_split(
         if search.stop[0]:
             break
         if top >= best:
-            # Among equal scores the highest number from `ties` wins. Its last bits name the lane.
-            priority = U(0)
-            for lane in range(n_scored):
-                drawn = bits_at(ties_key, position(batch[lane], member, extras))
-                drawn = drawn & ~U(WIDTH - 1) | U(lane)
-                priority = max(priority, drawn * U(lanes[SCORE, lane] == top))
+            priority = break_tie(ties_key, batch[:n_scored], top, growth, extras)
             if top > best or priority > best_priority:
                 best, best_priority, winner = top, priority, priority & U(WIDTH - 1)
                 node["feature"] = member.columns[batch[winner]]
@@ -133,6 +160,37 @@ def choose_split(
                     extras.hints[WIDTH] = extras.hints[winner]
 
     if is_shuffled:
-        for i in range(n_drawn):
-            order[search.swaps[i]], order[i] = search.swaps[i], i
+        undo_draws(n_drawn, search)
+    return best, cut
+
+
+@inner
+def choose_by_counts(
+    items: Array, node: Any, summary: Summary, unsplit: float, growth: Growth, counting: Counting
+) -> tuple[float, float]:
+    """Do the same with the search of `counting.py`."""
+    _, member, rules, _, search, _ = growth
+    lanes, n_columns = search.lanes, len(member.columns)
+    features_key, ties_key = mix(member.keys[0] ^ node["path"]), mix(member.keys[2] ^ node["path"])
+    best, cut, best_priority, n_drawn = -np.inf, 0.0, U(0), 0
+    while n_drawn < n_columns and (n_drawn < rules.max_features or best == -np.inf):
+        first, n_drawn = n_drawn, max(n_drawn + 1, min(n_drawn + WIDTH, rules.max_features))
+        draw_candidates(features_key, first, n_drawn, growth, None)
+        batch = search.order[first:n_drawn]
+        for lane in range(WIDTH):
+            counting.features[lane] = member.columns[batch[U(min(lane, len(batch) - 1))]]
+        if is_small(items, summary):
+            search_small(items, summary, growth, counting)
+        else:
+            search_large(items, len(batch), best - unsplit, summary, growth, counting)
+        top = largest(load(lanes, SCORE, 0))
+        if top >= best and top > -np.inf:
+            priority = break_tie(ties_key, batch, top, growth, None)
+            if top > best or priority > best_priority:
+                best, best_priority, winner = top, priority, priority & U(WIDTH - 1)
+                node["feature"], cut = counting.features[winner], lanes[CUT, winner]
+        if search.stop[0]:
+            break
+    undo_draws(n_drawn, search)
+    node["missing_side"] = UNSEEN
     return best, cut

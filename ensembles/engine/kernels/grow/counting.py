@@ -1,0 +1,417 @@
+"""The search for the commonest case: Gini, one output, no weights and no missing values.
+
+Then all sums are counts, which float32 holds exactly, so eight candidates fit in one register. A
+node's rows stay grouped by class, so a class's sums can stay in a register too.
+
+A small node compares every row with every cut. A large one fills a coarse histogram for each
+candidate, and bounds the gain within each bucket as `narrowing.py` explains. That holds for any
+number of classes, since the gain is a sum of one convex term for each. Only the buckets that can
+beat the best of all candidates are looked into. float32 only picks those: exact scores decide.
+
+An *item* is a row's number, its draws and its class in one word. Here `Ranked.ranks` is by row.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ....base.arrays import Array
+from ..compiling import Int, U, inner
+from ..lanes import (
+    WIDTH,
+    Singles,
+    between,
+    full,
+    largest,
+    load,
+    lowest_bit,
+    singles,
+    store,
+    where,
+    widened,
+    word_of,
+)
+from .binning import assign_bins, order_by_group
+from .criteria import squares_score
+from .narrowing import higher
+from .records import CUT, MAX_BUCKET, SCORE, Counting, Growth, Member, NodeSums, Summary
+
+FEW_ROWS, FEW_DRAWS = 40, 4096  # of a small node; squares of so few draws are exact in float32
+WEIGHT, GAIN, BOUND = range(3)  # the rows of `Counting.by_bucket`
+CACHE_BYTES = 2**18
+
+
+@inner
+def row_of(item: np.uint64) -> np.uint64:
+    return item & U(2**32 - 1)
+
+
+@inner
+def draws_of(item: np.uint64) -> int:
+    return Int(item >> U(32)) & (2**24 - 1)
+
+
+@inner
+def gather_items(member: Member, items: Array, counting: Counting) -> tuple[int, float]:
+    """List the drawn rows class by class. Return their number, and that of their draws."""
+    starts, classes, n_draws, n_items = counting.ends, member.classes[0], 0, 0
+    for k in range(len(starts)):
+        starts[k] = 0
+    for row in range(len(classes)):
+        starts[classes[row]] += member.counts[row] > 0
+        n_draws += member.counts[row]
+    for k in range(len(starts)):
+        starts[k], n_items = n_items, n_items + starts[k]
+    for row in range(len(classes)):
+        count, k = U(member.counts[row]), classes[row]
+        # A row that was not drawn is written beyond the end, since a branch could not be predicted.
+        items[U(starts[k] if count else n_items)] = U(row) | count << U(32) | U(k) << U(56)
+        starts[k] += count > 0
+    return n_items, float(n_draws)
+
+
+@inner
+def sum_runs(items: Array, sums: NodeSums, counting: Counting) -> tuple[int, float]:
+    """Find each class's run of items. Return how many classes there are, and their draws."""
+    ends, left, k, total, previous = counting.ends, counting.left, U(0), 0, items[0] >> U(56)
+    for i in range(len(items)):
+        k += U(items[i] >> U(56) != previous)
+        previous, total = items[i] >> U(56), total + draws_of(items[i])
+        ends[k], left[k] = i + 1, total
+    before = 0.0
+    for run in range(Int(k) + 1):
+        sums.present[run] = own = items[U(ends[run] - 1)] >> U(56)
+        sums.total[own] = counting.totals[run] = left[run] - before
+        before = left[run]
+    return Int(k) + 1, float(total)
+
+
+@inner
+def is_small(items: Array, node: Summary) -> bool:
+    return len(items) <= FEW_ROWS and node.weight < FEW_DRAWS
+
+
+@inner
+def add_class(sums: Any, left: Singles, total: float) -> Any:
+    """Add one class's draws on the left to the weight there, and to each side's squares."""
+    return sums[0] + left, sums[1] + left * left, sums[2] + (total - left) * (total - left)
+
+
+@inner
+def keep_better(best: Any, sums: Any, cut: Singles, node: Summary) -> Any:
+    """Score eight cuts exactly. Keep each lane's best score, with the lowest cut that has it."""
+    weight, rank = widened(sums[0]), widened(cut)
+    score = squares_score(widened(sums[1]), widened(sums[2]), weight, node.weight - weight)
+    is_allowed = (weight >= node.min_weight) & (node.weight - weight >= node.min_weight)
+    is_better = is_allowed & ((score > best[0]) | ((score == best[0]) & (rank < best[1])))
+    return where(is_better, score, best[0]), where(is_better, rank, best[1])
+
+
+@inner
+def search_small(items: Array, node: Summary, growth: Growth, counting: Counting) -> None:
+    """Try each row's rank as a cut, four rows at a time."""
+    tile, ranks, n_rows, zero = counting.tile, growth.data.ranks, len(items), singles(0.0)
+    for i in range(n_rows):
+        for lane in range(WIDTH):
+            tile[0, U(i * WIDTH + lane)] = ranks[row_of(items[i]), counting.features[lane]]
+    best = full(-np.inf), full(np.inf)
+    for step in range((n_rows + 3) >> 2):
+        at, last = 4 * step * WIDTH, (n_rows - 1) * WIDTH
+        cut_a, cut_b = load(tile, 0, at), load(tile, 0, min(at + WIDTH, last))
+        cut_c = load(tile, 0, min(at + 2 * WIDTH, last))
+        cut_d = load(tile, 0, min(at + 3 * WIDTH, last))
+        sums_a = sums_b = sums_c = sums_d = zero, zero, zero
+        i = 0
+        for k in range(node.n_present):
+            a = b = c = d = zero
+            while i < counting.ends[k]:
+                own, draws = load(tile, 0, i * WIDTH), singles(draws_of(items[U(i)]))
+                a, b = a + where(own <= cut_a, draws, zero), b + where(own <= cut_b, draws, zero)
+                c, d = c + where(own <= cut_c, draws, zero), d + where(own <= cut_d, draws, zero)
+                i += 1
+            total = counting.totals[k]
+            sums_a, sums_b = add_class(sums_a, a, total), add_class(sums_b, b, total)
+            sums_c, sums_d = add_class(sums_c, c, total), add_class(sums_d, d, total)
+        best = keep_better(keep_better(best, sums_a, cut_a, node), sums_b, cut_b, node)
+        best = keep_better(keep_better(best, sums_c, cut_c, node), sums_d, cut_d, node)
+    store(growth.search.lanes, SCORE, 0, best[0])
+    store(growth.search.lanes, CUT, 0, best[1] * 256.0)
+
+
+@inner
+def fetch(items: Array, feature: int, growth: Growth, fetched: Array) -> None:
+    """Fetch the items' buckets. A few rows have their features closer together by row."""
+    data = growth.data
+    if len(items) > len(data.X) >> 4 or data.buckets.size < CACHE_BYTES:
+        by_column = data.buckets[feature]
+        for i in range(len(items)):
+            fetched[i] = by_column[row_of(items[i])]
+    else:
+        for i in range(len(items)):
+            fetched[i] = data.buckets_by_row[row_of(items[i]), U(feature)]
+
+
+@inner
+def squeeze(buckets: Array, most: int, lane: int, counting: Counting) -> int:
+    """Count the buckets from the lowest, and halve them to at most `most`. Return how many."""
+    low, high = np.uint8(MAX_BUCKET), np.uint8(0)
+    for i in range(len(buckets)):
+        low, high = min(low, buckets[i]), max(high, buckets[i])
+    shift = 0
+    while (Int(high) - Int(low)) >> shift >= most:
+        shift += 1
+    for i in range(len(buckets)):
+        buckets[i] = np.uint8(buckets[i] - low) >> np.uint8(shift)
+    counting.lowest[lane] = low
+    return ((Int(high) - Int(low)) >> shift) + 1
+
+
+@inner
+def fill(items: Array, first: int, n_lanes: int, n_classes: int, counting: Counting) -> None:
+    """Add the draws to the histograms of some lanes, whose additions do not wait for each other."""
+    i = 0
+    for k in range(n_classes):
+        counts, end = counting.counts[k], counting.ends[k]
+        while i < end:
+            draws = draws_of(items[U(i)])
+            for lane in range(first, first + n_lanes):
+                counts[U(counting.fetched[U(lane), U(i)]) * U(WIDTH) + U(lane)] += draws
+            i += 1
+
+
+@inner
+def gains_at_edges(n_buckets: int, node: Summary, counting: Counting) -> Singles:
+    """Turn the histograms into running sums, and return each lane's best gain after a bucket."""
+    sums, by_bucket, zero = counting.sums, counting.by_bucket, singles(0.0)
+    for k in range(node.n_present):
+        left = zero
+        for b in range(n_buckets):
+            at = b * WIDTH
+            left = left + load(counting.counts, k, at)
+            store(counting.counts, k, at, zero)
+            store(sums, k, at + WIDTH, left)
+            store(by_bucket, WEIGHT, at, left + load(by_bucket, WEIGHT, at) if k else left)
+    best = zero
+    for b in range(n_buckets):
+        weight, squares = load(by_bucket, WEIGHT, b * WIDTH), zero
+        for k in range(node.n_present):
+            gap = imbalance(weight, load(sums, k, (b + 1) * WIDTH), counting.totals[k], node)
+            squares = squares + gap * gap
+        is_allowed = (weight >= node.min_weight) & (node.weight - weight >= node.min_weight)
+        gain = squares / sides(weight, node)
+        store(by_bucket, BOUND, b * WIDTH, gain)
+        gain = where(is_allowed, gain, -1.0)
+        store(by_bucket, GAIN, b * WIDTH, gain)
+        best = higher(gain, best)
+    return best
+
+
+@inner
+def imbalance(weight: Singles, left: Singles, total: float, node: Summary) -> Singles:
+    """Give a class's draws on the left beyond its fair share, times the node's weight."""
+    return left * (node.weight - weight) - (total - left) * weight
+
+
+@inner
+def sides(weight: Singles, node: Summary) -> Singles:
+    """Squared imbalances over this are the gain, times the node's weight."""
+    return higher(weight * (node.weight - weight), singles(1.0))
+
+
+@inner
+def bound_gains(n_buckets: int, node: Summary, counting: Counting) -> None:
+    """Bound the gain of a cut within each bucket, by each class's four corners."""
+    sums, by_bucket, zero = counting.sums, counting.by_bucket, singles(0.0)
+    is_pair = node.n_present == 2  # then both classes have the same term
+    for k in range(1 if is_pair else node.n_present):
+        total, before, left_before, edge_before = counting.totals[k], zero, zero, zero
+        for b in range(n_buckets):
+            at = b * WIDTH
+            weight, left = load(by_bucket, WEIGHT, at), load(sums, k, at + WIDTH)
+            class_first, class_last = before + (left - left_before), weight - (left - left_before)
+            gap, gap_a = (
+                imbalance(weight, left, total, node),
+                imbalance(class_first, left, total, node),
+            )
+            gap_b = imbalance(class_last, left_before, total, node)
+            edge = gap * gap / sides(weight, node)
+            corner = higher(
+                gap_a * gap_a / sides(class_first, node), gap_b * gap_b / sides(class_last, node)
+            )
+            bound = higher(higher(edge, edge_before), corner) * (1.0 + is_pair)
+            bound = bound + load(by_bucket, BOUND, at) if k else bound
+            store(by_bucket, BOUND, at, where(weight > before, bound, -1.0))
+            before, left_before, edge_before = weight, left, edge
+
+
+@inner
+def offer(
+    lane: int, cut: int, weight: float, left: float, right: float, node: Summary, lanes: Array
+) -> None:
+    """Score a cut exactly, from each side's squares. A lane is offered its cuts in rising order."""
+    if min(weight, node.weight - weight) >= node.min_weight:
+        score = squares_score(left, right, weight, node.weight - weight)
+        if score > lanes[SCORE, lane]:
+            lanes[SCORE, lane], lanes[CUT, lane] = score, cut
+
+
+@inner
+def sums_before(
+    bucket: int, lane: int, node: Summary, counting: Counting
+) -> tuple[float, float, float]:
+    """Fill `counting.left` for the cut before a bucket. Return its weight and both squares."""
+    weight, left, right = 0.0, 0.0, 0.0
+    for k in range(node.n_present):
+        own = counting.left[k] = np.float64(counting.sums[k, U(bucket * WIDTH + lane)])
+        other = counting.totals[k] - own
+        weight, left, right = weight + own, left + own * own, right + other * other
+    return weight, left, right
+
+
+@inner
+def choose(buckets: Array, n_rows: int, low: int, high: int, chosen: Array) -> int:
+    """List the places of the buckets from `low` to `high`, and return how many there are."""
+    n_chosen = U(0)
+    for word in range((n_rows + 63) >> 6):
+        bits = between(buckets, 64 * word, low, high) & ~U(0) >> U(max(0, 64 * word + 64 - n_rows))
+        while bits:
+            chosen[n_chosen] = 64 * word + lowest_bit(bits)
+            n_chosen, bits = n_chosen + U(1), bits & (bits - U(1))
+    return Int(n_chosen)
+
+
+@inner
+def look_into(
+    items: Array, lane: int, low: int, high: int, node: Summary, growth: Growth, counting: Counting
+) -> None:
+    """Offer every cut among the rows of one lane's buckets from `low` to `high`."""
+    data, search, feature = growth.data, growth.search, counting.features[lane]
+    chosen = search.chosen[: choose(counting.fetched[lane], len(items), low, high, search.chosen)]
+    keys, bins, least, most = search.keys[: len(chosen)], search.bins[: len(chosen)], 2**32, 0
+    for j in range(len(chosen)):
+        rank = keys[j] = data.ranks[row_of(items[chosen[j]]), feature]
+        least, most = min(least, Int(rank)), max(most, Int(rank))
+    n_bins = assign_bins(keys, least, most, bins, search.words, search.ones_before)
+    order_by_group(bins, n_bins, counting.starts, counting.ordered)
+
+    run_of = counting.starts  # by class
+    for k in range(node.n_present):
+        run_of[growth.sums.present[k]] = k
+    weight, left, right = sums_before(low, lane, node, counting)
+    for j in range(len(chosen)):
+        at = counting.ordered[j]
+        item = items[chosen[at]]
+        k, draws = run_of[item >> U(56)], draws_of(item)
+        own, other = counting.left[k], counting.totals[k] - counting.left[k]
+        weight, counting.left[k] = weight + draws, own + draws
+        left, right = left + draws * (2 * own + draws), right - draws * (2 * other - draws)
+        if j + 1 == len(chosen) or keys[counting.ordered[j + 1]] != keys[at]:
+            cut = 256 * Int(keys[at]) + Int(data.buckets_by_row[row_of(item), feature])
+            offer(lane, cut, weight, left, right, node, search.lanes)
+
+
+@inner
+def search_large(
+    items: Array, n_lanes: int, to_beat: float, node: Summary, growth: Growth, counting: Counting
+) -> None:
+    """Find the best cut of each lane that can have the best of all, and beat the gain `to_beat`."""
+    n_rows, lanes, by_bucket, n_buckets, wide = (
+        len(items),
+        growth.search.lanes,
+        counting.by_bucket,
+        0,
+        U(0),
+    )
+    most = 32 if n_rows < 160 else 64 if n_rows < 640 else 128 if n_rows < 2560 else 256
+    for lane in range(n_lanes):
+        feature, buckets = counting.features[lane], counting.fetched[lane, :n_rows]
+        fetch(items, feature, growth, buckets)
+        is_wide = growth.data.n_ranks[feature] > MAX_BUCKET
+        n_buckets = max(n_buckets, squeeze(buckets, most if is_wide else 256, lane, counting))
+        wide |= U(is_wide) << U(lane)
+    # With a constant number of lanes, the loop over them is unrolled.
+    first = 0
+    while first < n_lanes:
+        size = 1 if first + 1 == n_lanes else 2 if n_lanes - first in (2, 4) else 3
+        if size == 3:
+            fill(items, first, 3, node.n_present, counting)
+        elif size == 2:
+            fill(items, first, 2, node.n_present, counting)
+        else:
+            fill(items, first, 1, node.n_present, counting)
+        first += size
+
+    # The slack is far more than float32 can move the root of a gain.
+    top = max(largest(gains_at_edges(n_buckets, node, counting)), to_beat * node.weight)
+    bar = singles(max(0.0, np.sqrt(top) * (1 - 1e-4) - 2e-6 * node.weight) ** 2)
+    store(lanes, SCORE, 0, -np.inf)
+    narrow = ~wide & U(2**n_lanes - 1)
+    if narrow:  # their buckets are their ranks, so all their cuts are edges
+        for b in range(n_buckets):
+            bits = word_of(load(by_bucket, GAIN, b * WIDTH) >= bar) & narrow
+            while bits:
+                lane, bits = lowest_bit(bits), bits & (bits - U(1))
+                weight, left, right = sums_before(b + 1, lane, node, counting)
+                offer(lane, 257 * (b + counting.lowest[lane]), weight, left, right, node, lanes)
+    if wide:
+        bound_gains(n_buckets, node, counting)
+        alive, any_alive = growth.search.fetched, U(0)  # by bucket, a bit for each lane
+        for b in range(n_buckets):
+            alive[b] = word_of(load(by_bucket, BOUND, b * WIDTH) >= bar) & wide
+            any_alive |= U(alive[b])
+        while any_alive:
+            lane, any_alive, b = lowest_bit(any_alive), any_alive & (any_alive - U(1)), 0
+            while b < n_buckets:
+                if alive[b] >> lane & 1:
+                    low = high = b
+                    while b < min(n_buckets, high + 2 + (n_buckets >> 4)):  # across short gaps
+                        high, b = b if alive[b] >> lane & 1 else high, b + 1
+                    look_into(items, lane, low, high, node, growth, counting)
+                else:
+                    b += 1
+
+
+@inner
+def divide_items(
+    items: Array, node: Any, cut: int, summary: Summary, growth: Growth, counting: Counting
+) -> int:
+    """Give the node its threshold, move the items to their sides, and return how many go left.
+
+    A `cut` is 256 times the highest rank that goes left, plus that rank's bucket.
+    """
+    data, feature, n_rows, right = (
+        growth.data,
+        node["feature"],
+        len(items),
+        growth.queues.spare_rows,
+    )
+    rank, bucket, turns, chosen = cut >> 8, cut & 255, counting.fetched[0], growth.search.chosen
+    # Only rows from the cut's bucket to the next one need their ranks.
+    if is_small(items, summary):
+        chosen, bucket = growth.search.all_rows[:n_rows], 0
+    else:
+        fetch(items, feature, growth, turns)
+        gap = np.uint8(MAX_BUCKET)
+        for i in range(n_rows):
+            gap = min(gap, np.uint8(turns[i] - bucket - 1))  # lower ones wrap around
+        end = min(MAX_BUCKET, bucket + 1 + Int(gap))
+        chosen = chosen[: choose(turns, n_rows, bucket, end, chosen)]
+    below, above = U(0), ~U(0)  # the distance from the cut in the high half, the row in the low
+    for j in range(len(chosen)):
+        row = row_of(items[chosen[j]])
+        distance = Int(data.ranks[row, feature]) - rank
+        turns[chosen[j]] = MAX_BUCKET * (distance > 0)
+        below, above = row if distance == 0 else below, min(above, U(distance - 1) << U(32) | row)
+    low, high = data.X[below, feature], data.X[row_of(above), feature]
+    middle = low / 2 + high / 2  # their sum could overflow
+    node["threshold"] = middle if low <= middle < high else low
+
+    n_right, last_left = U(0), min(bucket, MAX_BUCKET - 1)
+    for i in range(n_rows):
+        items[U(i) - n_right] = right[n_right] = items[i]
+        n_right += U(turns[i] > last_left)
+    for j in range(n_right):
+        items[U(n_rows) - n_right + U(j)] = right[j]
+    return n_rows - Int(n_right)
