@@ -38,7 +38,7 @@ from .criteria import squares_score
 from .narrowing import higher
 from .records import CUT, MAX_BUCKET, SCORE, Counting, Growth, Member, NodeSums, Summary
 
-FEW_ROWS, FEW_DRAWS = 40, 4096  # of a small node; squares of so few draws are exact in float32
+FEW_ROWS, FEW_DRAWS = 24, 4096  # of a small node; squares of so few draws are exact in float32
 WEIGHT, GAIN, BOUND = range(3)  # the rows of `Counting.by_bucket`
 CACHE_BYTES = 2**18
 
@@ -374,44 +374,70 @@ def search_large(
 
 
 @inner
+def rows_beside(
+    items: Array, chosen: Array, feature: int, rank: int, ranks: Array, turns: Array
+) -> tuple[int, int]:
+    """Give the chosen items their turns by rank. Return the rows just below and above the cut."""
+    below = above = ~U(0)  # the distance from the cut in the high half, the row in the low
+    for j in range(len(chosen)):
+        row = row_of(items[chosen[j]])
+        distance = Int(ranks[row, U(feature)]) - rank
+        turns[chosen[j]] = MAX_BUCKET * (distance > 0)
+        below = min(below, U(-distance) << U(32) | row)  # on the wrong side it wraps around
+        above = min(above, U(distance - 1) << U(32) | row)
+    return Int(row_of(below)), Int(row_of(above))
+
+
+@inner
+def first_in(buckets: Array, bucket: int) -> int:
+    """Return the first place of a bucket that is known to be there."""
+    at = 0
+    while not between(buckets, at, bucket, bucket):
+        at += 64
+    return at + lowest_bit(between(buckets, at, bucket, bucket))
+
+
+@inner
 def divide_items(
     items: Array, node: Any, cut: int, summary: Summary, growth: Growth, counting: Counting
 ) -> int:
-    """Give the node its threshold, move the items to their sides, and return how many go left.
+    """Note the rows beside the cut, move the items to their sides, and return how many go left.
 
     A `cut` is 256 times the highest rank that goes left, plus that rank's bucket.
     """
-    data, feature, n_rows, right = (
-        growth.data,
-        node["feature"],
-        len(items),
-        growth.queues.spare_rows,
-    )
+    data, feature, n_rows = growth.data, node["feature"], len(items)
     rank, bucket, turns, chosen = cut >> 8, cut & 255, counting.fetched[0], growth.search.chosen
-    # Only rows from the cut's bucket to the next one need their ranks.
     if is_small(items, summary):
         chosen, bucket = growth.search.all_rows[:n_rows], 0
-    else:
+    else:  # only rows from the cut's bucket to the next one need their ranks
         fetch(items, feature, growth, turns)
         gap = np.uint8(MAX_BUCKET)
         for i in range(n_rows):
             gap = min(gap, np.uint8(turns[i] - bucket - 1))  # lower ones wrap around
         end = min(MAX_BUCKET, bucket + 1 + Int(gap))
-        chosen = chosen[: choose(turns, n_rows, bucket, end, chosen)]
-    below, above = U(0), ~U(0)  # the distance from the cut in the high half, the row in the low
-    for j in range(len(chosen)):
-        row = row_of(items[chosen[j]])
-        distance = Int(data.ranks[row, feature]) - rank
-        turns[chosen[j]] = MAX_BUCKET * (distance > 0)
-        below, above = row if distance == 0 else below, min(above, U(distance - 1) << U(32) | row)
-    low, high = data.X[below, feature], data.X[row_of(above), feature]
-    middle = low / 2 + high / 2  # their sum could overflow
-    node["threshold"] = middle if low <= middle < high else low
+        if data.n_ranks[feature] > MAX_BUCKET:
+            chosen = chosen[: choose(turns, n_rows, bucket, end, chosen)]
+        else:  # the buckets are the ranks, so one row of each will do
+            chosen = chosen[:2]
+            chosen[0], chosen[1] = first_in(turns, bucket), first_in(turns, end)
+    node["below"], node["above"] = rows_beside(items, chosen, feature, rank, data.ranks, turns)
 
-    n_right, last_left = U(0), min(bucket, MAX_BUCKET - 1)
+    right, n_right, last_left = growth.queues.spare_rows, U(0), min(bucket, MAX_BUCKET - 1)
     for i in range(n_rows):
         items[U(i) - n_right] = right[n_right] = items[i]
         n_right += U(turns[i] > last_left)
     for j in range(n_right):
         items[U(n_rows) - n_right + U(j)] = right[j]
     return n_rows - Int(n_right)
+
+
+@inner
+def place_thresholds(nodes: Array, X: Array) -> None:
+    """Put each threshold between its two rows. Done last, the waits for X's memory overlap."""
+    for i in range(len(nodes)):
+        node = nodes[i]
+        is_split = U(node["step"] > 0)  # a leaf reads row 0, which spares a branch
+        feature = node["feature"] * is_split
+        low, high = X[node["below"] * is_split, feature], X[node["above"] * is_split, feature]
+        middle = low / 2 + high / 2  # their sum could overflow
+        node["threshold"] = middle if (low <= middle) & (middle < high) else low

@@ -17,7 +17,7 @@ from ....trees.criteria import ABSOLUTE_ERROR
 from ..compiling import Int, U, entry, inner
 from ..lanes import WIDTH
 from ..random import bits_at
-from .counting import divide_items, gather_items, sum_runs
+from .counting import divide_items, gather_items, place_thresholds, sum_runs
 from .criteria import (
     impurity,
     in_target_units,
@@ -218,6 +218,7 @@ def pack_extras(X: Array, queues: Queues, n_nodes: int, first: int, extras: Extr
 
 def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int]) -> Any:
     """Return an entry point that grows trees with these two steps, which are given `more`."""
+    by_counts = examine is examine_by_counts
 
     @inner
     def grow_tree(growth: Growth, more: Any) -> int:
@@ -283,6 +284,8 @@ def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int
             n_nodes = grow_tree(Growth(data, member, rules, sums, search, queues), more)
             if search.stop[0]:
                 break
+            if by_counts:
+                place_thresholds(queues.nodes[:n_nodes], data.X)
             pack_tree(queues.nodes[:n_nodes], queues.entries, out, out.starts[t])
             if extras is not None:
                 pack_extras(data.X, queues, n_nodes, out.starts[t], extras)

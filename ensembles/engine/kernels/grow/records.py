@@ -28,6 +28,8 @@ GROWING_NODE = np.dtype(
         ("depth", "u4"),
         ("middle", "u4"),
         ("missing_side", "u4"),
+        ("below", "u4"),  # for `counting.py`: the rows on either side of the cut
+        ("above", "u4"),
     ],
     align=True,
 )

@@ -71,6 +71,8 @@ def lay_out(
             number = number_of_cut(node["feature"], bits[U(2 * (root + i))], table, cuts, n_cuts)
             step["test"], n_cuts = number, max(n_cuts, number)
         first += Int(notes[0, N_LEAVES])
+        if n_cuts > max(2**13, 0.9 * first) and len(steps) > 2 * len(cuts):
+            return n_cuts, 0  # hardly any cut comes twice, so the rest would not fit
     return n_cuts, n_places
 
 
