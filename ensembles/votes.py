@@ -187,15 +187,19 @@ class Votes(_MemberAnswers):
 
     def _repr_html_(self) -> str:
         members, instances = self._codes.shape
-        classes = self._classes[:8]
-        first = Votes(self._codes[:, :5], self._classes).counts[:, : len(classes)].tolist()
-        shown = f"{len(classes)} of {len(self._classes)} classes"
+        first = Votes(self._codes[:, :5], self._classes).counts
+        standing = first.max(axis=0, initial=0)
+        standing[first.argmax(axis=1)] += members  # so that each winner is shown
+        columns = np.sort(np.argsort(-standing, kind="stable")[:12])
+        classes, shown = self._classes[columns], "."
+        if len(columns) < len(self._classes):
+            shown = f", and their {len(columns)} leading classes of {len(self._classes)}."
         return printing.table(
             printing.Printout(
                 f"Votes of {members:,} members on {instances:,} instances",
                 ["instance", *map(str, classes)],
-                ([i, *counts] for i, counts in enumerate(first)),
-                [f"The first {len(first)} instances, and {shown}."],
+                ([i, *counts] for i, counts in enumerate(first[:, columns].tolist())),
+                [f"The first {len(first)} instances{shown}"],
             )
         )
 

@@ -1,6 +1,6 @@
 """A paper's comparison: the five methods, an oblique forest and output smearing, on four tables.
 
-It ends in the table and the diagram. Four tables cannot show that any two of seven methods differ
+Notice the one bar in the diagram. Four tables cannot show that any two of seven methods differ
 in general: that takes ten. They can show on which of these tables a method beats the baseline.
 """
 
@@ -43,4 +43,4 @@ tables = {
 result = experiments.study(methods, tables, splits=5, n_jobs=-1, verbose=True)
 print(result.summary())
 plot.critical_difference(result)
-plt.show()
+plt.savefig("study.png")

@@ -131,3 +131,16 @@ def test_the_export_ends_well_without_a_compiler(run, monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert "no C compiler" in run("export_to_c").printed
     assert "moons_predict" in Path("moons.h").read_text(encoding="utf-8")
+
+
+def test_four_tables_tell_no_two_methods_apart(run):
+    lesson = run("study")
+    assert all(name in lesson.printed for name in [*lesson.methods, *lesson.tables])
+    errors = dict(zip(lesson.methods, lesson.result.values["error"].mean(axis=(0, 2)), strict=True))
+    assert errors["oblique forest"] < errors["bagging"] < 0.2
+
+
+def test_the_compressed_forest_errs_less_and_has_no_votes(run):
+    lesson = run("small_or_independent")
+    assert lesson.error < min(error for size, error in lesson.plain if size <= 2048)
+    assert "independent" in lesson.printed

@@ -91,7 +91,7 @@ def table(shown: Printout) -> str:
 
 def preformatted(title: str, text: str) -> str:
     """Frame text whose lines and spaces matter."""
-    body = f'<pre style="margin:0;max-height:30em;overflow:auto">{_escaped(text)}</pre>'
+    body = f'<pre style="margin:0;overflow-x:auto">{_escaped(text)}</pre>'
     return _framed(f"<strong>{_text(title)}</strong>", body, "1px solid #888")
 
 

@@ -64,6 +64,20 @@ def _seconds_in_numpy(training: Training, settings: Settings) -> float:
     return n_leaves * _A_SPLIT + n_sums * _A_SUM
 
 
+def _can_count(training: Training, settings: Settings) -> bool:
+    """Tell whether `kernels/grow/counting.py` serves this table and these settings."""
+    class_counts = training.targets.class_counts
+    return (
+        (settings.criterion, settings.splitter) == ("gini", "best")
+        # Best first, a node may become a leaf after its rows were divided, and so ungrouped.
+        and not settings.max_leaf_nodes
+        and not training.has_missing
+        and len(class_counts) == 1
+        and class_counts[0] < 256
+        and len(training.X) < _MOST_COUNTED / 4
+    )
+
+
 class Growing:
     """Grows the plans of one fit. Threads may share it."""
 
@@ -74,10 +88,7 @@ class Growing:
         self._work = len(training.X) * settings.max_features
         self._seconds_a_tree = _seconds_in_numpy(training, settings)
         self._job = GROWING_WITH_EXTRAS if with_extras else GROWING
-        class_counts = training.targets.class_counts
-        is_plain = not (with_extras or may_weigh or training.has_missing) and len(class_counts) == 1
-        is_gini = (settings.criterion, settings.splitter) == ("gini", "best")
-        if is_plain and is_gini and class_counts[0] < 256 and len(training.X) < _MOST_COUNTED / 4:
+        if not (with_extras or may_weigh) and _can_count(training, settings):
             self._job = GROWING_BY_COUNTS
         self._lock = threading.Lock()
         self._ranked: Ranked | None = None

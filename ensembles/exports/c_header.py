@@ -35,7 +35,7 @@ _MOST_STEPS = 2**16 - 1  # in a fixed-point term
 
 # Bytes of code for each part, with room to spare, from gcc 12 at -Os.
 _CODE = {"trees": 200, "missing": 60, "floats": 80, "sets": 160, "axes": 400}
-_CODE |= {"weights": 24, "shares": 120, "decision": 500}
+_CODE |= {"weights": 24, "shares": 120, "decision": 500, "float codes": 900}
 _CODE |= {"adding": 1800, "dividing": 4600, "doubles": 8000}  # its library for doubles
 
 
@@ -395,7 +395,8 @@ def flash_bytes(tables: FlatForest) -> int:
     header = _Header("model")
     _add_table(header, tables)
     arrays, code = header.arrays, _CODE["trees"] + _CODE["missing"] * tables.missing
-    code += _CODE["floats"] * (compared_type(tables.model, tables.input).kind == "f")
+    if compared_type(tables.model, tables.input).kind == "f":
+        code += _CODE["floats"] + _CODE["float codes"] * bool(tables.n_sets)
     names = [*OF_SETS * bool(tables.n_sets), *OF_AXES * bool(tables.n_axes)]
     code += _CODE["sets"] * bool(tables.n_sets) + _CODE["axes"] * bool(tables.n_axes)
     if not tables.only_counts:
@@ -410,6 +411,7 @@ def flash_bytes(tables: FlatForest) -> int:
     if tables.n_axes or not tables.decides_by_shares:
         code += _CODE["doubles"]
     elif "exact_sums.h" in header.templates:
-        code += _CODE["adding" if tables.classes is None else "dividing"]
+        only_adds = tables.classes is None and not tables.model.recipe.isolates
+        code += _CODE["adding" if only_adds else "dividing"]
     arrays |= {name: stored(tables.arrays[name]) for name in names}
     return code + sum(array.nbytes + array.itemsize - 1 for array in arrays.values())

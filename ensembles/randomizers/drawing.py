@@ -185,7 +185,7 @@ def _checked(part: str, drawn: Any, theta: MemberTheta, data: Data) -> Array:
     elif part == "labels" and any(counts):
         last = " and ".join(str(count - 1) for count in counts)
         wanted = f"positions in the classes, from 0 to {last}, of shape {like_y}"
-        fits = values.shape == like_y and kind in "iu"
+        fits = values.shape == like_y and kind in "biu"
         fits = fits and bool(((values >= 0) & (values < np.array(counts))).all())
     elif part == "weights":
         wanted = f"a number from 0 to {LIMIT:g} for each of the {data.n_rows} rows"

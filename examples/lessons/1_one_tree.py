@@ -19,11 +19,11 @@ from ensembles import DecisionTreeClassifier, datasets, plot
 # %% [markdown]
 # ## One question (10 minutes)
 #
-# Here are 120 points of two classes. Each is a *row* with two *features*, x0 and x1. A tree that
+# Here are 80 points of two classes. Each is a *row* with two *features*, x0 and x1. A tree that
 # may ask no question gives the same answer everywhere.
 
 # %%
-X, y = datasets.make_moons(120, noise=0.3)
+X, y = datasets.make_moons(80, noise=0.3, seed=364)  # a sample whose leaves are wide enough to see
 tree = DecisionTreeClassifier(random_state=0).fit(X, y)
 plot.partition(tree, X, y, n_splits=0)
 plt.show()
@@ -264,6 +264,6 @@ plt.show()
 #
 # ## To take home
 #
-# 1. Read `grow` in `textbook.py`. You have written all its parts but the recursion.
+# 1. Read `grow` in [textbook.py](../textbook.py). You have written all its parts but the recursion.
 # 2. Why is the held-out error of the size that you chose in exercise 5 too hopeful?
 # 3. Replace x0 by its cube. Which training rows change their leaf? Try it.

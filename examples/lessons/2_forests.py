@@ -266,8 +266,8 @@ forest
 # %% [markdown]
 # ## To take home
 #
-# 1. Read `forest` and `candidates` in `textbook.py`. Which line makes it a random forest rather
-#    than bagging?
+# 1. Read `forest` and `candidates` in [textbook.py](../textbook.py). Which line makes it a random
+#    forest rather than bagging?
 # 2. Bag stumps, trees with `max_depth=1`, in the experiment on bias and variance. Why does it help
 #    so little?
 # 3. Suppose that each patient has ten rows. Why is the out-of-bag error then too hopeful?

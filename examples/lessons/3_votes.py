@@ -17,7 +17,7 @@ import stats
 from ensembles import datasets, experiments, plot
 
 # %% [markdown]
-# ## A jury of coins (25 minutes)
+# ## A jury of coins (20 minutes)
 #
 # If each of $T$ independent voters is right with the chance $p$, then exactly $k$ of them are right
 # with the chance $\binom{T}{k} p^k (1-p)^{T-k}$.
@@ -86,7 +86,7 @@ plot.margins(votes, y_new, label="1001 trees", ax=ax)
 plt.show()
 
 # %% [markdown]
-# ## Which answers are luck? (25 minutes)
+# ## Which answers are luck? (20 minutes)
 #
 # Margins need the true class. Without it we can still ask whether a vote would come out the same
 # with another θ. Watch two instances as their votes come in.
@@ -139,10 +139,39 @@ plt.show()
 # %% [markdown]
 # <details><summary>What happened</summary>
 #
-# The hatched band follows the border, and narrows. On what stays in it, the forest does about as
-# well as a coin. (Only 80 of the training rows are drawn.) Most errors are made outside the band,
-# and the far corners are not difficult though no row is near. The test says that a vote is
-# *stable*, not that it is right.
+# The hatched band follows the border, and narrows. (Only 80 of the training rows are drawn.) With
+# 11 trees it holds many answers that are merely unproven. With 1001 the forest does about as well
+# as a coin in it, but makes most of its errors outside. And the far corners are not difficult,
+# though no row is near.
+#
+# </details>
+#
+# ## Stable is not right (10 minutes)
+#
+# The test says that a vote is *stable*. To learn how often it is *right* we need the true classes.
+# A *reliability diagram* groups the instances by their share of votes, and shows how often each
+# group really has the class. With `calibrate=True` a forest learns that curve from its out-of-bag
+# rows, and corrects its shares by it.
+#
+# **Predict.** A vote of 950 to 51 is as stable as can be. Is it right 95% of the time?
+
+# %%
+calibrated = ensembles.RandomForestClassifier(1001, calibrate=True, random_state=0).fit(X, y)
+curves = {
+    "share of the votes": stats.reliability(forest.predict_proba(X_new), y_new),
+    "calibrated": stats.reliability(calibrated.predict_proba(X_new), y_new),
+}
+fig, ax = plt.subplots(figsize=(5.5, 5.5), layout="constrained")
+for label, curve in curves.items():
+    plot.reliability(curve, label=label, ax=ax)
+plt.show()
+
+# %% [markdown]
+# <details><summary>What happened</summary>
+#
+# Not quite. Where the curve is flatter than the diagonal, the shares claim too much. All trees
+# learnt from the same noisy rows, so they agree on some mistakes, and more trees would not change
+# that. Calibration brings the curve nearer to the diagonal, as far as 300 rows can tell.
 #
 # </details>
 #
@@ -253,9 +282,10 @@ plt.show()
 # %% [markdown]
 # <details><summary>What happened</summary>
 #
-# The hard problem needs many times the trees, whatever its number of rows. The error levels off
-# long before the answers stop changing: a coin flip is as often wrong one way as the other. So 100
-# trees may do for a score, and not for an answer that must be the same tomorrow.
+# The hard problem needs many times the trees, whatever its number of rows. On Breast Cancer the
+# usual 100 are enough. On Sonar the error has nearly levelled off by a few hundred trees, long
+# before the answers stop changing: a coin flip is as often wrong one way as the other. So a size
+# may do for a score, and not for an answer that must be the same tomorrow.
 #
 # </details>
 #
@@ -264,4 +294,4 @@ plt.show()
 # 1. Fit the first forest with another `random_state`. Were the answers that change difficult?
 # 2. Ask it about the point (100, 100). What does the p-value say, and what does it not say?
 # 3. Most votes are clear after a dozen trees. Why may you not simply stop at the first p-value
-#    below 0.05? `stopping_early.py` shows rules that do hold.
+#    below 0.05? [stopping_early.py](../stopping_early.py) shows rules that do hold.

@@ -11,7 +11,14 @@ import numpy as np
 
 import checks
 import ensembles
-from ensembles import RandomForestClassifier, Theta, datasets, experiments, plot
+from ensembles import (
+    DecisionTreeClassifier,
+    RandomForestClassifier,
+    Theta,
+    datasets,
+    experiments,
+    plot,
+)
 from ensembles.randomizers import Rows
 
 # %% [markdown]
@@ -56,7 +63,7 @@ def member_alone(X, y, theta, t):
     """A fitted tree that equals member t of `RandomForestClassifier(theta=theta)`."""
     # solution
     rows = theta[t].stream("rows").integers(len(X), size=len(X))
-    tree = ensembles.DecisionTreeClassifier(max_features="sqrt", theta=theta[t])
+    tree = DecisionTreeClassifier(max_features="sqrt", theta=theta[t])
     return tree.fit(X[rows], y[rows])
 
 
@@ -147,9 +154,10 @@ plt.show()
 # <details><summary>What happened</summary>
 #
 # The sources do not add up. Either of `rows` and `features` alone makes trees differ nearly as much
-# as both, because any small change near the root regrows all that is below it. With all three
-# frozen, the forest is 200 copies of one tree. `experiments.variance_sources` takes this further,
-# and measures each source's share of the variance.
+# as both, because any small change near the root regrows all that is below it. What is left with
+# both frozen comes from `ties`: a small node can often be split perfectly by several candidates,
+# which part new rows differently. With all three frozen, the forest is 200 copies of one tree.
+# `experiments.variance_sources` takes this further, and measures each source's share.
 #
 # </details>
 #
@@ -240,27 +248,35 @@ checks.flip(Flip())
 
 # %% [markdown]
 # **Predict.** Every member of your ensemble learns wrong labels by heart. Can their vote beat one
-# tree that was told the truth? `compare` fits both with ten different θ, so that we do not take
-# luck for a result.
+# tree that was told the truth? And a random forest? A *study* tests all methods on the same
+# splits of several tables, with the same θ, so that we do not take luck for a result.
 
 # %%
 checks.flip(Flip())
-liars = ensembles.EnsembleClassifier(None, [Flip()], 101)
-honest = ensembles.DecisionTreeClassifier()
-split = sonar[::2], kind[::2], sonar[1::2], kind[1::2]
-comparison = experiments.compare(liars, honest, *split, n_replicates=10)
-comparison
+methods = {
+    "one tree": DecisionTreeClassifier(),
+    "random forest": RandomForestClassifier(101),
+    "yours": ensembles.EnsembleClassifier(None, [Flip()], 101),
+}
+tables = {
+    "breast cancer": (values, diagnosis),
+    "ionosphere": datasets.load_ionosphere(),
+    "sonar": (sonar, kind),
+}
+study = experiments.study(methods, tables, splits=10)
+study.summary()
 
 # %% [markdown]
 # <details><summary>What happened</summary>
 #
-# It can. Each member is told other lies, so the vote cancels them, and the noise makes the members
-# unlike each other. The interval covers θ alone: another training set could give another result.
+# Yours beats the tree on each table. Each member is told other lies, so the vote cancels them, and
+# the noise makes the members unlike each other. But three tables cannot show that one method is
+# better than another in general: for that, papers rank them on dozens.
 #
 # </details>
 #
 # ## To take home
 #
 # Invent a randomizer. Say beforehand on which data it should help and on which it should hurt, and
-# test both against a random forest with `experiments.compare`. Then use `plot.kappa_error` to show
-# whether it made the members better, or more unlike each other.
+# add it to the study. Then use `plot.kappa_error` to show whether it made the members better, or
+# more unlike each other. [study.py](../study.py) is a larger study.

@@ -1,11 +1,19 @@
-"""The checks of the notebooks' exercises. Each tries an answer on small cases, and gives a hint."""
+"""The checks of the notebooks' exercises.
 
+Each tries an answer on a few cases that show typical mistakes, and then on the many in
+`cases.txt`, from the smallest up. `lessons/build.py` writes those, with the solutions' results.
+"""
+
+import ast
+import linecache
+import traceback
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 from numpy import array
 
-from ensembles import DecisionTreeClassifier, RandomForestClassifier, Theta, datasets
+from ensembles import RandomForestClassifier, Theta, datasets
 
 
 class NotYet(AssertionError):
@@ -20,14 +28,39 @@ def _require(holds, hint):
         raise NotYet(hint)
 
 
-def _answer(function, arguments, hint):
-    name = function.__name__
+def _shown(value):
+    """Write a value as a student would type it."""
+    if isinstance(value, np.ndarray) and value.size > 40:
+        return f"<array of shape {value.shape}>"
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(value, list | tuple):
+        inside = ", ".join(map(_shown, value))
+        return f"[{inside}]" if isinstance(value, list) else f"({inside})"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return repr(value) if isinstance(value, int | str | Theta) else "..."
+
+
+def _call(function, arguments):
+    return f"{function.__name__}({', '.join(map(_shown, arguments))})"
+
+
+def _answer(function, arguments, hint=""):
+    call = _call(function, arguments)
     try:
         found = function(*arguments)
     except Exception as error:
-        problem = f"{name} raised {type(error).__name__}: {error}"
-        raise NotYet(f"{problem}\nAre the exercises before it done? {hint}") from error
-    _require(found is not None and found is not ..., f"{name} returns nothing. {hint}")
+        problem = f"{call} raised {type(error).__name__}: {error}"
+        place = ""
+        for frame, number in traceback.walk_tb(error.__traceback__):
+            if frame.f_globals is function.__globals__:  # the student's code, the deepest last
+                code = linecache.getline(frame.f_code.co_filename, number).strip()
+                place = f"In {frame.f_code.co_name}, line {number} of its cell: {code}"
+        if "NoneType" in str(error):
+            hint = "Something returned None. Is an exercise before this one still blank?"
+        raise NotYet(f"{problem}\n{place}\n{hint}".strip()) from error
+    is_blank = found is None or found is ...
+    _require(not is_blank, f"{function.__name__} returns nothing. Write your code, with a return.")
     return found
 
 
@@ -40,11 +73,17 @@ def _equal(found, wanted):
 
 def _expect(function, arguments, wanted, hint, *mistakes):
     """Each of `mistakes` is what a typical one gives, and the hint for it."""
-    found = _answer(function, arguments, hint)
+    call, found = _call(function, arguments), _answer(function, arguments)
     if not _equal(found, wanted):
         hint = next((own for value, own in mistakes if _equal(found, value)), hint)
-        shown = ", ".join(repr(a.tolist() if isinstance(a, np.ndarray) else a) for a in arguments)
-        raise NotYet(f"{function.__name__}({shown}) gives {found}, and not {wanted}.\n{hint}")
+        raise NotYet(f"{call} gives {_shown(found)}, and not {_shown(wanted)}.\n{hint}")
+
+
+def _expect_all(name, function, hint):
+    cases = ast.literal_eval(Path(__file__).with_name("cases.txt").read_text("utf-8"))
+    for arguments, wanted in cases[name]:
+        _expect(function, [array(a) if isinstance(a, list) else a for a in arguments], wanted, hint)
+    print("Right.")
 
 
 def _stream(source, member=0):
@@ -54,7 +93,7 @@ def _stream(source, member=0):
 def _draw(function, source, arguments, hint):
     """The draw from `arguments(stream)`, which must depend on the stream and on nothing else."""
     first, again, other = (
-        array(_answer(function, arguments(_stream(source, member)), hint)) for member in (0, 0, 1)
+        array(_answer(function, arguments(_stream(source, member)))) for member in (0, 0, 1)
     )
     _require(_equal(first, again), "One stream gave two draws. Take all chance from the stream.")
     _require(not _equal(first, other), f"Two streams gave the same draw. {hint}")
@@ -71,7 +110,7 @@ def gini(function):
     _expect(function, [array([0, 0, 0, 1])], 0.375, hint, purity, counts)
     _expect(function, [array([0, 1, 2, 2])], 0.625, "There may be more than two classes.")
     _expect(function, [array([1, 1])], 0, hint)
-    print("Right.")
+    _expect_all("gini", function, hint)
 
 
 def gain(function):
@@ -82,7 +121,7 @@ def gain(function):
     mistakes = (0.48 - 2 / 9, unweighted), (0.48 - 4 / 9, unweighted), after
     _expect(function, [x, y, 2.5], 16 / 75, hint, *mistakes)
     _expect(function, [x, y, 4.0], 0.18, "A row that equals the threshold goes left.")
-    print("Right.")
+    _expect_all("gain", function, hint)
 
 
 def best_threshold(function):
@@ -92,7 +131,7 @@ def best_threshold(function):
     the_gain = 4 / 9, "Return the threshold, and not its gain."
     _expect(function, [x, y], 6, hint, on_a_row, the_gain)
     _expect(function, [array([0.0, 9, 1, 5]), array([1, 0, 0, 0])], 0.5, hint)
-    print("Right.")
+    _expect_all("best_threshold", function, "Try every midpoint, also the first and the last.")
 
 
 def predict(function):
@@ -102,22 +141,15 @@ def predict(function):
     _expect(function, [tree, [3, 4]], "d", hint)
     _expect(function, [tree, [2, 1]], "b", "A row that equals the threshold goes left.")
     _expect(function, ["a", [0, 0]], "a", "A tree may be a single leaf.")
-    print("Right.")
+    _expect_all("predict", function, "The left tree may be a split again, as may the right.")
 
 
 def choose_size(function):
-    hint = "Fit on the training rows, and keep the size with the highest score on the others."
-    for seed, sizes in (0, [2, 4, 60]), (1, [60, 2, 6]):
-        train, held = (datasets.make_moons(300, 0.4, 2 * seed + k) for k in (0, 1))
-        found = _answer(function, [sizes, *train, *held], hint)
-        trees = [DecisionTreeClassifier(max_leaf_nodes=size, random_state=0) for size in sizes]
-        best = sizes[np.argmax([tree.fit(*train).score(*held) for tree in trees])]
-        _require(
-            not _equal(found, 60),
-            "The largest tree always wins on the rows that it learnt from. " + hint,
-        )
-        _require(_equal(found, best), f"Of {sizes} you chose {found}, and {best} is best. {hint}")
-    print("Right.")
+    X, y = array([[0.0], [1], [2], [3], [4], [5]]), array([0, 0, 1, 0, 1, 1])
+    hint = "Use only the arguments: fit on the training rows, and score on the held-out ones."
+    overfitted = 4, "The largest tree always wins on the rows that it learnt from."
+    _expect(function, [(4, 2), X, y, array([[3.0]]), array([1])], 2, hint, overfitted)
+    _expect_all("choose_size", function, hint)
 
 
 # Class 2
@@ -128,7 +160,9 @@ def bootstrap(function):
     rows = _draw(function, "rows", lambda stream: (50, stream), hint)
     _require(rows.shape == (50,), f"A bootstrap sample of 50 rows has 50 draws. {hint}")
     _require(len(set(rows)) < 50, "No row came twice. Draw with replacement.")
-    _require(_equal(rows, _stream("rows").integers(50, size=50)), hint)
+    for n in range(1, 30):
+        wanted = _stream("rows", n).integers(n, size=n)
+        _expect(function, [n, _stream("rows", n)], wanted, hint)
     print("Right.")
 
 
@@ -139,7 +173,7 @@ def majority(function):
     _expect(function, [votes], [0, 1, 1, 0], hint, by_tree)
     _expect(function, [array([[2], [0], [2]])], [2], "Classes have no mean: count them. " + hint)
     _expect(function, [array([[0], [0], [1], [2], [3]])], [0], "Nor have they a median. " + hint)
-    print("Right.")
+    _expect_all("majority", function, hint)
 
 
 def bias2_and_variance(function):
@@ -148,7 +182,7 @@ def bias2_and_variance(function):
     error = (11 / 3, 5 / 3), "That is the whole error. Average the fits first, and then square."
     cancelled = (4 / 9, 5 / 3), "Square the bias at each x before you average, or it cancels."
     _expect(function, [fits, truth], (2, 5 / 3), hint, error, cancelled)
-    print("Right.")
+    _expect_all("bias2_and_variance", function, hint)
 
 
 def variance_of_mean(function):
@@ -157,7 +191,7 @@ def variance_of_mean(function):
     of_the_sum = 220, "That is the variance of the sum. Divide it by T squared."
     _expect(function, [4, 0.5, 10], 2.2, hint, independent, of_the_sum)
     _expect(function, [3, 0.2, 4], 1.2, hint)
-    print("Right.")
+    _expect_all("variance_of_mean", function, hint)
 
 
 def out_of_bag_error(function):
@@ -168,7 +202,11 @@ def out_of_bag_error(function):
     _expect(function, [votes, drawn, array([0, 1, 0, 1])], 0.75, hint, (0, in_bag))
     votes, drawn = array([[0, 1], [0, 1], [1, 1]]), np.zeros((3, 2), int)
     _expect(function, [votes, drawn, array([0, 0])], 0.5, "Judge the majority, not each tree.")
-    print("Right.")
+    _expect_all(
+        "out_of_bag_error",
+        function,
+        "Take the majority of all the trees that did not draw the row.",
+    )
 
 
 # Class 3
@@ -180,7 +218,7 @@ def majority_is_right(function):
     too_few = 0.936, "A majority is more than half."
     _expect(function, [0.6, 3], 0.648, hint, short, too_few)
     _expect(function, [0.3, 5], 0.16308, hint)
-    print("Right.")
+    _expect_all("majority_is_right", function, hint)
 
 
 def margin(function):
@@ -189,7 +227,9 @@ def margin(function):
     in_votes = 2, "Divide by the number of votes."
     _expect(function, [array([3, 5, 2]), 1], 0.2, hint, all_others, in_votes)
     _expect(function, [array([6, 3, 1]), 2], -0.5, "If the vote is wrong, the margin is negative.")
-    print("Right.")
+    _expect_all(
+        "margin", function, "Leave out the true class alone: another may have as many votes."
+    )
 
 
 def p_value(function):
@@ -199,7 +239,7 @@ def p_value(function):
     _expect(function, [5, 1], 7 / 32, hint, one_side, exactly)
     _expect(function, [6, 0], 1 / 32, hint)
     _expect(function, [3, 3], 1, "A tie is in both tails, but no chance is above 1.")
-    print("Right.")
+    _expect_all("p_value", function, hint)
 
 
 def both_err(function):
@@ -207,7 +247,7 @@ def both_err(function):
     averaged_first = 0.16, "They are independent on each instance. Multiply first, then average."
     _expect(function, [array([0.0, 0.2, 1.0])], 1.04 / 3, hint, averaged_first)
     _expect(function, [array([0.5, 0.5])], 0.25, hint)
-    print("Right.")
+    _expect_all("both_err", function, hint)
 
 
 def trees_needed(function):
@@ -216,7 +256,7 @@ def trees_needed(function):
     _expect(function, [0.99, 0.95], 1, "One tree may be enough.")
     _answer(function, [0.2, 0.95], "Below 1/2, the likelier class has the chance 1 - p.")
     _expect(function, [0.3, 0.9], 9, "Below 1/2, the likelier class has the chance 1 - p.")
-    print("Right.")
+    _expect_all("trees_needed", function, hint)
 
 
 # Class 4
@@ -225,19 +265,21 @@ def trees_needed(function):
 def member_alone(function):
     hint = 'Fit to X[rows] and y[rows], with rows from theta[t].stream("rows").'
     X, y = datasets.load_sonar()
-    tree = _answer(function, [X, y, Theta(7), 2], hint)
-    _require(hasattr(tree, "tree_"), "Return the tree, after you have fitted it.")
-    _require(tree.theta_ == Theta(7)[2], "Give the tree its own share of the randomness, theta[t].")
-    _require(tree.max_features_ == 7, 'The trees of a forest have max_features="sqrt".')
-    member = RandomForestClassifier(3, theta=Theta(7)).fit(X, y)[2]
-    _require(tree.fingerprint() == member.fingerprint(), f"It learnt from other rows. {hint}")
+    for seed, t in (7, 2), (0, 0), (3, 5), (8, 1):
+        tree, theta = _answer(function, [X[t:], y[t:], Theta(seed), t]), Theta(seed)
+        _require(hasattr(tree, "tree_"), "Return the tree, after you have fitted it.")
+        _require(tree.theta_ == theta[t], "Give the tree its own share of θ, theta[t].")
+        _require(tree.max_features_ == 7, 'The trees of a forest have max_features="sqrt".')
+        member = RandomForestClassifier(t + 1, theta=theta).fit(X[t:], y[t:])[t]
+        _require(tree.fingerprint() == member.fingerprint(), f"It learnt from other rows. {hint}")
     print("Right.")
 
 
 def one_bag(function):
     hint = "Look for the edit that gives all members the same draw."
-    theta = _answer(function, [Theta(7)], hint)
+    theta = _answer(function, [Theta(7)])
     _require(isinstance(theta, Theta), "Return the edited copy of theta.")
+    _require(theta.seed == 7, "Edit the theta that you are given.")
 
     def is_shared(source):
         return len({theta[t].stream(source).uniform() for t in range(5)}) == 1
@@ -253,7 +295,7 @@ def disagreement(function):
     with_itself = 7 / 18, "A member and itself are no pair."
     agreement = 5 / 12, "That is how often they agree."
     _expect(function, [votes], 7 / 12, hint, with_itself, agreement)
-    print("Right.")
+    _expect_all("disagreement", function, "Divide by the number of pairs, and not of members.")
 
 
 def _data(n_rows):
@@ -269,6 +311,10 @@ def half(randomizer):
     _require(len(set(rows)) == 50, f"A row came twice. {hint}")
     _require(set(rows) <= set(range(101)), "Return the numbers of rows, from 0 to n_rows - 1.")
     _require(rows.max() >= 50, f"The later rows never get their turn. {hint}")
+    for n in range(4, 30):
+        rows = _answer(randomizer.draw, [_stream("rows", n), _data(n)])
+        is_half = len(set(rows) & set(range(n))) == len(rows) == n // 2
+        _require(is_half, f"Of {n} rows you drew {_shown(rows)}, and not {n // 2} different ones.")
     print("Right.")
 
 

@@ -146,7 +146,6 @@ def test_the_size_bounds_the_linked_flash(task, input, missing, tmp_path):
         run = f"void run(const {c_type(np.dtype(input))} *x, {out} *out) {{ *out = {call}(x); }}"
         flash = build(tmp_path, f'{define}#include "model.h"\n{run}')
         size = en.export_size(model, input, missing)
-        print("SIZE", type(model).__name__, input, len(flash), size, size - len(flash))
         assert len(flash) <= size <= 2 * len(flash) + 300
         if model is task[0] and not is_sum:
             assert_array_equal(

@@ -14,6 +14,8 @@ build = SimpleNamespace(**runpy.run_path(str(EXAMPLES / "lessons" / "build.py"))
 def claims_of_1(lesson):
     assert lesson.best_threshold(lesson.X[:, 1], lesson.y) == lesson.tree.tree_.threshold[0]
     assert lesson.tree.score(lesson.X, lesson.y) == 1 and lesson.tree.get_n_leaves() - 1 > 2 * 3
+    for nudge in 0.005 * np.ptp(lesson.X, axis=0) * [[1, 0], [-1, 0], [0, 1], [0, -1]]:
+        assert lesson.tree.score(lesson.X + nudge, lesson.y) == 1  # so the picture shows it
     root = lesson.greedy.explain(lesson.board, lesson.colour).nodes[0]
     assert root.winner.gain < 0.02 and lesson.greedy.get_n_leaves() - 1 > 3
     assert (np.diff(lesson.training_error) <= 0).all()
@@ -48,6 +50,11 @@ def claims_of_3(lesson):
     assert few.share_difficult > more.share_difficult > many.share_difficult
     assert 0.35 < many.error_difficult < 0.65
     assert many.share_difficult * many.error_difficult < lesson.forest_error / 2
+    plain, calibrated = (np.abs(one.observed - one.predicted) for one in lesson.curves.values())
+    assert calibrated.mean() < plain.mean()
+    shares = lesson.votes.counts.max(axis=1) / 1001
+    assert np.mean((lesson.votes.majority == lesson.y_new)[abs(shares - 0.95) < 0.02]) < 0.94
+    assert lesson.needed["Breast Cancer"] <= 101
     forest, boosted = lesson.pairs.values()
     assert np.abs(forest.joint - forest.factorized).max() < 0.05
     assert forest.averaged_joint - forest.averaged_factorized > 0.03
@@ -63,4 +70,6 @@ def claims_of_4(lesson):
     assert free == approx(40, abs=3) and min(rows, features) > 0.75 * free and everything == 0
     diamond, turned_diamond, square, turned_square = lesson.shape_errors.values()
     assert turned_diamond < 0.8 * diamond and square < 0.8 * turned_square
-    assert lesson.comparison.interval[1] < 0
+    assert lesson.differ["rows, features"] > 5
+    tree, _, yours = lesson.study.values["error"].mean(axis=2).T
+    assert (yours < tree).all()

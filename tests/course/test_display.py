@@ -74,3 +74,14 @@ def test_theta_votes_and_results_show_users_text_as_text(forest):
 def test_a_model_of_many_long_names_stays_small():
     wide = {f"{'long ' * 2000}{j}": np.arange(4.0) for j in range(300)}
     assert "300: long" in Shown(RandomForestClassifier(2).fit(wide, [0, 0, 1, 1])).text
+
+
+def test_votes_show_each_winner_among_many_classes():
+    labels = np.array([[f"class {k:02}" for k in range(25, 30)]] * 3 + [["class 00"] * 5])
+    votes = ensembles.Votes.from_labels(labels, [f"class {k:02}" for k in range(30)])
+    text = Shown(votes).text
+    assert all(winner in text for winner in labels[0]) and "12 leading classes of 30" in text
+
+
+def test_an_explanation_hides_nothing_behind_a_scroll_bar(forest):
+    assert "max-height" not in Shown(forest[0].explain(X, y)).source

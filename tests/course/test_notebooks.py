@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+import ensembles
 from tests.course.lessons import EXAMPLES, build
 
 pytestmark = pytest.mark.slow
@@ -56,6 +57,34 @@ MISTAKES = {
     "disagreement": ("range(a)", "range(n)", "itself"),
     "Half": ("stream.permutation", "np.random.permutation", "all chance from the stream"),
     "Flip": ("1 - data.y", "1", "0% of class 1"),
+}
+# Answers that are right on most cases, each with a part of its hint.
+NEARLY = {
+    "predict": (
+        "if not isinstance(node, tuple): return node\n"
+        "    return node[2] if row[node[0]] <= node[1] else predict(node[3], row)",
+        "left tree may be a split",
+    ),
+    "best_threshold": (
+        "v = np.unique(x); cuts = (v[:-1] + v[1:]) / 2\n"
+        "    return max(cuts[: max(1, len(cuts) - 1)], key=lambda cut: gain(x, y, cut))",
+        "the last",
+    ),
+    "choose_size": ("return 2", "only the arguments"),
+    "out_of_bag_error": (
+        "return np.mean(votes[times_drawn.argmin(axis=0), range(len(y))] != y)",
+        "majority",
+    ),
+    "margin": (
+        "own = counts[true_class]\n"
+        "    return (own - counts[counts != own].max(initial=0)) / counts.sum()",
+        "as many votes",
+    ),
+    "disagreement": (
+        "n = len(votes)\n"
+        "    return sum(np.mean(votes[a] != votes[b]) for a in range(n) for b in range(a)) / n",
+        "number of pairs",
+    ),
 }
 
 
@@ -106,14 +135,20 @@ def test_each_check_fails_on_the_blank_and_on_a_typical_mistake(lesson, monkeypa
     exec(solved[0], variables)
     for k in exercises:
         check = solved[k + 1].splitlines()[0]
-        part, mistake, hint = MISTAKES[re.match(r"\w+ (\w+)", solved[k])[1]]
+        name = re.match(r"\w+ (\w+)", solved[k])[1]
+        part, mistake, hint = MISTAKES[name]
         given, solution = solved[k].split("# solution")
         assert blank[k] == given + "...  # your code" and part in solution
         wrong = given + solution.replace(part, mistake)
-        for answer, message in (blank[k], r"returns nothing\. \w"), (wrong, hint):
+        answers = [(blank[k], r"nothing\. Write your code, with a return\.$"), (wrong, hint)]
+        line = given.count("\n") + 1
+        answers += [(given + "return 1 / 0", rf"ZeroDivisionError.*\n.* line {line} of its cell")]
+        answers += [(given + NEARLY[name][0], NEARLY[name][1])] if name in NEARLY else []
+        for answer, message in answers:
             exec(answer, variables)
-            with pytest.raises(variables["checks"].NotYet, match=message):
+            with pytest.raises(variables["checks"].NotYet, match=message) as failure:
                 exec(check, variables)
+            assert "np.float" not in str(failure.value) and "np.int" not in str(failure.value)
         exec(f"{solved[k]}\n{check}", variables)
 
 
@@ -126,6 +161,33 @@ def test_the_student_s_notebook_is_current_and_asks_before_it_shows(lesson):
     assert sum(map(int, re.findall(r"\((\d+) minutes\)", text))) == 90
 
 
+def test_the_recorded_cases_are_the_solutions_():
+    pytest.importorskip("matplotlib")
+    assert (build.NOTEBOOKS / "cases.txt").read_text("utf-8") == build.cases_text()
+
+
+def test_the_files_to_take_home_lie_in_jupyter_s_folder():
+    assert "jupyter lab examples\n" in (EXAMPLES / "README.md").read_text("utf-8")
+    texts = "".join(lesson.read_text("utf-8") for lesson in build.LESSONS)
+    links = [(build.NOTEBOOKS / link).resolve() for link in re.findall(r"\.py\]\((.*?)\)", texts)]
+    assert len(links) >= 3 and all(link.is_file() and EXAMPLES in link.parents for link in links)
+
+
+def test_labels_may_be_drawn_as_booleans():
+    class Flip:
+        source = "labels"
+
+        def __init__(self, kind):
+            self.kind = kind
+
+        def draw(self, stream, data):
+            return ((stream.uniform(size=data.n_rows) < 0.2) != data.y).astype(self.kind)
+
+    models = [ensembles.EnsembleClassifier(None, [Flip(kind)], 3) for kind in (bool, int)]
+    X, y = ensembles.datasets.load_sonar()
+    assert len({one.set_params(random_state=0).fit(X, y).fingerprint() for one in models}) == 1
+
+
 def test_building_keeps_a_student_s_work(tmp_path):
     shutil.copytree(EXAMPLES / "lessons", tmp_path / "lessons")
     (work := tmp_path / "notebooks" / "1_one_tree.ipynb").parent.mkdir()
@@ -133,7 +195,7 @@ def test_building_keeps_a_student_s_work(tmp_path):
     command = [sys.executable, tmp_path / "lessons" / "build.py"]
     for flags in [], ["--solved"]:
         subprocess.run(command + flags, check=True)
-    assert work.read_text() == "my answers" and len(list(work.parent.iterdir())) == 8
+    assert work.read_text() == "my answers" and len(list(work.parent.iterdir())) == 9
     assert "# solution" in work.with_stem("1_one_tree_solved").read_text("utf-8")
     subprocess.run([*command, "--replace"], check=True)
     assert "# your code" in work.read_text("utf-8")

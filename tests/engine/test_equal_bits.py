@@ -86,6 +86,27 @@ def test_classifiers(seed, parameters, randomizers, criterion):
     assert in_numpy == on_kernels
 
 
+@settings(max_examples=60)
+@given(st.integers(0, 2**32), parameters, st.sampled_from([None, 0.3, 1.0, 40.0]))
+def test_large_nodes_without_weights_or_missing_values(seed, parameters, size):
+    """These are searched by counts, where float32 and a bound pick the cuts to look at."""
+    rng = np.random.default_rng(seed)
+    n, d = rng.choice([25, 64, 200, 700, 3000]), rng.choice([1, 3, 8, 11, 19])
+    X = rng.integers(rng.choice([1, 2, 16, 255, 256, 300, 10**6], d), size=(n, d)) / 3
+    X[rng.random(X.shape) < rng.choice([0, 0.5, 0.95])] = 1
+    signal = X[:, 0].argsort().argsort() + rng.choice([0, n / 8, 9 * n]) * rng.normal(size=n)
+    y = signal.argsort().argsort() * rng.choice([2, 3, 7, 40, 255]) // n
+    tree = en.DecisionTreeClassifier(**parameters | {"splitter": "best", "candidates": "shuffled"})
+    tree.set_params(max_depth=tree.max_depth or 6)
+
+    def work():
+        randomizers = [Rows(size)] if size else []
+        return bits_of(en.EnsembleClassifier(tree, randomizers, 2, random_state=seed).fit(X, y))
+
+    in_numpy, on_kernels = on_both_engines(work)
+    assert in_numpy == on_kernels
+
+
 @pytest.mark.parametrize("criterion", ["squared_error", "poisson", "absolute_error"])
 @settings(max_examples=80)
 @given(st.integers(0, 2**32), parameters, samplers)
@@ -134,7 +155,8 @@ def test_passes_that_numpy_takes_in_pieces(monkeypatch):
     keys = np.array([0, 2**64 - 1], np.uint64)
 
     def work():
-        return engine.digest_table(X), engine.count_bootstraps(keys, 50, 6).tolist()
+        subsamples = [engine.count_subsamples(keys, size, 99).tolist() for size in (1, 2, 6, 99)]
+        return engine.digest_table(X), engine.count_bootstraps(keys, 50, 6).tolist(), subsamples
 
     in_numpy, on_kernels = on_both_engines(work)
     assert in_numpy == on_kernels

@@ -21,6 +21,7 @@ from ...estimators.wrappers import BaggingClassifier, ClassSwitchingClassifier
 from ...inspection.explanation import Candidate, ExplainedNode
 from ...inspection.replay import split_order
 from ...model.holder import model_of
+from ...theta import MemberTheta, Theta
 from .axes import Axis
 from .problem import Problem
 
@@ -53,7 +54,6 @@ _METHODS = (
 )
 
 _DEPTHS = (2, 3, 4)  # sixteen leaves still fit across a phone
-_CANDIDATES = (2, 1)
 
 
 class FittedMethod:
@@ -121,23 +121,35 @@ def _packed(values: Any, dtype: str = "u1") -> str:
 
 def growing_trees(problem: Problem, seed: int, planes: list[list[Axis]]) -> list[dict[str, Any]]:
     """Describe small trees: their `nodes` by path, and the `order` of their splits."""
-    trees = []
+    trees, thetas = [], {2: Theta(seed)[0], 1: _with_the_weaker_feature(problem, seed)}
     for depth in _DEPTHS:
-        for n_candidates in _CANDIDATES:
-            tree = DecisionTreeClassifier(
-                max_depth=depth, max_features=n_candidates, random_state=seed
-            ).fit(problem.X, problem.y)
+        for n_candidates, theta in thetas.items():
+            tree = DecisionTreeClassifier(max_depth=depth, max_features=n_candidates, theta=theta)
+            tree.fit(problem.X, problem.y)
             nodes = tree.explain(problem.X, problem.y, max_depth=None).nodes
             paths = {node.index: node.path for node in nodes}
             trees.append(
                 {
                     "depth": depth,
                     "candidates": n_candidates,
+                    "theta": repr(theta),
                     "order": [paths[index] for index in split_order(model_of(tree).forest)],
                     "nodes": {node.path: _node(node, problem, planes) for node in nodes},
                 }
             )
     return trees
+
+
+def _with_the_weaker_feature(problem: Problem, seed: int) -> MemberTheta:
+    """Find the first θ whose one candidate at the root is not the best, so that a class sees it."""
+
+    def root_feature(theta: MemberTheta, n_candidates: int) -> int:
+        stump = DecisionTreeClassifier(max_depth=1, max_features=n_candidates, theta=theta)
+        return int(stump.fit(problem.X, problem.y).tree_.feature[0])
+
+    thetas = Theta(seed)[:20]
+    best = root_feature(thetas[0], 2)
+    return next((theta for theta in thetas if root_feature(theta, 1) != best), thetas[0])
 
 
 def _node(node: ExplainedNode, problem: Problem, planes: list[list[Axis]]) -> dict[str, Any]:

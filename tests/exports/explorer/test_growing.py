@@ -5,15 +5,16 @@ import re
 import numpy as np
 import pytest
 
-from ensembles import DecisionTreeClassifier
-from tests.exports.explorer.cases import SEASONS, SEED, WOODS
+from ensembles import DecisionTreeClassifier, Theta
+from ensembles.datasets import load_concrete
+from tests.exports.explorer.cases import SEASONS, SEED, WOODS, Case
 from tests.exports.explorer.reading import assert_nothing_overlaps, colours_at, colours_of, place_of
 
 pytestmark = pytest.mark.slow
 
 
 def assert_shows_candidates(page, node):
-    rows, impurity = re.search(r"(\d+) rows.*impurity is (\S+)\.", page.text("#node-rows")).groups()
+    rows, impurity = re.search(r"(\d+) rows.*impurity of (\S+)\.", page.text("#node-rows")).groups()
     assert (int(rows), float(impurity)) == pytest.approx((len(node.rows), node.impurity), rel=1e-3)
     for text, candidate in zip(page.texts("#candidates li"), node.candidates, strict=True):
         assert SEASONS[candidate.feature] in text
@@ -46,17 +47,28 @@ def assert_shows_tree(page, woods, tree):
 def test_each_step_agrees_with_the_library(page, woods):
     page.choose("One tree growing")
     assert page.each("#depth option, #n-candidates option", "one => +one.value") == [2, 3, 4, 1, 2]
+    roots = {}
     for depth, n_candidates in (2, 2), (3, 1), (4, 2):
-        options = {"max_depth": depth, "max_features": n_candidates, "random_state": SEED}
-        whole = DecisionTreeClassifier(**options).fit(woods.X, woods.y)
-        nodes = {one.path: one for one in whole.explain(woods.X, woods.y, max_depth=None).nodes}
         page.fill("#depth", depth)
         page.fill("#n-candidates", n_candidates)
         page.fill("#splits", 0)
+        member = int(re.search(rf"Theta\({SEED}\)\[(\d+)\]", page.text("#tree-theta"))[1])
+        options = {"max_depth": depth, "max_features": n_candidates, "theta": Theta(SEED)[member]}
+        whole = DecisionTreeClassifier(**options).fit(woods.X, woods.y)
+        nodes = {one.path: one for one in whole.explain(woods.X, woods.y, max_depth=None).nodes}
+        roots[n_candidates] = nodes[""].winner.feature
+        assert page.texts("#candidates li, #tree-map line") == []  # or there is nothing to guess
         for n_splits in range(1, whole.get_n_leaves()):
             (path,) = page.each("#boxes .current", "box => box.parentNode.dataset.path")
-            assert_shows_candidates(page, nodes[path])
+            assert f" {len(nodes[path].rows)} rows" in page.text("#next-rows")
             page.each("#split", "button => button.click()")
+            assert_shows_candidates(page, nodes[path])
+            if n_splits > 1:
+                own, other = re.search(
+                    r"was (\S+), .* over (\S+)\.", page.text("#node-turn")
+                ).groups()
+                worth = nodes[path].winner.gain * len(nodes[path].rows)
+                assert float(other) <= float(own) == pytest.approx(worth, rel=1e-3)
             turn, test, threshold = page.texts(f"#boxes .split[data-path='{path}'] text")
             winner = nodes[path].winner
             assert (int(turn), test[0]) == (n_splits, "↔↕"[winner.feature])
@@ -64,11 +76,13 @@ def test_each_step_agrees_with_the_library(page, woods):
             if n_splits == 2:
                 early = DecisionTreeClassifier(max_leaf_nodes=3, **options).fit(woods.X, woods.y)
                 assert_shows_tree(page, woods, early)
-        assert page.text("#node-heading") == "The tree is whole"
+        assert page.text("#next-heading") == "The tree is whole"
     assert_shows_tree(page, woods, whole)
 
+    assert roots[1] != roots[2]
+
     page.click("#undo")
-    assert_shows_candidates(page, nodes[path])
+    assert page.each("#boxes .current", "box => box.parentNode.dataset.path") == [path]
     assert_nothing_overlaps(page)
 
     page.fill("#splits", 1)
@@ -76,3 +90,28 @@ def test_each_step_agrees_with_the_library(page, woods):
     (cut,) = page.middles("#tree-map .cut")
     expected = place_of(page, np.full(2, root.threshold), "#tree-map")
     assert cut[root.feature] == pytest.approx(expected[root.feature], abs=2)
+
+
+def test_the_printed_tests_send_each_row_to_its_leaf(opened, tmp_path):
+    X, strength = load_concrete()
+    X = np.c_[2000 + X[:1000, 7], X[:1000, 3]]  # its days as years, and its water to two decimals
+    page = opened(Case(tmp_path, X, y := strength[:1000] > 35))
+    page.choose("One tree growing")
+    page.fill("#depth", 4)
+    page.fill("#splits", 15)
+    labelled = (
+        "one => [one.dataset.path, [...one.querySelectorAll('text')].map(t => t.textContent)]"
+    )
+    splits, leaves = (dict(page.each(f"#boxes .{kind}", labelled)) for kind in ("split", "leaf"))
+
+    def leaf_of(row, path=""):
+        while path in splits:
+            _, test, threshold = splits[path]
+            path += "L" if row["↔↕".index(test[0])] <= float(threshold) else "R"
+        return path
+
+    tree = DecisionTreeClassifier(max_depth=4, random_state=SEED).fit(X, y)
+    paths = {node.index: node.path for node in tree.explain(X, y, max_depth=None).nodes}
+    reached = list(map(leaf_of, X))
+    assert reached == [paths[leaf] for leaf in tree.apply(X)] and len(splits) > 10
+    assert leaves == {path: [str(reached.count(path))] for path in set(reached)}

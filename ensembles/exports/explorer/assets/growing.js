@@ -2,12 +2,12 @@
 
 const GROWING = {
   name: "One tree growing",
-  idea: "The leaf that can gain most is split next.",
+  idea: "The leaf with the highest gain × rows is split next.",
 };
 const DIRECTIONS = ["↔", "↕"];
 const CHOSEN_BY = {
   gain: "The highest gain wins.",
-  ties: "The gains are equal, so θ chooses.",
+  ties: "The gains are equal, so a random draw chooses.",
   rounding: "The gains are equal, so their last bits choose.",
 };
 const LEAF_BECAUSE = {
@@ -29,7 +29,7 @@ function growth() {
   const made = tree.order.slice(0, byId("splits").valueAsNumber);
   const born = ["", ...made.flatMap((path) => [`${path}L`, `${path}R`])];
   const leaves = born.filter((path) => !made.includes(path));
-  return { nodes: tree.nodes, made, next: tree.order[made.length], leaves };
+  return { nodes: tree.nodes, theta: tree.theta, made, next: tree.order[made.length], leaves };
 }
 
 /** The split of each node above this one, and whether the path goes left there. */
@@ -69,7 +69,11 @@ function showGrowing(map) {
   byId("split").setAttribute("aria-disabled", state.next === undefined);
   drawCuts(map, state);
   drawDiagram(state);
-  showNode(state);
+  showLastSplit(state);
+  showNext(state);
+  byId("tree-theta").textContent =
+    `Its random draws come from ${state.theta}` +
+    (byId("n-candidates").value === "1" ? ", picked to start with the weaker feature if it can." : ".");
 }
 
 function drawCuts(map, { nodes, made, next, leaves }) {
@@ -90,19 +94,19 @@ function drawCuts(map, { nodes, made, next, leaves }) {
   };
   map.draw(paint, content.labels);
   const lines = [], numbers = [];
-  if (next !== undefined) {
-    for (const candidate of nodes[next].candidates.filter(({ gain }) => gain !== null)) {
-      const ends = cutOf(nodes, next, candidate);
-      if (ends) lines.push(line(...ends, candidate.wins ? "candidate winner" : "candidate"));
-    }
+  const last = made.at(-1), rivals = nodes[last]?.candidates.filter(({ gain, wins }) => gain !== null && !wins);
+  for (const ends of (rivals ?? []).map((rival) => cutOf(nodes, last, rival))) {
+    if (ends) lines.push(line(...ends, "rival"));
   }
+  const [ringX, ringY] = onOverlay(...["across", "up"].map((id) => (byId(id).valueAsNumber + 0.5) / side));
   made.forEach((path, turn) => {
     const ends = cutOf(nodes, path, winnerOf(nodes[path]));
     if (!ends) return;
     lines.push(line(...ends, "cut"));
-    // The number goes to the first of a few points along the cut where it touches no other.
+    // The number goes to the first of a few points along the cut where it touches no other, nor the ring.
     const along = (share) => [0, 1].map((j) => ends[0][j] + share * (ends[1][j] - ends[0][j]));
-    const isFree = ([x, y]) => numbers.every((one) => Math.hypot(one.x - x, one.y - y) > 18);
+    const isFree = ([x, y]) =>
+      Math.hypot(ringX - x, ringY - y) > 24 && numbers.every((one) => Math.hypot(one.x - x, one.y - y) > 18);
     const free = [0.5, 0.25, 0.75, 0.1, 0.9].map(along).find(isFree);
     if (free) numbers.push({ x: free[0], y: free[1], turn });
   });
@@ -128,16 +132,15 @@ function drawDiagram({ nodes, made, next, leaves }) {
 
   const branches = made.flatMap((path) => [..."LR"].map((turn) => line(at(path), at(path + turn), "")));
   const splits = made.map((path, turn) => {
-    const { feature, threshold } = winnerOf(nodes[path]);
-    const brief = String(Number(threshold.toPrecision(3)));
-    const squeezed = brief.length > 6 ? { textLength: 42, lengthAdjust: "spacingAndGlyphs" } : {};
+    const { feature, text } = winnerOf(nodes[path]);
+    const squeezed = text.length > 6 ? { textLength: 42, lengthAdjust: "spacingAndGlyphs" } : {};
     return group(
       path,
       "split",
       box(46, 44),
       svgElement("text", { y: -13, class: "number" }, turn + 1),
       svgElement("text", { y: 0 }, `${DIRECTIONS[feature]} ≤`),
-      svgElement("text", { y: 13, ...squeezed }, brief),
+      svgElement("text", { y: 13, ...squeezed }, text),
     );
   });
   const ends = leaves.map((path) => {
@@ -156,18 +159,37 @@ function drawDiagram({ nodes, made, next, leaves }) {
   byId("boxes").replaceChildren(...branches, ...splits, ...ends);
 }
 
-function showNode({ nodes, made, next, leaves }) {
+/** The candidates of the split that was just made, and why its leaf had the turn. */
+function showLastSplit({ nodes, made, leaves }) {
+  byId("last-split").hidden = !made.length;
+  if (!made.length) return byId("candidates").replaceChildren();
+  const path = made.at(-1), node = nodes[path], best = winnerOf(node).gain;
+  const worth = (one) => (winnerOf(one)?.gain ?? 0) * one.rows;
+  const others = leaves.filter((leaf) => !leaf.startsWith(path)).map((leaf) => worth(nodes[leaf]));
+  const isAlone = node.candidates.filter(({ gain }) => gain !== null).length === 1;
+  byId("node-heading").textContent = `Why split ${made.length}?`;
+  byId("node-rows").textContent =
+    `Its node had ${counted(node.rows, "row")} and a Gini impurity of ${fourDigits(node.impurity)}. ` +
+    "Each candidate offered its best cut:";
+  byId("candidates").replaceChildren(...node.candidates.map((one) => candidateItem(one, best)));
+  byId("node-reason").textContent = isAlone ? "It had no rival." : CHOSEN_BY[node.reason];
+  byId("node-turn").textContent = others.length
+    ? `Its gain × rows was ${fourDigits(worth(node))}, and no other leaf's was over ${fourDigits(Math.max(...others))}.`
+    : "";
+}
+
+/** The node whose turn it is, without its cut, which the class can guess. */
+function showNext({ nodes, made, next, leaves }) {
   if (next === undefined) {
     const reasons = Object.entries(LEAF_BECAUSE)
       .map(([reason, words]) => [leaves.filter((path) => nodes[path].reason === reason).length, words])
       .filter(([n]) => n)
       .map(([n, words]) => `${n} ${n === 1 ? "is" : "are"} ${words}`);
-    byId("node-heading").textContent = "The tree is whole";
-    byId("node-rows").textContent = `Of its leaves, ${reasons.join(", and ")}.`;
-    byId("node-reason").textContent = "";
-    return byId("candidates").replaceChildren();
+    byId("next-heading").textContent = "The tree is whole";
+    byId("next-rows").textContent = `Of its leaves, ${reasons.join(", and ")}.`;
+    return;
   }
-  const node = nodes[next], best = winnerOf(node).gain;
+  const node = nodes[next];
   // A later cut on the same side of a feature says all that an earlier one did.
   const bounds = new Map(turnsTo(nodes, next).map((turn) => [`${turn.feature} ${turn.isLeft}`, turn]));
   const conditions = [...bounds.values()].flatMap(({ feature, text, isLeft }, i) => [
@@ -175,15 +197,14 @@ function showNode({ nodes, made, next, leaves }) {
     featureName(feature),
     ` ${isLeft ? "≤" : ">"}\u00a0${text}`,
   ]);
-  byId("node-heading").textContent = `Choosing split ${made.length + 1}`;
-  byId("node-rows").replaceChildren(
+  const able = node.candidates.filter(({ gain }) => gain !== null);
+  byId("next-heading").textContent = `Guess split ${made.length + 1}`;
+  byId("next-rows").replaceChildren(
     `The yellow node has ${next ? "the" : "all"} ${counted(node.rows, "row")}`,
     ...conditions,
-    `. Its Gini impurity is ${fourDigits(node.impurity)}. Each candidate offers its best cut:`,
+    ...(able.length > 1 ? [". It may cut either feature"] : [". It may cut only ", featureName(able[0].feature)]),
+    ". Where would you cut?",
   );
-  byId("candidates").replaceChildren(...node.candidates.map((one) => candidateItem(one, best)));
-  const isAlone = node.candidates.filter(({ gain }) => gain !== null).length === 1;
-  byId("node-reason").textContent = isAlone ? "It has no rival." : CHOSEN_BY[node.reason];
 }
 
 function candidateItem({ feature, text, gain, wins }, best) {
@@ -208,7 +229,7 @@ function showLeaf(across, up) {
     path += point[feature] <= threshold ? "L" : "R";
   }
   byId("leaf").replaceChildren(`At (${point.join(", ")}) it answers `, className(nodes[path].answer), ".");
-  const parts = ["leaf", "node-heading", "candidates"].map((id) => byId(id).textContent);
+  const parts = ["leaf", "candidates", "next-heading"].map((id) => byId(id).textContent);
   return parts.join(" ");
 }
 
