@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import re
 import sys
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from cases import FIVE, GROUPS, SIXTH, Case, halves
+from cases import FIVE, GROUPS, SIXTH, Case, halves, synthetic
 from peers import LIBRARIES, US, Library, Ranger, settle_heap
 from reporting import figure, print_table
 
@@ -56,6 +57,23 @@ def one_row(libraries: list[Library], repeats: int) -> None:
                 each = (time.perf_counter() - start) / len(rows) * 1e6
                 best[library] = min(each, best.get(library, each))
     _compared("one row: µs", measured)
+
+
+def isolation(libraries: list[Library], repeats: int) -> None:
+    """Fit default isolation forests, which only we and scikit-learn offer."""
+    able = [library for library in libraries if library.name in (US, "scikit-learn")]
+    measured = {}
+    for n_rows in 1000, 20_000, 200_000:
+        X, best = synthetic(n_rows)[0], {}
+        for library in able * repeats:
+            forest = importlib.import_module(library.module).IsolationForest(random_state=0)
+            start = time.perf_counter()
+            forest.fit(X)
+            best[library.name] = min(
+                1e3 * (time.perf_counter() - start), best.get(library.name, 1e9)
+            )
+        measured[f"{n_rows:,} rows"] = best
+    _compared("an isolation forest's fit: ms", measured)
 
 
 def peak_added(work: Callable[[], Any]) -> float:

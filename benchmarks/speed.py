@@ -20,7 +20,7 @@ from peers import LIBRARIES, installed
 
 import ensembles
 
-PARTS = [*GROUPS, "threads", "row", "memory", "start", "scale"]
+PARTS = [*GROUPS, "threads", "row", "isolation", "memory", "start", "scale"]
 
 
 def main() -> None:
@@ -51,6 +51,7 @@ def main() -> None:
         else:
             measure = {
                 "row": overheads.one_row,
+                "isolation": overheads.isolation,
                 "memory": overheads.memory,
                 "start": starting.report,
             }

@@ -31,6 +31,15 @@ def bare_fits(n_members: int, X: Any, y: Any, result: experiments.Sweep) -> None
             forest.fit(X_train, y_train)
 
 
+def bare_study(methods: dict[str, Any], tables: dict[str, Any], n_splits: int) -> None:
+    """Likewise for a study."""
+    for X, y in tables.values():
+        for seed in range(n_splits):
+            train = np.random.default_rng(seed).permutation(len(y))[len(y) // 4 :]
+            for method in methods.values():
+                type(method)(random_state=seed).fit(X[train], y[train])
+
+
 def with_store(sweep: Callable[..., object]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         sweep(store=Path(folder, "sweep.jsonl"))
@@ -71,6 +80,16 @@ def main() -> None:
     print_table(
         "A sweep, in bare fits", ["case", "bare fits (ms)", "sweep", "with a store"], sweeps
     )
+    methods = {"forest": RandomForestClassifier(), "extra": ensembles.ExtraTreesClassifier()}
+    tables = {
+        name: getattr(datasets, f"load_{name}")() for name in ("sonar", "ionosphere", "digits")
+    }
+    study, bare = (
+        partial(experiments.study, methods, tables, splits=4),
+        partial(bare_study, methods, tables, 4),
+    )
+    row = compared("2 methods on 3 tables", bare, study, partial(with_store, study))
+    print_table("A study, in bare fits", ["case", "bare fits (ms)", "study", "with a store"], [row])
     header = ["case", "one fit (ms)", "row_influence", "without a refit"]
     print_table("A row's influence on 100 rows, in fits", header, influences)
 

@@ -135,7 +135,7 @@ plt.show()
 # %% [markdown]
 # <details><summary>What happened</summary>
 #
-# Three splits give the rough shape. All later ones, which are most of the tree, fence in a few
+# Two splits give the rough shape. All later ones, which are most of the tree, fence in a few
 # points each.
 #
 # </details>

@@ -153,14 +153,16 @@ plt.show()
 # group really has the class. With `calibrate=True` a forest learns that curve from its out-of-bag
 # rows, and corrects its shares by it.
 #
-# **Predict.** A vote of 950 to 51 is as stable as can be. Is it right 95% of the time?
+# **Predict.** On much noisier moons, a vote of 950 to 51 is still as stable as can be. Is it right
+# 95% of the time?
 
 # %%
-calibrated = ensembles.RandomForestClassifier(1001, calibrate=True, random_state=0).fit(X, y)
-curves = {
-    "share of the votes": stats.reliability(forest.predict_proba(X_new), y_new),
-    "calibrated": stats.reliability(calibrated.predict_proba(X_new), y_new),
-}
+noisy = datasets.make_moons(500, noise=0.9)
+X_noisy, y_noisy = datasets.make_moons(5000, noise=0.9, seed=1)
+curves = {}
+for label, calibrate in ("share of the votes", False), ("calibrated", True):
+    model = ensembles.RandomForestClassifier(1001, calibrate=calibrate, random_state=0).fit(*noisy)
+    curves[label] = stats.reliability(model.predict_proba(X_noisy), y_noisy)
 fig, ax = plt.subplots(figsize=(5.5, 5.5), layout="constrained")
 for label, curve in curves.items():
     plot.reliability(curve, label=label, ax=ax)
@@ -169,9 +171,9 @@ plt.show()
 # %% [markdown]
 # <details><summary>What happened</summary>
 #
-# Not quite. Where the curve is flatter than the diagonal, the shares claim too much. All trees
+# No. Where the curve is flatter than the diagonal, the shares claim too much. All trees
 # learnt from the same noisy rows, so they agree on some mistakes, and more trees would not change
-# that. Calibration brings the curve nearer to the diagonal, as far as 300 rows can tell.
+# that. Calibration brings the curve nearer to the diagonal, as far as 500 rows can tell.
 #
 # </details>
 #
@@ -283,7 +285,7 @@ plt.show()
 # <details><summary>What happened</summary>
 #
 # The hard problem needs many times the trees, whatever its number of rows. On Breast Cancer the
-# usual 100 are enough. On Sonar the error has nearly levelled off by a few hundred trees, long
+# usual 100 are enough. On Sonar the error has levelled off by 100 trees too, long
 # before the answers stop changing: a coin flip is as often wrong one way as the other. So a size
 # may do for a score, and not for an answer that must be the same tomorrow.
 #

@@ -51,9 +51,9 @@ def claims_of_3(lesson):
     assert 0.35 < many.error_difficult < 0.65
     assert many.share_difficult * many.error_difficult < lesson.forest_error / 2
     plain, calibrated = (np.abs(one.observed - one.predicted) for one in lesson.curves.values())
-    assert calibrated.mean() < plain.mean()
-    shares = lesson.votes.counts.max(axis=1) / 1001
-    assert np.mean((lesson.votes.majority == lesson.y_new)[abs(shares - 0.95) < 0.02]) < 0.94
+    assert calibrated.mean() < plain.mean() / 2
+    surest = lesson.curves["share of the votes"]
+    assert surest.predicted[-1] > 0.94 and surest.high[-1] < 0.92
     assert lesson.needed["Breast Cancer"] <= 101
     forest, boosted = lesson.pairs.values()
     assert np.abs(forest.joint - forest.factorized).max() < 0.05
