@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import sys
+import warnings
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -65,3 +67,11 @@ def sample_size(name: str, value: Any, n: int, replace: bool = False) -> int:
 
 def infinite_value_error() -> ValueError:
     return ValueError("X holds an infinite value: use a finite number, or NaN for a missing one")
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn, and blame the line of the user's code that called the library."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "ensembles":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -16,7 +16,7 @@ from ..base.parameters import unfitted_copy
 from ..base.printing import Printout, Result
 from ..data.targets import Targets, brier_losses
 from ..data.training import Training
-from ..estimators.estimator import recipe_of, training_for
+from ..estimators.estimator import recipe_of, training_for, with_chances
 from ..estimators.folds import folds_of
 from ..estimators.forests import RandomForestClassifier, RandomForestRegressor
 from ..estimators.single_trees import TREES
@@ -26,7 +26,7 @@ from ..exports.inputs import INPUTS, check_can_pass
 from ..forest.forest import Forest
 from ..forest.rotations import Rotations
 from ..model.calibration import Calibration
-from ..model.holder import threads_of, with_model
+from ..model.holder import costs_of, threads_of, with_model
 from ..model.learn import learn
 from ..model.members import TreeMembers
 from ..model.model import COMPRESSED, Model
@@ -179,7 +179,7 @@ def _weighted(estimator: Any, training: Training) -> Training:
     """Fold the estimator's class weights and costs into the rows' weights."""
     tree = getattr(estimator, "estimator", None) or estimator
     by_class = class_factors(getattr(tree, "class_weight", None), training.targets, training.y)
-    costs = estimator._costs(training.targets)
+    costs = costs_of(estimator, training.targets)
     factors = [training.weights, by_class, None if costs is None else costs[training.y[:, 0]]]
     known = [factor for factor in factors if factor is not None]
     return replace(training, weights=np.prod(known, axis=0) if known else None)
@@ -199,7 +199,7 @@ class _Builder:
         return with_model(unfitted_copy(self.grower, n_estimators=model.size), model)
 
     def _grown(self, training: Training, design: Design, n_trees: int) -> Model:
-        training = training.drawn_by(self.grower._chances(training))
+        training = with_chances(self.grower, training)
         recipe = recipe_of(self.grower, training)
         spec = replace(
             recipe.learner, max_leaf_nodes=design.n_leaves, max_features=design.max_features

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -100,7 +99,7 @@ class Job:
             if not Job.numba_failed:
                 Job.numba_failed = True
                 message = f"{failure}. Going on in NumPy, with the same results but more slowly"
-                warnings.warn(message, RuntimeWarning, stacklevel=2)
+                checks.warn(message, RuntimeWarning)
 
     def _is_on_disk(self) -> bool:
         if not all(map(cache.exists, self.kernels)):

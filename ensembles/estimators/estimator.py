@@ -302,6 +302,11 @@ def fit_by(schedule: Schedule, estimator: Ours, training: Training) -> Ours:
     return estimator._fit(training, schedule)
 
 
+def with_chances(estimator: Estimator, training: Training) -> Training:
+    """Give the rows the chances by which this estimator would draw them."""
+    return training.drawn_by(estimator._chances(training))
+
+
 def takes_groups(estimator: Estimator) -> bool:
     return estimator._takes_groups
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -113,10 +112,9 @@ def _sample_size(max_samples: Any, training: Training) -> int:
         checks.choice("max_samples, unless it is a number,", max_samples, ["auto"])
         return min(_AUTO_ROWS, int(n_rows))
     if checks.is_integer(max_samples) and max_samples > n_rows:
-        warnings.warn(
+        checks.warn(
             f"max_samples ({max_samples}) is greater than the number of rows ({n_rows}), so "
-            "max_samples will be set to n_samples for estimation",
-            stacklevel=7,
+            "max_samples will be set to n_samples for estimation"
         )
         return int(n_rows)
     return checks.sample_size("max_samples", max_samples, int(n_rows))

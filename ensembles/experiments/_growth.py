@@ -146,11 +146,10 @@ def grow_until_stable(
             progress.total = size = min(math.ceil(wanted) | 1, max_members)
 
     if needed[-1] > size:
-        warnings.warn(
+        checks.warn(
             f"the ensemble is not stable at max_members={size}, and needs about {needed[-1]}: "
             "raise max_members, or ask for less",
             stats.FewVotesWarning,
-            stacklevel=2,
         )
     stream = Theta(seed)[0].stream("resamples")
     again = [needed_by(stream.integers(n_rows, size=n_rows)) for _ in range(_RESAMPLES)]

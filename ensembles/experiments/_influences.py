@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -312,7 +311,7 @@ def feature_influence(
     else:
         if is_fitted:
             message = "a copy with candidates='keyed' is examined, whose trees are not this model's"
-            warnings.warn(f"{message}: fit with that to examine the model itself", stacklevel=2)
+            checks.warn(f"{message}: fit with that to examine the model itself")
         model = learn(replace(recipe, learner=keyed), training, thetas, n_threads=n_threads)
 
     spec = replace(keyed, max_features=keyed.n_candidates(schema.n_features))

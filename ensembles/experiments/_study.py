@@ -15,6 +15,7 @@ from ..data.given import indexable
 from ..data.training import Task, Training
 from ..estimators.estimator import training_for
 from ..estimators.tasks import Predictor
+from ..model.holder import SUPERVISED, has_task
 from ._metrics import named_metrics
 from ._store import Store, contents, results_in, rule_of, settings_of
 from ._study_results import COLUMNS, Study
@@ -105,9 +106,8 @@ def _task_of(methods: Mapping[str, Any]) -> Task:
     tasks = set()
     for name, one in methods.items():
         require_learner(one, f"the method {name!r}")
-        tasks.add(
-            one._task.value if isinstance(one, Predictor) else scikit_learn.declared_task(one)
-        )
+        ours = [task.value for task in SUPERVISED if has_task(one, task)]
+        tasks.add(ours[0] if ours else scikit_learn.declared_task(one))
     if tasks - {None} not in ({Task.CLASSES.value}, {Task.NUMBERS.value}):
         raise TypeError("the methods must be all classifiers, or all regressors")
     return Task((tasks - {None}).pop())

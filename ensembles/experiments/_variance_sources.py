@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -183,7 +182,7 @@ def _indices(
     variance, n = float(whole.mean()), len(whole)
     if variance == 0:
         message = "the members never differed on X_test, so there is no variance to share out"
-        warnings.warn(message, stacklevel=3)
+        checks.warn(message)
 
     def share(part: Array) -> tuple[float, Interval]:
         if variance == 0:

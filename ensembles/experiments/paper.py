@@ -4,7 +4,6 @@ Ensembles* (Hernández-Lobato, Martínez-Muñoz and Suárez), and the table that
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -129,7 +128,7 @@ def half_splits(
             model.fit(take_rows(table, train), labels[train], **row_options(model, training, train))
             votes = model.votes(take_rows(table, test))
             if len(votes.classes) < len(classes):
-                warnings.warn("some training halves lack a rare class altogether", stacklevel=2)
+                checks.warn("some training halves lack a rare class altogether")
             codes = np.searchsorted(classes, votes.classes)[votes.codes]
             votes = Votes(codes, np.arange(len(classes)))
             reports.append(stats.difficulty_report(votes, truth[test]))

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import warnings
 from datetime import date
 from typing import Any
 
 import numpy as np
 
+from ..base import checks
 from ..base.arrays import Array
 from ..data.schema import Schema
 from ..model.model import Model
@@ -93,10 +93,9 @@ def _check_categories(model: Model, kind: np.dtype) -> None:
 def _warn_of_range(model: Model, kind: np.dtype, is_outside: Array) -> None:
     if is_outside.any():
         names = [model.schema.name(j) for j in np.unique(model.forest.feature[is_outside]).tolist()]
-        warnings.warn(
+        checks.warn(
             f"the model splits the columns {names[:10]} at values that {kind} cannot hold: "
-            "export for a wider input, or fit on the numbers that the device will pass",
-            stacklevel=6,
+            "export for a wider input, or fit on the numbers that the device will pass"
         )
 
 
@@ -104,11 +103,10 @@ def warn_of_coded_numbers(schema: Schema) -> None:
     """Warn that a target which takes only numbers cannot tell the category 2 from the code 2."""
     if (j := schema.column_of_coded_numbers()) is not None:
         code, category = next((k, one) for k, one in enumerate(schema.categories[j]) if one != k)
-        warnings.warn(
+        checks.warn(
             f"the categories of the column {schema.name(j)!r} are numbers, but this export takes "
             f"their codes, such as {code} for {category}: pass each one's place in categories_, or "
-            "fit on the numbers 0, 1, 2 and so on",
-            stacklevel=4,
+            "fit on the numbers 0, 1, 2 and so on"
         )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import Any
@@ -197,7 +196,7 @@ def _weights(
     is_out, own_column, done = left_out(model, training.data), np.argsort(order), 0
     if n_never := np.count_nonzero(~is_out.any(axis=0)):
         message = f"{n_never} of {model.n_rows} rows were never out of bag, and get no answer"
-        warnings.warn(f"{message}; use more members", stacklevel=4)
+        checks.warn(f"{message}; use more members")
     as_new = model.schema.as_new_rows(training.X)
     for some in query_blocks(model, model.n_rows):
         found = (

@@ -95,8 +95,8 @@ def votes_hard(estimator: ModelHolder) -> bool:
     return estimator._votes_hard()
 
 
-def costs_of(estimator: ModelHolder) -> Array | None:
-    return estimator._costs(estimator._model.targets)
+def costs_of(estimator: ModelHolder, targets: Targets | None = None) -> Array | None:
+    return estimator._costs(targets or estimator._model.targets)
 
 
 def threads_of(estimator: ModelHolder) -> int:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ..base import checks
 from ..base.parameters import described
 from ..theta import SOURCES, MemberTheta
 from ..theta.members import MemberThetas
@@ -104,11 +104,10 @@ def _in_a_row(models: Sequence[Model]) -> Model:
     thetas = _member_thetas([theta for model in models for theta in model.thetas])
     keys = np.stack([thetas.keys(source) for source in SOURCES], axis=1)
     if n_repeated := len(thetas) - len(np.unique(keys, axis=0)):
-        warnings.warn(
+        checks.warn(
             f"{n_repeated} of the {len(thetas)} members share a theta with an earlier one, but the "
             "statistics take members to be independent: list each member once, and fit each "
-            "ensemble with its own random_state",
-            stacklevel=4,
+            "ensemble with its own random_state"
         )
     members = join((model.members for model in models), len(thetas))
     return models[0].with_members(thetas, members)

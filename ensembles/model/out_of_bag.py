@@ -7,13 +7,13 @@ Out-of-bag votes and cross-validation are one mechanism here: a series of trials
 from __future__ import annotations
 
 import inspect
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..base import checks
 from ..base.arrays import Array, unit_of
 from ..base.parallel import run_all, slices, thread_count
 from ..data.targets import Targets, default_score
@@ -165,17 +165,16 @@ def with_oob_results(
     means, targets = model.calibrated(sums.means(), hard), model.targets
     has_voters = ~np.isnan(means[:, 0])
     if not has_voters.all():
-        warnings.warn(
+        checks.warn(
             f"{(~has_voters).sum()} of {model.n_rows} rows were never out of bag: they are NaN and "
-            "left out of oob_score_. Some inputs do not have OOB scores until you use more members",
-            stacklevel=5,
+            "left out of oob_score_. Some inputs do not have OOB scores until you use more members"
         )
     weights = training.weights
     counts = has_voters if weights is None else has_voters & (weights > 0)
     truth, predicted = training.y[counts], model.decide(means[counts], costs)
     weights = None if weights is None else weights[counts]
     if not counts.any():
-        warnings.warn("no row with weight was out of bag, so oob_score_ is NaN", stacklevel=5)
+        checks.warn("no row with weight was out of bag, so oob_score_ is NaN")
         score = np.nan
     elif metric is None:
         score = default_score(targets, truth, predicted, weights)

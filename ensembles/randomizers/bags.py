@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -75,10 +74,9 @@ class RowSampling:
         """Take a fraction as one of the weights' total, as if the rows were repeated."""
         n_rows, wanted = len(weights), self.max_samples * float(weights.sum())
         if wanted < min(count, n_rows ** (1 / 3)):
-            warnings.warn(
+            checks.warn(
                 f"max_samples={self.max_samples} is a fraction of the weights' total, and gives "
-                f"only {max(1, int(wanted))} rows: pass a count, or make them sum to {n_rows}",
-                stacklevel=7,
+                f"only {max(1, int(wanted))} rows: pass a count, or make them sum to {n_rows}"
             )
         count = max(1, int(min(wanted, checks.LARGEST)))
         return checks.sample_size(
@@ -114,8 +112,7 @@ def warn_of_weights_on_full_trees(spec: TreeSpec, training: Training) -> None:
         return
     factors = class_factors(spec.class_weight, training.targets, training.y)
     if factors is not None and factors.max() > _UNEVEN * factors[factors > 0].min(initial=np.inf):
-        warnings.warn(
+        checks.warn(
             "class_weight does little on fully grown trees unless it sets the chance of a draw: "
-            "use bootstrap=True with weighted_draws='auto', or limit the trees by min_samples_leaf",
-            stacklevel=6,
+            "use bootstrap=True with weighted_draws='auto', or limit the trees by min_samples_leaf"
         )

@@ -698,10 +698,9 @@ def halves(draft, model, tools):
     train, test = (
         np.concatenate([np.flatnonzero(units == u) for u in half]) for half in np.split(order, 2)
     )
-    again = fitted_on(
-        draft, train, random_state=int(theta.stream("seeds").integers(2**53)), voting="hard"
-    )
-    close(result.reports[0].error_total, error_of(draft, again, test))
+    again = fitted_on(draft, train, random_state=int(theta.stream("seeds").integers(2**53)))
+    majority = again.votes(draft.rows(test)).majority  # which costs and calibration do not touch
+    close(result.reports[0].error_total, np.mean(majority != draft.y[test]))
 
 
 @use(

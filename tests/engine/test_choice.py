@@ -43,7 +43,7 @@ def test_a_small_job_with_no_kernels_on_disk_imports_neither_numba_nor_scipy(ins
 
 
 def test_kernels_on_disk_are_used_at_once():
-    report = "from ensembles.engine.growing import GROWING\nprint(GROWING.is_loaded)"
+    report = "print(ensembles.engine.GROWING_BY_COUNTS.is_loaded)"
     fit = "import ensembles\nensembles.DecisionTreeClassifier().fit([[0], [1]], [0, 1])\n"
     compile_all = "from ensembles.cli import main\nraise SystemExit(main(['compile']))"
     assert "compiled" in finish(start(compile_all, ROOT))
@@ -97,7 +97,7 @@ def test_the_engine_may_change_between_trees(monkeypatch, n_jobs):
     job = engine.Job(["absent"], 3.5, lambda: None)
     grow = ensembles.PlainGrower.grow
     monkeypatch.setenv("ENSEMBLES_ENGINE", "auto")
-    monkeypatch.setattr(growing, "GROWING", job)
+    monkeypatch.setattr(growing, "GROWING_BY_COUNTS", job)
     monkeypatch.setattr(engine.choice, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
     monkeypatch.setattr(engine.Job, "accepted_wait", 0.0)
     monkeypatch.setattr(ensembles.PlainGrower, "grow", lambda *a: trees.append(1) or grow(*a))
@@ -108,7 +108,7 @@ def test_the_engine_may_change_between_trees(monkeypatch, n_jobs):
 def test_a_large_job_is_foreseen(monkeypatch):
     job = engine.Job(["absent"], 0.001, lambda: None)
     monkeypatch.setenv("ENSEMBLES_ENGINE", "auto")
-    monkeypatch.setattr(growing, "GROWING", job)
+    monkeypatch.setattr(growing, "GROWING_BY_COUNTS", job)
     monkeypatch.setattr(engine.Job, "accepted_wait", 0.0)
     monkeypatch.delattr(ensembles.PlainGrower, "grow")
     make("forest", 500).fit(*data())
@@ -135,4 +135,4 @@ raise SystemExit(main(["compile"]))
         assert "compiling" in process.stderr.readline()
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
-    assert not list(install.rglob("grow_block.*.kernel"))
+    assert not list(install.rglob("grow_block*.kernel"))

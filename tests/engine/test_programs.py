@@ -103,13 +103,12 @@ def program(model):
     return Costs.of(model._model.forest).program
 
 
-def test_it_is_made_once_batches_have_paid_for_it(fitted):
+def test_it_is_made_by_the_second_batch_and_not_for_single_rows(fitted):
     model, X = fitted
-    first, stored = model.predict_proba(X), pickle.dumps(model)
-    for row in X:
-        model.predict(row[None])
+    stored = pickle.dumps(model)
+    first = np.vstack([model.predict_proba(row[None]) for row in X])
     assert program(model) is None
-    for _ in range(20):
+    for _ in range(2):
         assert (model.predict_proba(X) == first).all()
     assert program(model).idle_workspaces  # so it has run
     assert pickle.dumps(model) == stored

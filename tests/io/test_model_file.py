@@ -284,7 +284,7 @@ BAD_FILES = {
     "parameter": (lambda good: forged(good, b'"n_jobs"', b'"predict"'), "malformed"),
     "foreign": (lambda good: forged(good, b'"soft"', b'{"foreign": 0}'), "foreign part"),
     "nested": (lambda good: forged(good, b'"soft"', b"[" * 10**5 + b"]" * 10**5), "altered"),
-    "index": (lambda good: forged(good, b'"n_features": 5', b'"n_features": 1'), "split_feature"),
+    "index": (lambda good: forged(good, b'"n_features": 5', b'"n_features": 1'), "wrong shape"),
     "stray": (lambda good: with_entry(good, "run.py", b""), "stray entry"),
     "objects": (lambda good: with_entry(good, STEP, header_of(descr="|O")), "no plain array"),
     "no type": (lambda good: with_entry(good, STEP, header_of(descr="<f3")), "altered"),

@@ -41,7 +41,8 @@ def test_a_pickle_names_no_class_but_the_estimator_and_shares_the_state_of_a_fil
 def test_restored_arrays_suit_the_compiled_kernels():
     members = again(fitted("rotation"))._model.members
     arrays = [getattr(members.forest, name) for name in ("starts", *BY_NODE, *BY_ENTRY)]
-    for array in *arrays, *vars(members.rotations.by_member[3]).values():
+    rotation = members.rotations.by_member[3]
+    for array in *arrays, rotation.sources, rotation.targets, rotation.values:
         assert not array.flags.writeable and array.flags.aligned and array.flags.c_contiguous
 
 
@@ -190,7 +191,7 @@ def _generator_past_its_end(description, arrays):
 
 
 DAMAGE = [
-    ("forest", setting("split_feature", 0, 5), "split_feature has a value"),
+    ("forest", setting("split_feature", 0, 5), "split_feature names"),
     ("forest", setting("split_feature", 0, -1), "split_feature has a value"),
     ("forest", setting("split_feature", 0, 0.5), "wrong type"),
     ("forest", setting("split_threshold", 0, np.nan), "threshold is not a number"),
@@ -217,7 +218,7 @@ DAMAGE = [
     ("forest", lambda _, arrays: arrays.pop("node_count"), "absent"),
     ("forest", lambda _, arrays: arrays.update(extra=np.ones(1)), "unused"),
     ("forest", lambda description, _: description.update(version=99), "newer.*upgrade"),
-    ("forest", declaring(n_features=2), "split_feature has a value"),
+    ("forest", declaring(n_features=2), "split_feature names"),
     ("forest", declaring(n_features=2**32 + 5), "n_features"),
     ("forest", declaring(n_outputs=2), "do not match the outputs"),
     ("forest", declaring(feature_names=["a"]), "names"),

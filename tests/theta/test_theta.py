@@ -187,7 +187,7 @@ def test_slices_and_reprs():
         (lambda t: t.replace(0, rows=[True, False]), ValueError, "rows"),
         (lambda t: t.replace(0, rows=[2**70]), ValueError, "rows"),
         (lambda t: t.replace(0, labels=[np.nan]), ValueError, "labels"),
-        (lambda t: t.replace(0, rotation=np.ones((2, 3))), ValueError, "square"),
+        (lambda t: t.replace(0, rotation=np.ones(3)), ValueError, "matrix"),
         (lambda t: t[0].stream("rows", "LX"), ValueError, "path"),
         (lambda t: t[0].stream("rows").integers(0), ValueError, "high"),
         (lambda t: t[0].stream("rows").integers(2.5), TypeError, "whole"),
