@@ -21,7 +21,7 @@ from sklearn import ensemble
 
 import ensembles
 
-TABLES = "letter", "satellite", "digits", "synthetic", "concrete", "satellite band"
+TABLES = "letter", "satellite", "digits", "ionosphere", "synthetic", "concrete", "satellite band"
 LEAVES = 8, 16, 32, 64, 128, 230, 500, 1100
 
 

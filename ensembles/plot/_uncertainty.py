@@ -60,9 +60,13 @@ def reliability(
     result = result if y is None else stats.reliability(result, y)
     style.require(result, stats.Reliability, "stats.reliability")
     ax = style.axes(ax, (4.8, 4.8))
-    number, top = len(ax.containers), min(1.0, 1.1 * max(result.high.max(), result.predicted.max()))
+    number, shown = len(ax.containers), np.r_[result.low, result.high, result.predicted]
+    room = 0.03 * np.ptp(
+        shown
+    )  # the axes span only what is shown, which for a rare class is little
+    limits = shown.min() - room, shown.max() + room
     if number:
-        top = max(top, ax.get_xlim()[1] / 1.02)
+        limits = min(limits[0], ax.get_xlim()[0]), max(limits[1], ax.get_xlim()[1])
     else:
         ax.axline((0, 0), slope=1, color=style.GREY, lw=1, ls="--")
     reach = result.observed - result.low, result.high - result.observed
@@ -80,7 +84,6 @@ def reliability(
         label=style.literal(label or "the model"),
         **look,
     )
-    limits = -0.02 * top, 1.02 * top
     ax.set(xlim=limits, ylim=limits, xlabel="predicted probability", ylabel="share that came true")
     ax.set_title("Can the probabilities be trusted?")
     if label is not None:

@@ -77,15 +77,19 @@ def _chosen_sheet(file: IO[bytes], name: str | None) -> tuple[Any, list[str]]:
             raise ValueError(f"has no sheet {quoted(name)}, only {listed(book.sheet_names, 20)}")
         usual = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
         shown = [one.name for one in book.sheets_metadata if (one.typ, one.visible) == usual]
-        sheets = map(book.get_sheet_by_name, shown if name is None else [name])
+        names, read = shown if name is None else [name], book.get_sheet_by_name
+        try:
+            sheets = [read(one, load_merged_cells=True) for one in names]
+        except calamine.MergedCellsNotSupported:  # in .ods
+            sheets = [read(one, load_merged_cells=False) for one in names]
         filled = [sheet for sheet in sheets if sheet.height]
     except calamine.CalamineError as error:
         causes = "a zip archive, or a workbook that is damaged, locked or too large"
         raise ValueError(f"is {causes} ({error})") from None
     if len(filled) != 1:
-        names = listed([sheet.name for sheet in filled] or book.sheet_names, 20)
+        choices = listed([sheet.name for sheet in filled] or book.sheet_names, 20)
         problem = "has data in" if filled else "holds no table: it is empty, or hidden, in"
-        raise ValueError(f"{problem} the sheets {names}; choose one with --sheet")
+        raise ValueError(f"{problem} the sheets {choices}; choose one with --sheet")
     others = [other for other in book.sheet_names if other not in shown and name is None]
     return filled[0], [f"passed over the hidden or chart sheets {listed(others)}"] if others else []
 
