@@ -25,12 +25,7 @@ from ._difficulty import (
 from ._distribution import majority_probability, vote_probability
 from ._diversity import Diversity, Strength, diversity, strength
 from ._error_curve import ErrorCurve, error_curve
-from ._factorization import (
-    ErrorFactorization,
-    Factorization,
-    error_factorization,
-    factorization,
-)
+from ._factorization import ErrorFactorization, Factorization, error_factorization, factorization
 from ._independence import IndependenceTest, independence_test
 from ._infinite import EnsembleSize, InfiniteAgreement, ensemble_size, infinite_agreement
 from ._inputs import FewVotesWarning, PredictionsLike, VotesLike

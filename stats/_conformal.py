@@ -23,11 +23,7 @@ class FewRowsWarning(UserWarning):
 
 
 def conformal_size(
-    n_members: int,
-    n_rows: int,
-    sample_size: int | None = None,
-    replace: bool = True,
-    seed: int = 0,
+    n_members: int, n_rows: int, sample_size: int | None = None, replace: bool = True, seed: int = 0
 ) -> int:
     """Draw the number of members B for which the guarantee of `method="jackknife+"` is proved.
 

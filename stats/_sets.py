@@ -84,11 +84,9 @@ class SetRule(Record):
         set, and a `FewRowsWarning` says so.
         """
         confidence = self.confidence if confidence is None else confidence
-        codes, counts, judges = (
-            check.codes_of(votes),
-            check.counts_of(votes),
-            self._judges(confidence),
-        )
+        codes = check.codes_of(votes)
+        counts = check.counts_of(votes)
+        judges = self._judges(confidence)
         n_rows = np.array([len(ranking) for _, ranking in judges])
         ranks = np.array([conformal.rank_for(confidence, n) for n in n_rows.tolist()])
         conformal.check_queries(codes != NO_VOTE, self.n_members, "votes")

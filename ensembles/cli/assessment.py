@@ -23,12 +23,7 @@ from ..inspection.shuffling import error_rises
 from ..model.calibration import Calibration, calibration_rows
 from ..model.draws import counts_in_blocks
 from ..model.holder import model_of, threads_of
-from ..model.out_of_bag import (
-    HeldOutSums,
-    Trial,
-    oob_answers,
-    out_of_bag_trials,
-)
+from ..model.out_of_bag import HeldOutSums, Trial, oob_answers, out_of_bag_trials
 from ..theta import Theta
 from ..votes import Predictions, Votes
 from .scores import class_scores, number_scores, probability_scores
@@ -254,9 +249,8 @@ def on_later_rows(
         some = slice(None, None, 1 + len(rows) * len(thetas) // _HELD_OUT_ANSWERS)
         answers = trial.model.members.answers(np.ascontiguousarray(trial.X[some]), 0)
         if training.targets.has_classes:
-            answers = np.searchsorted(training.targets.classes[0], trial.model.targets.classes[0])[
-                answers
-            ]
+            known_classes = trial.model.targets.classes[0]  # the earlier rows may lack some
+            answers = np.searchsorted(training.targets.classes[0], known_classes)[answers]
         return scores, HeldOut(rows[some], answers, 0.0)
     return None
 

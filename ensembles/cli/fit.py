@@ -46,17 +46,8 @@ _TOP_FEATURES = 10
 _MANY_LEVELS = 10
 _POOR_RECALL = 0.1
 _FEW_ROWS = 10  # of the rarest class, for a balanced sample
-_REMEMBERED: tuple[str, ...] = (
-    "method",
-    "seed",
-    "balance",
-    "costs",
-    "groups",
-    "evaluation",
-    "error",
-    "rmse",
-)
-_REMEMBERED += ("bytes", "input", "missing")  # of a compressed model
+_REMEMBERED = ["method", "seed", "balance", "costs", "groups", "evaluation", "error", "rmse"]
+_REMEMBERED += ["bytes", "input", "missing"]  # of a compressed model
 
 
 def run(args: Namespace) -> None:
@@ -354,10 +345,7 @@ def _about_other_rows(report: dict[str, Any]) -> list[tuple[str, str]]:
     if scores := report["distinct_rows"]:
         lines.append(("Unseen", about_error(scores)[0][1]))
         lines.append(
-            (
-                "",
-                f"only {scores['rows']:,} rows differ: expect this of a row that is none of them",
-            )
+            ("", f"only {scores['rows']:,} rows differ: expect this of a row that is none of them")
         )
     if scores := report["later_rows"]:
         lines.append(("Later", about_error(scores)[0][1]))

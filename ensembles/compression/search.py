@@ -107,10 +107,8 @@ def compress(
     """
     if not isinstance(estimator, Predictor):
         raise TypeError(f"compress needs a classifier or regressor of ours, not {estimator!r:.80}")
-    max_bytes, input = (
-        checks.integer("max_bytes", max_bytes, 1),
-        checks.choice("input", input, INPUTS),
-    )
+    max_bytes = checks.integer("max_bytes", max_bytes, 1)
+    input = checks.choice("input", input, INPUTS)
     own_seed = estimator.theta.seed if isinstance(estimator.theta, Theta) else 0
     seed = own_seed if estimator.random_state is None else seed_of(estimator.random_state) or 0
     training = training_for(estimator, X, y, sample_weight, groups, ids)

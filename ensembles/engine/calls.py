@@ -93,10 +93,8 @@ def add_values(forest: Forest, X: Array, out: Array, skip: Array | None) -> None
 def program_of(forest: Forest, most_cuts: int) -> Program | None:
     """Make the forest's program, unless it has more than so many distinct cuts."""
     first_step = (forest.starts + np.arange(len(forest) + 1)) // 2
-    steps, (leaves, boundaries) = (
-        np.empty(first_step[-1], STEP),
-        np.empty((2, first_step[-1]), np.uint32),
-    )
+    steps = np.empty(first_step[-1], STEP)
+    (leaves, boundaries) = np.empty((2, first_step[-1]), np.uint32)
     notes = np.zeros((np.diff(forest.starts).max() + 1, 6), np.uint32)
     table = np.zeros(2 << (most_cuts + 1).bit_length(), np.uint32)
     cuts, bits = np.empty((most_cuts + 2, 2), np.uint64), forest.nodes.view(np.uint64)

@@ -21,12 +21,7 @@ from ..model.joining import joined
 from ..model.learn import check_warm_start
 from ..model.members import Members
 from ..model.model import FITTED, Model
-from ..model.out_of_bag import (
-    NoRowOut,
-    oob_answers,
-    require_out_of_bag,
-    with_oob_results,
-)
+from ..model.out_of_bag import NoRowOut, oob_answers, require_out_of_bag, with_oob_results
 from ..model.recipe import Recipe
 from ..randomizers.base import Data
 from ..theta import BY_HAND

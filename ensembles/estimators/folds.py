@@ -26,7 +26,7 @@ from ..model.out_of_bag import (
 )
 from ..theta import Theta
 from ..theta.members import MemberThetas
-from .estimator import Estimator, recipe_of
+from .estimator import Estimator, recipe_of, with_chances
 
 _LEAST_OUT = 0.1  # the share of the members that must leave out each class's average row
 
@@ -44,7 +44,7 @@ def fold_trials(
     theta = None if is_made_for_all_rows else thetas.theta
     for fold, rows in enumerate(folds):
         rest, left_out = training.without(rows)
-        rest = rest.drawn_by(estimator._chances(rest))
+        rest = with_chances(estimator, rest)
         own_seed = int(Theta(seed)[fold].stream("seeds").integers(2**53))
         own = MemberThetas.of(theta, own_seed, len(thetas))
         model = learn(recipe_of(estimator, rest), rest, own, n_threads=threads_of(estimator))

@@ -13,14 +13,7 @@ from ..base import checks
 from ..base.arrays import Array
 from ..base.parallel import Progress
 from ..base.printing import Printout, Result
-from ._metrics import (
-    Interval,
-    interval,
-    measure,
-    named_metrics,
-    standard_error,
-    two_sided_pvalue,
-)
+from ._metrics import Interval, interval, measure, named_metrics, standard_error, two_sided_pvalue
 from ._subjects import fit_options, require_learner, seeded, seeds
 
 

@@ -20,11 +20,7 @@ from ..data.training import Training
 from ..estimators.ensemble import SupervisedEnsemble
 from ..estimators.estimator import finished, training_for
 from ..model.holder import model_of
-from ..model.out_of_bag import (
-    HeldOutSums,
-    new_rows_trial,
-    out_of_bag_trials,
-)
+from ..model.out_of_bag import HeldOutSums, new_rows_trial, out_of_bag_trials
 from ..theta import Theta
 from ..votes import Predictions
 from ._subjects import require_ours, seeded

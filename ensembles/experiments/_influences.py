@@ -116,11 +116,9 @@ def row_influence(
     """
     estimator, refit = require_ours(estimator, "row_influence"), checks.flag("refit", refit)
     training, recipe, thetas = _method_of(estimator, X, y, sample_weight, groups, ids, seed)
-    left_out, hard, n_threads = (
-        _left_out(rows, training),
-        votes_hard(estimator),
-        threads_of(estimator),
-    )
+    left_out = _left_out(rows, training)
+    hard = votes_hard(estimator)
+    n_threads = threads_of(estimator)
     test = as_floats(training.schema.read(X_test, type(estimator).__name__))
     _refuse_rotation("rotation" in recipe.sources)
     if estimator.__sklearn_is_fitted__():

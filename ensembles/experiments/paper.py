@@ -106,10 +106,8 @@ def half_splits(
     """
     if not isinstance(estimator, ClassifierEnsemble):
         raise TypeError(f"estimator must be one of our classifier ensembles, not {estimator!r}")
-    n_splits, theta = (
-        checks.integer("n_splits", n_splits, 1),
-        Theta(checks.integer("seed", seed, 0)),
-    )
+    n_splits = checks.integer("n_splits", n_splits, 1)
+    theta = Theta(checks.integer("seed", seed, 0))
     training, table = training_for(estimator, X, y, sample_weight, groups, ids), indexable(X)
     targets, labels = training.targets, training.targets.decode(training.y)
     units = np.arange(len(labels)) if training.groups is None else training.groups

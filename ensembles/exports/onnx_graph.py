@@ -264,10 +264,8 @@ def _step_down(graph: _Graph, tables: FlatForest, features: str, node: str) -> s
     # Set s holds the code c if the key (s + 1) * stride + c is listed. Other splits have no keys.
     feature = arrays["feature"].astype(np.int64)
     is_set = feature >= tables.first_set
-    sets, stride = (
-        np.where(is_set, feature - tables.first_set, -1),
-        int(arrays["set_code"].max()) + 2,
-    )
+    sets = np.where(is_set, feature - tables.first_set, -1)
+    stride = int(arrays["set_code"].max()) + 2
     feature[is_set] = arrays["set_feature"][sets[is_set]]
     owner = np.repeat(np.arange(tables.n_sets), np.diff(arrays["set_start"]).astype(np.int64))
     keys = (owner + 1) * stride + arrays["set_code"]

@@ -17,13 +17,7 @@ from ..data.schema import Schema
 from ..data.training import Task
 from ..forest import shapley
 from ..forest.forest import Forest
-from ..model.holder import (
-    SUPERVISED,
-    refuse_rotations,
-    threads_of,
-    trees_of,
-    votes_hard,
-)
+from ..model.holder import SUPERVISED, refuse_rotations, threads_of, trees_of, votes_hard
 from ..model.model import Model
 from .nodes import NodeArrays
 
@@ -90,10 +84,8 @@ class Contributions(Result):
                 answer = f"{self.classes[at]} {answer}"
             reasons = ", ".join(f"{name} {value:+.3g}" for name, value in self.largest(row))
             rows.append([str(row), answer, f"{np.asarray(self.base)[at]:.4g}", reasons])
-        header, n_more = (
-            ["row", "prediction", "base", "largest contributions"],
-            len(self.X) - len(rows),
-        )
+        header = ["row", "prediction", "base", "largest contributions"]
+        n_more = len(self.X) - len(rows)
         notes = [f"and {n_more} more"] if n_more else []
         return Printout("Contributions", header, rows, notes, alignments=">>><")
 
@@ -120,11 +112,7 @@ def contributions(model: Any, X: Any, *, output: int | None = None) -> Contribut
     values, base = mean_contributions(forest, table, threads_of(model)), expected_values(forest)
     means = fitted.by_rows(lambda block: fitted.means(block, votes_hard(model)), table, None)
     prediction = means[:, fitted.targets.out_columns[output]]
-    columns = (
-        read_only(table),
-        schema.all_names,
-        {**schema.categories},
-    )
+    columns = (read_only(table), schema.all_names, {**schema.categories})
     if not forest.has_classes:
         values, prediction = read_only(values[..., 0]), read_only(prediction[:, 0])
         return Contributions(values, float(base[0]), prediction, *columns, None)

@@ -28,14 +28,7 @@ from ..data.training import Task
 from ..forest.forest import Forest
 from ..model.draws import known_data, weights_of_fit
 from ..model.foreign import Constant, ForeignMembers
-from ..model.holder import (
-    SUPERVISED,
-    has_task,
-    model_of,
-    on_numbers,
-    refuse_rotations,
-    trees_of,
-)
+from ..model.holder import SUPERVISED, has_task, model_of, on_numbers, refuse_rotations, trees_of
 from ..model.model import Model
 from ..model.out_of_bag import out_of_bag_trials
 from ..theta import Theta

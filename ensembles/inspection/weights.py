@@ -12,12 +12,7 @@ from ..base import checks
 from ..base.arrays import Array
 from ..data.training import Task, Training
 from ..model.draws import bags_needing_data, draws_of, known_training
-from ..model.holder import (
-    SUPERVISED,
-    threads_of,
-    trees_of,
-    votes_hard,
-)
+from ..model.holder import SUPERVISED, threads_of, trees_of, votes_hard
 from ..model.model import Model
 from ..model.tree_learner import TreeLearner
 from ..randomizers.drawing import BlockDraws, as_block
@@ -89,10 +84,8 @@ def predict_quantiles(
     They have no guarantee of coverage, and tend to be too narrow with leaves of one row: use
     `min_samples_leaf=5`, or `stats.interval_rule`.
     """
-    model, levels = (
-        trees_of(forest, "predict_quantiles", [Task.NUMBERS]),
-        _checked_levels(quantiles),
-    )
+    model = trees_of(forest, "predict_quantiles", [Task.NUMBERS])
+    levels = _checked_levels(quantiles)
     training = known_training(model, X, y, sample_weight, groups)
     queries = None if X_new is None else model.schema.read(X_new, type(forest).__name__)
     n_queries = model.n_rows if queries is None else len(queries)

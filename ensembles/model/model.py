@@ -210,10 +210,8 @@ def checked_rule(rule: Any, model: Model) -> Rule:
     ):
         raise TypeError(f"rule must come from stats.stopping_rule, not be a {type(rule).__name__}")
     size, n_classes = model.size, model.targets.class_counts[0]
-    needed, risk = (
-        np.ascontiguousarray(rule.needed, np.int64),
-        np.ascontiguousarray(rule.risk, float),
-    )
+    needed = np.ascontiguousarray(rule.needed, np.int64)
+    risk = np.ascontiguousarray(rule.risk, float)
     tables_fit = needed.shape == (size + 1,) and risk.shape in ((0, 0), (size + 1, size // 2 + 1))
     if (rule.n_members, rule.n_classes) != (size, n_classes) or not tables_fit:
         raise ValueError(

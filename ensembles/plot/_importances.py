@@ -68,12 +68,7 @@ def importances(
 
 
 def contributions(
-    result: Contributions,
-    row: int = 0,
-    *,
-    label: Any = None,
-    top: int = 10,
-    ax: Axes | None = None,
+    result: Contributions, row: int = 0, *, label: Any = None, top: int = 10, ax: Axes | None = None
 ) -> Axes:
     """Draw the way from the base to one row's prediction, a bar for each of the `top` features.
 

@@ -6,7 +6,8 @@ that draw as an array. With a source of its own it returns `Draws`, to say what 
 sources of the trees themselves ("features", "thresholds", "ties" and "learner") are taken.
 
 To use one of your own, change nothing here: pass it as `EnsembleClassifier(randomizers=[...])`.
-To add one to the library, write it beside `Rows` in `samples.py` and list it below.
+To add one to the library, write it in `samples.py`, `labels.py` or `rotation.py`, and list it
+below. As a frozen dataclass with `source` as a class attribute, it is then saved with a model too.
 """
 
 from .base import Data, Draws, Randomizer

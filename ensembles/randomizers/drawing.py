@@ -15,14 +15,7 @@ from ..theta import BY_HAND, SOURCES, MemberTheta, Stream
 from ..theta.members import MemberThetas
 from .base import Data, Draws, Randomizer
 from .labels import SwitchLabels
-from .samples import (
-    AllColumnsBut,
-    Columns,
-    GroupRows,
-    KeyedRows,
-    Rows,
-    WeightedRows,
-)
+from .samples import AllColumnsBut, Columns, GroupRows, KeyedRows, Rows, WeightedRows
 
 PARTS = (*BY_HAND, "weights")  # the fields of Draws
 

@@ -18,13 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..base import checks, printing
-from .streams import (
-    _MASK,
-    GOLDEN,
-    Stream,
-    _integer,
-    mix,
-)
+from .streams import _MASK, GOLDEN, Stream, _integer, mix
 
 SOURCES = ("rows", "columns", "labels", "rotation", "features", "thresholds", "ties", "learner")
 BY_HAND = SOURCES[:4]

@@ -33,7 +33,9 @@ def test_help_imports_nothing_heavy():
 def test_the_manual_names_every_flag(run, command):
     outcome = run(f"{command} --help")
     flags = {word.rstrip(",") for word in outcome.out.split() if word.startswith("--")} - {"--help"}
-    pages = [Path(ROOT, "docs", f"{name}.md") for name in ("command-line", "tables", "paper")]
+    pages = [
+        Path(ROOT, "docs", f"{name}.md") for name in ("command-line", "tables", "paper", "explore")
+    ]
     manual = "".join(page.read_text(encoding="utf-8") for page in pages)
     assert outcome.status == 0 and outcome.out.isascii()
     assert [flag for flag in flags if flag.rstrip("]") not in manual] == []

@@ -30,7 +30,8 @@ def claims_of_2(lesson):
     training, out_of_bag, new = np.mean(lesson.three_errors, axis=0)
     assert training < 1 and out_of_bag == approx(new, abs=2.5)
 
-    # (error, bias², variance), published from one seed. Between seeds they have standard deviations
+    # (error, bias², variance), as published from one seed with scikit-learn's example "Single
+    # estimator versus bagging". Between seeds they have standard deviations
     # of up to 0.0006, 0.00014 and 0.0006. Each bound is three of those: a false-alarm rate of 0.4%.
     published, variances = [(0.0255, 0.0003, 0.0152), (0.0196, 0.0004, 0.0092)], []
     for model, (error, bias2, variance) in zip(lesson.models.values(), published, strict=True):

@@ -195,9 +195,7 @@ def read_rotations(
     rows, columns = rows.astype(np.uint32), columns.astype(np.uint32)
     by_member: list[Rotation | None] = [None] * n_members
     for k, member in enumerate(rotated.tolist()):
-        own, width = (
-            slice(ends[k], ends[k + 1]),
-            None if widths[k] == n_features else int(widths[k]),
-        )
+        own = slice(ends[k], ends[k + 1])
+        width = None if widths[k] == n_features else int(widths[k])
         by_member[member] = Rotation(rows[own], columns[own], values[own], width)
     return Rotations(tuple(by_member), scaling)

@@ -3,6 +3,7 @@
 import datetime
 import io
 import sys
+import zipfile
 
 import pytest
 
@@ -167,3 +168,19 @@ def test_a_folder_of_parts(tmp_path):
     frame[["x"]].to_parquet(tmp_path / "t/year=2021/other.parquet")
     with pytest.raises(ValueError, match="different columns"):
         read_table(tmp_path / "t")
+
+
+def test_an_open_document_sheet_gives_what_a_workbook_gives():
+    def cell(value):
+        kind = "string" if isinstance(value, str) else f'float" office:value="{value}'
+        text = f"<text:p>{value}</text:p>"
+        return f'<table:table-cell office:value-type="{kind}">{text}</table:table-cell>'
+
+    rows = [["x", "shop", "y"], *([i / 2, f"s{i % 3}", i % 2] for i in range(9))]
+    lines = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="data">{lines}</table:table>')
+    assert lists(read(file.getvalue())) == lists(read(workbook(data=rows)))

@@ -34,7 +34,7 @@ from ..lanes import (
     word_of,
 )
 from .binning import assign_bins, order_by_group
-from .criteria import squares_score
+from .criteria import halfway, squares_score
 from .narrowing import higher
 from .records import CUT, MAX_BUCKET, SCORE, Counting, Growth, Member, NodeSums, Summary
 
@@ -231,10 +231,8 @@ def bound_gains(n_buckets: int, node: Summary, counting: Counting) -> None:
             at = b * WIDTH
             weight, left = load(by_bucket, WEIGHT, at), load(sums, k, at + WIDTH)
             class_first, class_last = before + (left - left_before), weight - (left - left_before)
-            gap, gap_a = (
-                imbalance(weight, left, total, node),
-                imbalance(class_first, left, total, node),
-            )
+            gap = imbalance(weight, left, total, node)
+            gap_a = imbalance(class_first, left, total, node)
             gap_b = imbalance(class_last, left_before, total, node)
             edge = gap * gap / sides(weight, node)
             corner = higher(
@@ -317,13 +315,11 @@ def search_large(
     items: Array, n_lanes: int, to_beat: float, node: Summary, growth: Growth, counting: Counting
 ) -> None:
     """Find the best cut of each lane that can have the best of all, and beat the gain `to_beat`."""
-    n_rows, lanes, by_bucket, n_buckets, wide = (
-        len(items),
-        growth.search.lanes,
-        counting.by_bucket,
-        0,
-        U(0),
-    )
+    n_rows = len(items)
+    lanes = growth.search.lanes
+    by_bucket = counting.by_bucket
+    n_buckets = 0
+    wide = U(0)
     most = 32 if n_rows < 160 else 64 if n_rows < 640 else 128 if n_rows < 2560 else 256
     for lane in range(n_lanes):
         feature, buckets = counting.features[lane], counting.fetched[lane, :n_rows]
@@ -439,5 +435,4 @@ def place_thresholds(nodes: Array, X: Array) -> None:
         is_split = U(node["step"] > 0)  # a leaf reads row 0, which spares a branch
         feature = node["feature"] * is_split
         low, high = X[node["below"] * is_split, feature], X[node["above"] * is_split, feature]
-        middle = low / 2 + high / 2  # their sum could overflow
-        node["threshold"] = middle if (low <= middle) & (middle < high) else low
+        node["threshold"] = halfway(low, high)

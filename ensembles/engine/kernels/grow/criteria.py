@@ -26,6 +26,13 @@ in_target_units = inner(criteria.in_target_units)
 
 
 @inner
+def halfway(low: float, high: float) -> float:
+    """Return the threshold between two neighbouring values, as `trees/search.py` does."""
+    middle = low / 2 + high / 2  # their sum could overflow
+    return middle if (low <= middle) & (middle < high) else low
+
+
+@inner
 def summarize(
     member: Member, rows: Array, rules: Rules, min_weight: float, sums: NodeSums
 ) -> Summary:

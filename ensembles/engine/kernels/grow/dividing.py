@@ -11,6 +11,7 @@ import numpy as np
 
 from ....base.arrays import Array
 from ..compiling import Int, U, inner
+from .criteria import halfway
 from .records import MAX_BUCKET, RIGHT, Ranked
 
 
@@ -49,9 +50,7 @@ def threshold_after(cut: int, column: Array, rows: Array, keys: Array) -> float:
         nearest = min(nearest, (U(keys[j]) - U(cut + 1)) << U(32) | U(j))
         if nearest < U(2**32):
             break
-    low, high = column[rows[i]], column[rows[nearest & U(2**32 - 1)]]
-    middle = low / 2 + high / 2  # their sum could overflow
-    return middle if low <= middle < high else low
+    return halfway(column[rows[i]], column[rows[nearest & U(2**32 - 1)]])
 
 
 @inner

@@ -34,11 +34,9 @@ def node_medians(
             medians.place[output, i] = place
             weight, total = sums.amount[0, i], sums.amount[1 + output, i]
             target = (y[output, rows[i]] - sums.centre[output]) * node.target_scale
-            amounts[place, WEIGHT], amounts[place, TOTAL], amounts[place, TARGET] = (
-                weight,
-                total,
-                target,
-            )
+            amounts[place, WEIGHT] = weight
+            amounts[place, TOTAL] = total
+            amounts[place, TARGET] = target
             if low < 0 and 2.0 * (weight_below + weight) >= node.weight:
                 low, whole = Int(i), sums.total[1 + output]
                 loss += absolute_loss(node.weight, whole, weight_below, total_below, target)

@@ -14,7 +14,7 @@ from ....trees.criteria import ABSOLUTE_ERROR
 from ..compiling import U, inner
 from ..lanes import full, largest
 from .binning import order_by_group, order_by_rank
-from .criteria import channel_score, split_score
+from .criteria import channel_score, halfway, split_score
 from .levels import (
     COUNT,
     TOTAL,
@@ -30,17 +30,7 @@ from .levels import (
     sort_levels,
 )
 from .medians import find_losses
-from .records import (
-    LEFT,
-    MAX_BUCKET,
-    RIGHT,
-    UNSEEN,
-    Extras,
-    Growth,
-    NodeSums,
-    Rules,
-    Summary,
-)
+from .records import LEFT, MAX_BUCKET, RIGHT, UNSEEN, Extras, Growth, NodeSums, Rules, Summary
 
 rise = inner(criteria.rise)
 balance_score = inner(criteria.balance_score)
@@ -71,12 +61,6 @@ def are_large_enough(count: float, weight: float, node: Summary) -> bool:
     """Tell whether both sides are large enough, given the left one."""
     has_rows = min(count, node.n_drawn - count) >= node.min_count
     return has_rows and min(weight, node.weight - weight) >= node.min_weight
-
-
-@inner
-def halfway(low: float, high: float) -> float:
-    middle = low / 2 + high / 2
-    return middle if low <= middle < high else low
 
 
 @inner

@@ -1,4 +1,7 @@
-"""Choose a node's split among its candidate features."""
+"""Choose a node's split among its candidate features, as `trees/plain.py` does more plainly.
+
+Candidates go eight at a time, each in a *lane* of a vector. `records.py` explains the other words.
+"""
 
 from __future__ import annotations
 
@@ -168,7 +171,7 @@ def choose_split(
 def choose_by_counts(
     items: Array, node: Any, summary: Summary, unsplit: float, growth: Growth, counting: Counting
 ) -> tuple[float, float]:
-    """Do the same with the search of `counting.py`."""
+    """Do the same with the search of `counting.py`, for the fits that it serves."""
     _, member, rules, _, search, _ = growth
     lanes, n_columns = search.lanes, len(member.columns)
     features_key, ties_key = mix(member.keys[0] ^ node["path"]), mix(member.keys[2] ^ node["path"])

@@ -61,17 +61,13 @@ def sum_classes(member: Member, rows: Array, rules: Rules, sums: NodeSums) -> tu
             parts[U(i & last_part), channel] += amount
     for part in range(1, last_part + 1):
         for out_column in range(rules.n_out_columns):
-            parts[0, out_column], parts[part, out_column] = (
-                parts[0, out_column] + parts[part, out_column],
-                0.0,
-            )
+            parts[0, out_column] = parts[0, out_column] + parts[part, out_column]
+            parts[part, out_column] = 0.0
     n_present, weight = U(0), 0.0
     for out_column in range(rules.n_out_columns):
-        present[n_present], total[out_column], parts[0, out_column] = (
-            out_column,
-            parts[0, out_column],
-            0.0,
-        )
+        present[n_present] = out_column
+        total[out_column] = parts[0, out_column]
+        parts[0, out_column] = 0.0
         n_present += U(total[out_column] > 0.0)
     present[n_present] = rules.n_out_columns  # the channel of the counts
     for k in range(n_present):

@@ -47,10 +47,8 @@ class Path(NamedTuple):
 
 @inner
 def route(trees: Trees, node: int, columns: Array, goes_right: Array) -> None:
-    values, threshold = (
-        columns[trees.links.nodes[node]["feature"]],
-        trees.links.nodes[node]["threshold"],
-    )
+    values = columns[trees.links.nodes[node]["feature"]]
+    threshold = trees.links.nodes[node]["threshold"]
     missing_right = trees.links.missing_right[node]
     for r in range(len(values)):
         goes_right[r] = (values[r] > threshold) | ((values[r] != values[r]) & missing_right)
@@ -65,10 +63,8 @@ def route(trees: Trees, node: int, columns: Array, goes_right: Array) -> None:
 def descend(trees: Trees, path: Path, depth: int, side: int, points: Array, weights: Array) -> None:
     """Put the left (0) or the right (1) edge of the node above at this depth of the path."""
     parent = path.node[depth - 1]
-    left, feature = (
-        parent + Int(trees.links.nodes[parent]["step"]),
-        trees.links.nodes[parent]["feature"],
-    )
+    left = parent + Int(trees.links.nodes[parent]["step"])
+    feature = trees.links.nodes[parent]["feature"]
     earlier = path.latest[feature]
     share = trees.weight[left + side] / (trees.weight[left] + trees.weight[left + 1])
     before = path.cover[earlier]
@@ -124,10 +120,8 @@ def ascend(trees: Trees, path: Path, depth: int, sums: Array) -> None:
         for r in range(len(credit)):
             credit[r] = 0.0
         for point in range(path.mass.shape[1]):
-            below, above = (
-                path.below[depth, out_column, point],
-                path.below[depth - 1, out_column, point],
-            )
+            below = path.below[depth, out_column, point]
+            above = path.below[depth - 1, out_column, point]
             gain = path.gain[depth, point]
             leaving, obeying = gain[Int(LEAVES_HERE)], gain[Int(OBEYS)]
             for r in range(len(credit)):
