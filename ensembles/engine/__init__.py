@@ -67,7 +67,7 @@ def _run_a_program() -> None:
 
 
 _BY_SETS = [f"{job.kernels[0]}_by_sets" for job in _WALKING[:3]]
-PROGRAMS = _Programs(["lay_out", "find_flips", *_BY_SETS], 6.0, _run_a_program)
+PROGRAMS = _Programs(["lay_out", "renumber", "find_flips", *_BY_SETS], 6.0, _run_a_program)
 
 
 def expect_walks(forest: Forest, n_rows: int, may_use_program: bool) -> None:

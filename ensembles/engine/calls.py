@@ -23,7 +23,7 @@ from ..forest.program import (
     Codes,
     Program,
     quicker_program,
-    with_tests,
+    tests_of,
 )
 from ..forest.rotations import Rotation
 from ..forest.walker import Rule
@@ -95,14 +95,15 @@ def program_of(forest: Forest, most_cuts: int) -> Program | None:
     first_step = (forest.starts + np.arange(len(forest) + 1)) // 2
     steps = np.empty(first_step[-1], STEP)
     (leaves, boundaries) = np.empty((2, first_step[-1]), np.uint32)
-    notes = np.zeros((np.diff(forest.starts).max() + 1, 6), np.uint32)
+    notes = np.zeros((np.diff(forest.starts).max(), 7), np.uint32)
     table = np.zeros(2 << (most_cuts + 1).bit_length(), np.uint32)
     cuts, bits = np.empty((most_cuts + 2, 2), np.uint64), forest.nodes.view(np.uint64)
     arrays = forest.links, bits, forest.starts, notes, table, cuts
     n_cuts, n_places = programs.lay_out(*arrays, (steps, leaves, boundaries))
     if not n_places:
         return None
-    tests = with_tests(forest, steps, cuts, n_cuts)
+    tests, *numbers = tests_of(forest, cuts, n_cuts)
+    programs.renumber(steps, *numbers)
     n_tests = 1 + len(tests.cuts) + int(np.diff(tests.first_set).max())
     return Program(tests, steps, first_step, leaves, boundaries, n_places, n_tests)
 

@@ -129,8 +129,8 @@ def line_width(forest: Forest) -> int:
     return 1 if forest.n_out_columns == 1 else 8 * math.ceil(forest.n_out_columns / 8)
 
 
-def with_tests(forest: Forest, steps: Array, cuts: Array, n_cuts: int) -> Tests:
-    """List the tests, and number them in the `steps` as `programs.lay_out` has left them."""
+def tests_of(forest: Forest, cuts: Array, n_cuts: int) -> tuple[Tests, Array, Array]:
+    """List the tests. Also give the test for each number of a cut or set, and of a feature."""
     cut_features, thresholds = cuts[1 : n_cuts + 1, 1].astype(np.int64), cuts[1 : n_cuts + 1, 0]
     sets = np.flatnonzero(forest.is_set) if forest.has_sets else np.empty(0, np.int64)
     set_features, sizes = forest.feature[sets].astype(np.int64), np.diff(forest.set_start)[sets]
@@ -157,10 +157,9 @@ def with_tests(forest: Forest, steps: Array, cuts: Array, n_cuts: int) -> Tests:
     renumbered[len(cuts) :] = 1 + len(test) + np.arange(len(renumbered) - len(cuts))
     missing = np.zeros(n_features + 1, np.uint32)
     missing[features + 1] = last = test[2 * len(codes) :][: len(features)]
-    steps["test"], steps["missing"] = renumbered.take(steps["test"]), missing.take(steps["missing"])
     levels = test[np.repeat(first_level[set_features], sizes) + forest.set_levels]
     of_sets = first_set, offsets(sizes), levels, missing[set_features + 1].astype(np.int64)
-    return Tests(values[order], features, np.append(0, last), *of_sets)
+    return Tests(values[order], features, np.append(0, last), *of_sets), renumbered, missing
 
 
 class Costs:

@@ -10,7 +10,8 @@ from ....forest.program import ALL, NONE
 from ..compiling import Int, U, entry, inner
 from ..random import GOLDEN
 
-N_LEAVES, FIRST_LEAF, STEP, LOW, HIGH, OWN = range(6)  # what is noted of each node of a tree
+# What is noted of each node of a tree. The column SPLITS is instead a list of the tree's splits.
+N_LEAVES, FIRST_LEAF, STEP, LOW, HIGH, OWN, SPLITS = range(7)
 
 
 @inner
@@ -25,6 +26,20 @@ def number_of_cut(feature: int, bits: np.uint64, table: Array, cuts: Array, n_cu
     return Int(table[at])
 
 
+@inner
+def count_leaves(nodes: Array, notes: Array) -> int:
+    """List a tree's splits, note the leaves below each node, and return the number of splits."""
+    n_splits = U(0)
+    for i in range(len(nodes)):
+        notes[n_splits, SPLITS], notes[i, N_LEAVES] = i, 1
+        n_splits += U(nodes[i]["step"] > 0)
+    for back in range(n_splits):
+        i = notes[n_splits - U(1 + back), SPLITS]
+        left = U(i) + U(nodes[i]["step"])
+        notes[i, N_LEAVES] = notes[left, N_LEAVES] + notes[left + U(1), N_LEAVES]
+    return Int(n_splits)
+
+
 @entry
 def lay_out(
     links: Links, bits: Array, starts: Array, notes: Array, table: Array, cuts: Array, out: tuple
@@ -37,25 +52,22 @@ def lay_out(
     """
     (steps, leaves, boundaries), n_cuts, n_places, first = out, 0, ALL + 1, 0
     for tree in range(len(starts) - 1):
-        root, size, n_sets = starts[tree], starts[tree + 1] - starts[tree], 0
-        nodes = links.nodes[root : root + size]
-        for back in range(size):
-            i = U(size - 1 - back)
-            left = i + U(nodes[i]["step"])
-            below = notes[left, N_LEAVES] + notes[left + U(1), N_LEAVES]
-            notes[i, N_LEAVES] = below if nodes[i]["step"] else 1
+        root, n_sets = starts[tree], 0
+        nodes = links.nodes[root : starts[tree + 1]]
+        n_splits = count_leaves(nodes, notes)
+        leaves[first] = root
         notes[0, FIRST_LEAF], notes[0, STEP] = first, first + 1
         notes[0, LOW], notes[0, HIGH], notes[0, OWN] = ALL, NONE, ALL + 1
         opening = steps[first]  # every row lies beyond the lowest boundary
         opening["test"], opening["missing"], opening["low"] = NONE, NONE, NONE
         opening["high"], opening["own"], boundaries[first] = ALL, ALL, first
-        for i in range(size):
-            node, own = nodes[i], notes[i]
-            if not node["step"]:
-                leaves[own[FIRST_LEAF]] = root + i
-                continue
-            left, right = notes[U(i) + U(node["step"])], notes[U(i + 1) + U(node["step"])]
+        for split in range(n_splits):
+            i = Int(notes[split, SPLITS])
+            node, own, child = nodes[U(i)], notes[U(i)], i + Int(nodes[U(i)]["step"])
+            left, right = notes[U(child)], notes[U(child + 1)]
             left[FIRST_LEAF], right[FIRST_LEAF] = own[FIRST_LEAF], own[FIRST_LEAF] + left[N_LEAVES]
+            # A child that is no leaf is written over when its own turn comes.
+            leaves[left[FIRST_LEAF]], leaves[right[FIRST_LEAF]] = root + child, root + child + 1
             left[STEP], right[STEP] = own[STEP] + 1, own[STEP] + left[N_LEAVES]
             left[LOW], left[HIGH], right[LOW], right[HIGH] = own[LOW], own[OWN], own[OWN], own[HIGH]
             left[OWN] = right[OWN] = own[OWN] + 1
@@ -74,6 +86,14 @@ def lay_out(
         if n_cuts > max(2**13, 0.9 * first) and len(steps) > 2 * len(cuts):
             return n_cuts, 0  # hardly any cut comes twice, so the rest would not fit
     return n_cuts, n_places
+
+
+@entry
+def renumber(steps: Array, tests: Array, missing: Array) -> None:
+    """Replace the numbers that `lay_out` gave by those of the tests."""
+    for i in range(len(steps)):
+        step = steps[i]
+        step["test"], step["missing"] = tests[step["test"]], missing[step["missing"]]
 
 
 @entry

@@ -21,7 +21,7 @@ from ..compiling import U, entry, inner
 
 AT, OFFSET, WALKER, LEAF = range(4)  # a walker's node, its row's place in X, its number, its end
 STEPS = 4  # between two clear-outs of the list
-BATCH_CELLS, GROUP_NODES = 2**14, 2**14  # 128 and 256 KB, which share the second cache
+BATCH_CELLS, GROUP_NODES = 2**12, 2**14  # 32 KB for the first cache, and 256 KB for the second
 
 
 @inner
