@@ -1,10 +1,12 @@
 """Workbooks and Parquet files, whose cells have types, and keep them."""
 
 import datetime
+import zipfile
 from collections.abc import Iterator
 from importlib import import_module
 from itertools import product
 from typing import IO, Any
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -15,6 +17,9 @@ from .options import check_shape
 from .rows import Row
 
 WORKBOOK, PARQUET = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1\x15"
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+Span = tuple[tuple[int, int], tuple[int, int]]  # the first and last cell, as (row, column)
 
 
 def as_text(cell: Any) -> str:
@@ -40,12 +45,12 @@ class Sheet:
     origin = "workbook"
 
     def __init__(self, file: IO[bytes], name: str | None) -> None:
-        sheet, self.notes = _chosen_sheet(file, name)
+        sheet, merged, self.notes = _chosen_sheet(file, name)
         check_shape(sheet.total_height, sheet.total_width)
         self._cells = cells = sheet.to_python(skip_empty_area=False)
         self._rows = [list(map(as_text, row)) for row in cells]
         self.n_lines, width = len(cells), len(cells[0])
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for (top, left), (bottom, right) in merged:
             rows = range(top, min(bottom + 1, self.n_lines))
             for row, j in product(rows, range(left, min(right + 1, width))):
                 cells[row][j] = cells[top][left]
@@ -68,8 +73,8 @@ class Sheet:
         return np.array(cells, "datetime64[us]" if is_dates else object)
 
 
-def _chosen_sheet(file: IO[bytes], name: str | None) -> tuple[Any, list[str]]:
-    """Return the named sheet, or else the only visible one with data, and a note on the others."""
+def _chosen_sheet(file: IO[bytes], name: str | None) -> tuple[Any, list[Span], list[str]]:
+    """Return the named sheet or the only visible one with data, its merged cells, and notes."""
     calamine = _library("python_calamine", "excel")
     try:
         book = calamine.CalamineWorkbook.from_filelike(file)
@@ -78,10 +83,8 @@ def _chosen_sheet(file: IO[bytes], name: str | None) -> tuple[Any, list[str]]:
         usual = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
         shown = [one.name for one in book.sheets_metadata if (one.typ, one.visible) == usual]
         names, read = shown if name is None else [name], book.get_sheet_by_name
-        try:
-            sheets = [read(one, load_merged_cells=True) for one in names]
-        except calamine.MergedCellsNotSupported:  # in .ods
-            sheets = [read(one, load_merged_cells=False) for one in names]
+        is_ods = _is_ods(file)
+        sheets = [read(one, load_merged_cells=not is_ods) for one in names]
         filled = [sheet for sheet in sheets if sheet.height]
     except calamine.CalamineError as error:
         causes = "a zip archive, or a workbook that is damaged, locked or too large"
@@ -91,7 +94,41 @@ def _chosen_sheet(file: IO[bytes], name: str | None) -> tuple[Any, list[str]]:
         problem = "has data in" if filled else "holds no table: it is empty, or hidden, in"
         raise ValueError(f"{problem} the sheets {choices}; choose one with --sheet")
     others = [other for other in book.sheet_names if other not in shown and name is None]
-    return filled[0], [f"passed over the hidden or chart sheets {listed(others)}"] if others else []
+    notes = [f"passed over the hidden or chart sheets {listed(others)}"] if others else []
+    (sheet,) = filled
+    if not is_ods:
+        return sheet, sheet.merged_cell_ranges, notes
+    try:
+        return sheet, list(_merged_in_ods(file, sheet.name)), notes
+    except (ElementTree.ParseError, ValueError) as error:
+        raise ValueError(f"is a damaged workbook ({error})") from None
+
+
+def _is_ods(file: IO[bytes]) -> bool:
+    return zipfile.is_zipfile(file) and "content.xml" in zipfile.ZipFile(file).namelist()
+
+
+def _merged_in_ods(file: IO[bytes], name: str) -> Iterator[Span]:
+    """Find the merged cells of an OpenDocument sheet, which calamine does not report."""
+
+    def count(element: ElementTree.Element, what: str) -> int:
+        return int(element.get(f"{_ODS}number-{what}", 1))
+
+    top, is_ours = 0, False
+    with zipfile.ZipFile(file).open("content.xml") as content:
+        for event, element in ElementTree.iterparse(content, ("start", "end")):
+            if event == "start" and element.tag == f"{_ODS}table":
+                is_ours = element.get(f"{_ODS}name") == name
+            if event == "end" and element.tag == f"{_ODS}table-row":
+                if is_ours:
+                    left = 0
+                    for cell in element:
+                        height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
+                        if height * width > 1:
+                            yield (top, left), (top + height - 1, left + width - 1)
+                        left += count(cell, "columns-repeated")
+                    top += count(element, "rows-repeated")
+                element.clear()
 
 
 class Parquet:

@@ -3,7 +3,7 @@
 import datetime
 import io
 import sys
-import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -171,16 +171,8 @@ def test_a_folder_of_parts(tmp_path):
 
 
 def test_an_open_document_sheet_gives_what_a_workbook_gives():
-    def cell(value):
-        kind = "string" if isinstance(value, str) else f'float" office:value="{value}'
-        text = f"<text:p>{value}</text:p>"
-        return f'<table:table-cell office:value-type="{kind}">{text}</table:table-cell>'
-
-    rows = [["x", "shop", "y"], *([i / 2, f"s{i % 3}", i % 2] for i in range(9))]
-    lines = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        archive.writestr("content.xml", f'<table:table table:name="data">{lines}</table:table>')
-    assert lists(read(file.getvalue())) == lists(read(workbook(data=rows)))
+    # Saved by LibreOffice. The table starts at C4, with a merged title, shops and D6:E6.
+    content = Path(__file__).with_name("merged.ods").read_bytes()
+    rows = [["shop", "a", "b", "y"], *([f"s{i // 3}", i % 2, i % 2, i] for i in range(9))]
+    assert lists(read(content, sheet="data")) == lists(read(workbook(data=rows)))
+    assert lists(read(content, sheet="other"))[0] == ["a", "a", "b"]
