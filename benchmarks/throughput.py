@@ -32,13 +32,17 @@ def measure(cases: list[Case], libraries: list[Library], threads: int, repeats: 
             library.name: Run(
                 min(run.fit for run in runs) if library.fits else None,
                 min(run.predict for run in runs),
-                min(run.first_predict for run in runs),
-                min(run.second_predict for run in runs),
+                *_first_two_batches(runs),
                 mean(run.error for run in runs),
             )
             for library, runs in zip(able, zip(*rounds, strict=True), strict=True)
         }
     return results
+
+
+def _first_two_batches(runs: tuple[Run, ...]) -> tuple[float, float]:
+    """Take both from one model, since what its first batch prepares, its second enjoys."""
+    return min(((run.first_predict, run.second_predict) for run in runs), key=sum)
 
 
 def ratio(runs: dict[str, Run], work: str) -> float | None:

@@ -41,6 +41,7 @@ _MOST_TESTS = 2**17  # 8 MB
 _MOST_VALUES = 2**23  # 64 MB
 _MOST_COLUMNS = 2**10
 _CACHED_TESTS = 2**14
+_SAMPLED_NODES = 1000
 
 
 class Codes(NamedTuple):
@@ -162,6 +163,14 @@ def tests_of(forest: Forest, cuts: Array, n_cuts: int) -> tuple[Tests, Array, Ar
     return Tests(values[order], features, np.append(0, last), *of_sets), renumbered, missing
 
 
+def _likely_cuts(forest: Forest) -> int:
+    """Estimate the number of distinct cuts, from how many come twice in a sample of the splits."""
+    some = forest.nodes[:: forest.n_nodes // _SAMPLED_NODES | 1]
+    cuts = np.sort((some["threshold"] + some["feature"])[some["step"] > 0])
+    n_repeats = int(np.count_nonzero(~(cuts[1:] > cuts[:-1])))
+    return len(cuts) ** 2 // max(1, 2 * n_repeats)
+
+
 class Costs:
     """Of one forest. It estimates what the program saves, and holds it once it is made."""
 
@@ -178,7 +187,7 @@ class Costs:
         self._can_pay &= forest.n_out_columns <= _MOST_COLUMNS
         self._usual = VOTES if forest.one_class_a_leaf else VALUES
         self._line_width, self._n_entries = line_width(forest), len(forest.values) / self._n_steps
-        self._n_tests, self._n_features = 0, 0  # the least that there can be, until they are known
+        self._n_tests, self._n_features = min(_likely_cuts(forest), self._n_steps), 0  # until known
 
     @staticmethod
     def of(forest: Forest) -> Costs:
@@ -203,17 +212,18 @@ class Costs:
     def worth_of_program(self, n_rows: int) -> float:
         """Return the seconds that making the program now would save, or 0 if it should not be.
 
-        It is made for a first batch that pays most of the price, and else for the second.
+        It is made for a first batch that repays it, and else for the second.
         """
         saving = self.saving(n_rows, self._usual) if self._can_pay and not self.program else 0.0
-        is_due = self._has_walked or saving > (30 * self._n_steps + 100_000) * 1e-9
+        price = (300_000 + 35 * self._n_steps + 80 * self._n_tests) * 1e-9
+        is_due = self._has_walked or saving > price
         self._has_walked |= saving > 0
         return max(0.0, saving) if is_due else 0.0
 
     def most_cuts(self) -> int:
         """Return how many distinct cuts a program can have, and still beat the walk."""
-        most = max(_CACHED_TESTS, int(self.saving(BATCH, self._usual) / 16e-9))
-        return min(most, _MOST_TESTS, self._n_steps)
+        most = self._n_tests + int(self.saving(BATCH, self._usual) / 16e-9)
+        return min(max(most, _CACHED_TESTS), _MOST_TESTS, self._n_steps)
 
     def keep(self, program: Program | None) -> None:
         """Hold the program if it pays. Otherwise, none is made again."""
