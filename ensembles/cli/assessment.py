@@ -214,23 +214,15 @@ def stored_rule(
 # The figures above hold for rows like the training rows. These two are for rows that are not.
 
 
-def on_distinct_rows(
-    estimator: Any, training: Training, found: Assessment, costs: Array | None
-) -> Scores | None:
-    """If many rows repeat the features of another, score folds that keep such copies together."""
+def copies_of(training: Training) -> Array | None:
+    """If many rows repeat the features of another, give each row a code that its copies share."""
     X = np.where(np.isnan(training.X), np.nan, training.X + 0.0)  # equal values, equal bytes
     copies = np.unique(X.view(f"V{X[0].nbytes}")[:, 0], return_inverse=True)[1]
-    if not 1 < (n_distinct := int(copies.max()) + 1) <= (1 - _MANY_REPEATS) * len(X):
-        return None
-    thetas, seed = model_of(estimator).thetas.take(slice(_REFITTED_TREES)), estimator.random_state
-    trials = fold_trials(estimator, thetas, training, folds_of(training, copies, seed), seed)
-    return {"rows": n_distinct, **_scores_of(trials, training, found, costs)}
+    return copies if 1 < copies.max() + 1 <= (1 - _MANY_REPEATS) * len(X) else None
 
 
-def on_later_rows(
-    estimator: Any, training: Training, found: Assessment, costs: Array | None
-) -> tuple[Scores, HeldOut] | None:
-    """If the table has a date, score its latest fifth by a fit on the rest."""
+def latest_rows(training: Training) -> tuple[Array, Scores] | None:
+    """If the table has a date, give the rows of its latest fifth, and say which those are."""
     dated = [j for j, kind in training.schema.times.items() if kind == "date"]
     for j in dated:
         days = training.X[:, j]
@@ -240,19 +232,46 @@ def on_later_rows(
         rows = np.flatnonzero(days >= known[len(known) * 4 // 5])
         if len(rows) > len(known) / 2:  # most rows are of that day
             rows = np.flatnonzero(days > known[len(known) * 4 // 5])
-        if len(rows) < _FEWEST_LATER_ROWS:
-            continue
-        thetas = model_of(estimator).thetas
-        (trial,) = fold_trials(estimator, thetas, training, [rows], estimator.random_state)
-        about = {"column": training.schema.name(j), "from": times.text_of(days[rows].min(), "date")}
-        scores = about | {"rows": len(rows), **_scores_of([trial], training, found, costs)}
-        some = slice(None, None, 1 + len(rows) * len(thetas) // _HELD_OUT_ANSWERS)
-        answers = trial.model.members.answers(np.ascontiguousarray(trial.X[some]), 0)
-        if training.targets.has_classes:
-            known_classes = trial.model.targets.classes[0]  # the earlier rows may lack some
-            answers = np.searchsorted(training.targets.classes[0], known_classes)[answers]
-        return scores, HeldOut(rows[some], answers, 0.0)
+        if len(rows) >= _FEWEST_LATER_ROWS:
+            first = times.text_of(days[rows].min(), "date")
+            return rows, {"column": training.schema.name(j), "from": first, "rows": len(rows)}
     return None
+
+
+def on_distinct_rows(
+    estimator: Any, training: Training, found: Assessment, costs: Array | None
+) -> Scores | None:
+    """Score folds that keep the copies of a row together."""
+    if (copies := copies_of(training)) is None:
+        return None
+    thetas, seed = model_of(estimator).thetas.take(slice(_REFITTED_TREES)), estimator.random_state
+    trials = fold_trials(estimator, thetas, training, folds_of(training, copies, seed), seed)
+    return {"rows": int(copies.max()) + 1, **_scores_of(trials, training, found, costs)}
+
+
+def on_later_rows(
+    estimator: Any, training: Training, found: Assessment, costs: Array | None
+) -> tuple[Scores, HeldOut] | None:
+    """Score the latest rows by a fit on the rest."""
+    if (latest := latest_rows(training)) is None:
+        return None
+    (rows, about), thetas = latest, model_of(estimator).thetas
+    (trial,) = fold_trials(estimator, thetas, training, [rows], estimator.random_state)
+    some = slice(None, None, 1 + len(rows) * len(thetas) // _HELD_OUT_ANSWERS)
+    answers = trial.model.members.answers(np.ascontiguousarray(trial.X[some]), 0)
+    if training.targets.has_classes:
+        known_classes = trial.model.targets.classes[0]  # the earlier rows may lack some
+        answers = np.searchsorted(training.targets.classes[0], known_classes)[answers]
+    return about | _scores_of([trial], training, found, costs), HeldOut(rows[some], answers, 0.0)
+
+
+def scores_of_predictions(targets: Targets, y: Array, predicted: Array) -> Scores:
+    """Score labels or numbers as `predict` gives them."""
+    if not targets.has_classes:
+        unit = _deviation(y)
+        return number_scores(y / unit, (predicted - y) / unit, unit)
+    truth, answers = (targets.encode(one, len(y))[:, 0] for one in (y, predicted))
+    return class_scores(truth, answers, _labels(targets))
 
 
 def _scores_of(

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 import sys
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 
 from ..base.wording import counted, in_columns, listed, quoted
 from ..compression import compress
+from ..data.given import take_rows
 from ..data.targets import Targets
 from ..data.text import clean
 from ..estimators.estimator import fit_by, training_for
@@ -33,8 +35,11 @@ from .assessment import (
     OUT_OF_BAG,
     Assessment,
     assess,
+    copies_of,
+    latest_rows,
     on_distinct_rows,
     on_later_rows,
+    scores_of_predictions,
     stored_rule,
 )
 from .features import reading_like_commands, spellings
@@ -129,28 +134,66 @@ def _compress(args: Namespace, model: Any, table: Table, target: Target, groups:
     if args.balance:
         raise ValueError("--max-bytes refits the leaves, which undoes --balance; use --cost")
     training = training_for(model, table.columns, target.y, None, None)
-    if (by_class := _costs(args, training.targets)) is not None:
-        model.set_params(costs=by_class)
-    missing = training.has_missing
+    targets, missing = training.targets, training.has_missing
+    by_class = _costs(args, targets)
     fitting = (one for one in ("int16", "int32") if not unfit_cell(training.X, np.dtype(one), True))
     input = args.input or next(fitting, "float32")
-    with redirect_stdout(sys.stderr):  # what it tried is no part of the report
-        model = compress(
-            model, table.columns, target.y, args.max_bytes, input, missing, groups=groups
-        )
-    found = model.compression_
-    error = {"error": found.error} if target.task == CLASSIFICATION else {"rmse": found.error**0.5}
-    report = {"rows": table.n_rows, "target": table.target, "task": target.task, **error}
-    report |= {"method": args.method.name, "seed": args.seed, "trees": len(model), "input": input}
-    report |= {"missing": missing, "bytes": found.n_bytes, "max_bytes": args.max_bytes}
-    _write(args, model, table, report, {})
+
+    def compressed(rows: Any, groups: Any, verbose: bool = False) -> Any:
+        X, y = take_rows(table.columns, rows), target.y[rows]
+        if by_class is not None:  # some rows may lack a class
+            model.set_params(costs={k: cost for k, cost in by_class.items() if k in y} or None)
+        groups = None if groups is None else groups[rows]
+        with redirect_stdout(sys.stderr):  # what it tried is no part of the report
+            return compress(
+                model, X, y, args.max_bytes, input, missing, groups=groups, verbose=verbose
+            )
+
+    def held_out_scores(small: Any) -> dict[str, Any]:
+        found = small.compression_
+        return scores_of_predictions(targets, found.held_out_y, found.held_out_predictions)
+
+    every = np.arange(table.n_rows)
+    small = compressed(every, groups, verbose=True)
+    report: dict[str, Any] = {"rows": table.n_rows, "target": table.target, "task": target.task}
+    report |= {"method": args.method.name, "seed": args.seed, "trees": len(small), "input": input}
+    report |= {"missing": missing, "bytes": small.compression_.n_bytes, "max_bytes": args.max_bytes}
+    report |= {"costs": args.cost and dict(args.cost), **held_out_scores(small)}
+    report |= {"distinct_rows": None, "later_rows": None}
+    if groups is None and (copies := copies_of(training)) is not None:
+        with _another_search("unseen rows"):
+            scores = held_out_scores(compressed(every, copies))
+            report["distinct_rows"] = {"rows": int(copies.max()) + 1, **scores}
+    if latest := latest_rows(training):
+        rows, about = latest
+        with _another_search("later rows"):
+            earlier = compressed(np.delete(every, rows), groups)
+            predicted = earlier.predict(take_rows(table.columns, rows))
+            report["later_rows"] = about | scores_of_predictions(targets, target.y[rows], predicted)
+    about_table = {}
+    if by_class is not None and (leaning := model_of(small).calibration):
+        about_table["calibration"] = leaning.without(checked_costs(by_class, targets)).to_dict()
+    _write(args, small, table, report, about_table)
     if args.json:
-        console.show_json(report | {"tried": found.tried})
+        console.show_json(report | {"tried": small.compression_.tried})
         return
-    said = f"{found.error:.1%}" if "error" in error else f"root mean square {error['rmse']:.4g}"
-    size = f"{found.n_bytes:,} of {args.max_bytes:,} bytes, as a C header for {input}"
-    lines = [("Model", f"{args.method.name}, {counted(len(model), 'tree')}, compressed")]
-    console.show_columns([*lines, ("Size", size), ("Error", f"{said}, on held-out rows")], "<<")
+    how = "compressed, deciding by cost" if by_class else "compressed"
+    lines = [
+        ("Model", f"{args.method.name}, {counted(len(small), 'tree')}, {how}"),
+        ("Size", f"{report['bytes']:,} of {args.max_bytes:,} bytes, as a C header for {input}"),
+        ("Judged by", f"{len(small.compression_.held_out_y):,} held-out rows"),
+    ]
+    console.show_columns([*lines, *about_error(report), *_about_other_rows(report)], "<<")
+
+
+@contextmanager
+def _another_search(what: str) -> Iterator[None]:
+    """A search on other rows can fail, as when they are too few. The model is no worse for that."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # they are not about the saved model
+            yield
+    except ValueError as error:
+        console.notice(f"warning: the error on {what} may be higher, and is not known: {error}")
 
 
 def _costs(args: Namespace, targets: Targets) -> dict[Any, float] | None:
@@ -224,20 +267,20 @@ def _estimator(args: Namespace, table: Table, target: Target, samples_groups: bo
 
 
 def _warnings(report: dict[str, Any], can_balance: bool) -> list[str]:
-    warnings, counts = [], report.get("class_counts", {})
+    found, counts = [], report.get("class_counts", {})
     if poor := [label for label in counts if report["recall"][label] < _POOR_RECALL]:
         how = "hardly ever" if any(report["recall"][label] for label in poor) else "never"
         warning = f"warning: the model {how} finds the class {listed(poor)}"
         if not report["balance"]:
             flags = "--balance" if can_balance else "--method random-forest --balance"
             warning += f"; --cost CLASS=N or {flags} finds it more often, with more false alarms"
-        warnings.append(warning)
+        found.append(warning)
     if report["balance"] and counts[rarest := min(counts, key=counts.get)] < _FEW_ROWS:
-        warnings.append(
+        found.append(
             f"warning: the class {quoted(rarest)} has {counted(counts[rarest], 'row')}, so "
             "--balance gives a tree no more of any class; merge it with another, or remove it"
         )
-    return warnings
+    return found
 
 
 def _set(model: Any, **parameters: Any) -> Any:
@@ -361,7 +404,8 @@ def _about_difficulty(report: dict[str, Any]) -> list[tuple[str, str]]:
     lines = [("Difficult", f"{share:.1%} of rows have a vote that could be a coin flip")]
     if 0 < share < 1:
         errors = f"{report['error_difficult']:.1%} on them, {report['error_rest']:.1%} on the rest"
-        lines.append(("", f"the error is {errors}"))
+        whose = "the majority's error" if report["costs"] else "the error"
+        lines.append(("", f"{whose} is {errors}"))
     if share > 0 and report["evaluation"] == OUT_OF_BAG:
         lines.append(("", "predict asks all the trees, and so will flag fewer"))
     return lines

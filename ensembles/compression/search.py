@@ -23,7 +23,7 @@ from ..estimators.single_trees import TREES
 from ..estimators.tasks import Predictor
 from ..exports import export_size
 from ..exports.inputs import INPUTS, check_can_pass
-from ..forest.forest import Forest
+from ..forest.forest import Forest, as_for_float32
 from ..forest.rotations import Rotations
 from ..model.calibration import Calibration
 from ..model.holder import costs_of, threads_of, with_model
@@ -58,19 +58,26 @@ class Compression(Result):
     Attributes
     ----------
     n_bytes, max_bytes : the model's `export_size`, and the budget.
-    error : the error rate, or the mean squared error, to expect on new rows. Each half of the
-        held-out rows judges the design that the other half would have chosen.
+    error : the error rate, or the mean squared error, to expect on rows like the training rows.
+        Each half of the held-out rows judges the design that the other half would have chosen.
+    error_name : which of the two that is, and whether weights or costs count in it.
     tried : a dict for each design, with its held-out `error`. The chosen one is first.
+    held_out_y, held_out_predictions : what `error` compares, for scores of your own.
     """
 
     n_bytes: int
     max_bytes: int
     error: float
+    error_name: str
     tried: list[dict[str, Any]]
+    held_out_y: Array
+    held_out_predictions: Array
 
     def _printout(self) -> Printout:
         title = f"Compressed to {self.n_bytes:,} of {self.max_bytes:,} bytes"
-        note = f"The first was built on all rows. Expect an error of {self.error:.4g} on new rows."
+        note = (
+            f"The first was built on all rows. Its held-out {self.error_name} is {self.error:.4g}."
+        )
         return Printout(title, list(self.tried[0]), [[*one.values()] for one in self.tried], [note])
 
 
@@ -99,7 +106,8 @@ def compress(
     estimator
         One of our classifiers or regressors, whose method grows the pool and whose seed is used;
         0 if it has none. Its number of trees, leaves and candidates are searched. `class_weight`
-        and `costs` weigh the rows.
+        and `costs` weigh the rows. A classifier is always calibrated, on the rows as they are
+        weighed, so under costs its probabilities lean towards the costly class.
     input, missing
         As for `export`, to which you must pass the same. X must be such rows as the device has.
     verbose
@@ -128,7 +136,7 @@ def compress(
         rows = np.concatenate(folds)
         y_out = training.y[rows, 0]
         weights = np.ones(len(rows)) if training.weights is None else training.weights[rows]
-        order, errors, error = _ranked(answers, y_out, weights, training.targets)
+        order, errors, error, honest = _ranked(answers, y_out, weights, training.targets)
         ranking = [(list(answers)[k], errors[k]) for k in order]
         # On all rows the trees differ, so the best design may just fail to fit.
         while not (built := dict(builder.models(training, ranking[0][0], True))):
@@ -142,7 +150,11 @@ def compress(
     result = builder.holding(model)
     sizes[design] = model.size
     tried = [_described(design, sizes[design], float(own)) for design, own in ranking]
-    result.compression_ = Compression(export_size(result, input, missing), max_bytes, error, tried)
+    name = "error rate" if training.targets.has_classes else "mean squared error"
+    name = name if training.weights is None else f"weighted {name}"
+    compared = map(training.targets.decode, (y_out[:, None], model.decide(honest)))
+    n_bytes = export_size(result, input, missing)
+    result.compression_ = Compression(n_bytes, max_bytes, error, name, tried, *compared)
     if verbose:
         print(result.compression_)
     return result
@@ -207,7 +219,15 @@ class _Builder:
         recipe = Recipe(spec, recipe.randomizers if n_trees > 1 else ())
         training = training if n_trees > 1 else replace(training, by_row={})
         thetas = MemberThetas(Theta(self.seed), range(n_trees))
-        return learn(recipe, training, thetas, n_threads=threads_of(self.grower))
+        grown = learn(recipe, training, thetas, n_threads=threads_of(self.grower))
+        if self.input != "float32" or grown.trees.rotations.any_rotated:
+            return grown
+        # The device rounds a value, and must still answer as the model does.
+        nodes = grown.forest.nodes.copy()
+        is_cut = np.isfinite(nodes["threshold"]) & ~grown.forest.is_leaf
+        nodes["threshold"][is_cut] = as_for_float32(nodes["threshold"][is_cut])
+        forest = replace(grown.forest, nodes=nodes)
+        return replace(grown, members=TreeMembers(forest, grown.trees.rotations))
 
     def _pool(self, grown: Model, training: Training) -> Pool:
         weights = np.ones(len(training.X)) if training.weights is None else training.weights
@@ -326,8 +346,8 @@ def _held_out_answers(
 
 def _ranked(
     by_design: dict[Design, Array], y: Array, weights: Array, targets: Targets
-) -> tuple[Array, Array, float]:
-    """Rank the designs, and give their errors. Also give the error to expect of the first."""
+) -> tuple[Array, Array, float, Array]:
+    """Rank the designs, and give their errors. Also give the error to expect, and its answers."""
     answers, is_plain = list(by_design.values()), [one.penalty is None for one in by_design]
     weights = weights / unit_of(weights) / (weights / unit_of(weights)).sum()
     if targets.has_classes:
@@ -346,8 +366,12 @@ def _ranked(
         return np.lexsort([finer[:, rows].sum(axis=1), is_plain, gaps.sum(axis=1) * is_worse])
 
     even, odd = slice(0, None, 2), slice(1, None, 2)
-    honest = losses[order(odd)[0], even].sum() + losses[order(even)[0], odd].sum()
-    return order(slice(None)), losses.sum(axis=1), float(honest)
+    error, honest = 0.0, np.empty_like(answers[0])
+    for judging, choosing in (even, odd), (odd, even):
+        chosen = order(choosing)[0]
+        error += float(losses[chosen, judging].sum())
+        honest[judging] = answers[chosen][judging]
+    return order(slice(None)), losses.sum(axis=1), error, honest
 
 
 def _described(design: Design, n_trees: int, error: float) -> dict[str, Any]:

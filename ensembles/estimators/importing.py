@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Array
 from ..data.schema import Schema
 from ..data.targets import Targets
-from ..forest.forest import Forest
+from ..forest.forest import Forest, as_for_float32
 from ..model.members import TreeMembers
 from ..model.model import IMPORTED, Model
 from ..model.recipe import Recipe
@@ -107,7 +106,7 @@ def _forest_of(fitted: Any, targets: Targets, is_lone: bool) -> Forest:
         splits=splits,
         left=1 + 2 * np.arange(len(splits)),
         feature=tree.feature[theirs],
-        threshold=np.where(is_mirrored, -np.inf, _for_doubles(tree.threshold))[theirs],
+        threshold=np.where(is_mirrored, -np.inf, as_for_float32(tree.threshold))[theirs],
         missing_right=((tree.missing_go_to_left == 0) != is_mirrored)[theirs],
         count=tree.n_node_samples[order],
         weight=tree.weighted_n_node_samples[order],
@@ -122,14 +121,3 @@ def _forest_of(fitted: Any, targets: Targets, is_lone: bool) -> Forest:
             own, places = slice(None), fitted.classes_.astype(np.intp)
         values[:, columns][:, places] = tree.value[order, k, own]
     return forest.with_leaves(values)
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _for_doubles(thresholds: Array) -> Array:
-    """Find the largest double that goes left, since scikit-learn rounds X to float32 first."""
-    nearest = thresholds.astype(np.float32)
-    last_left = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
-    middle = (
-        last_left.astype(float) / 2 + np.nextafter(last_left, np.float32(np.inf)).astype(float) / 2
-    )
-    return np.where(middle.astype(np.float32) == last_left, middle, np.nextafter(middle, -np.inf))

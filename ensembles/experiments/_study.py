@@ -94,7 +94,13 @@ def study(
         kept = Store(store, experiment, (1, len(measures)), about)
 
     def run(number: int) -> Array:
-        return in_order[number // n_each].run(number % n_each)
+        table, own_number = divmod(number, n_each)
+        try:
+            return in_order[table].run(own_number)
+        except Exception as error:
+            method = list(methods)[own_number % len(methods)]
+            error.add_note(f"in the method {method!r}, on the table {list(tables)[table]!r}")
+            raise
 
     progress = Progress("study", n_each * len(tables), verbose)
     return _study_of(

@@ -156,7 +156,7 @@ class StudySummary(Result):
 
     def _cells(self) -> list[list[str]]:
         rows = [
-            [table, *map("{:#.3g}".format, means)]
+            [table, *(f"{mean:#.3g}".removesuffix(".") for mean in means)]
             for table, means in zip(self.tables, self.mean, strict=True)
         ]
         counts = zip(self.methods, self.wins, self.ties, self.losses, strict=True)

@@ -394,6 +394,17 @@ def offsets(sizes: Array) -> Array:
     return np.concatenate([np.zeros(1, np.int64), np.cumsum(sizes, dtype=np.int64)])
 
 
+@np.errstate(over="ignore", invalid="ignore")
+def as_for_float32(thresholds: Array) -> Array:
+    """Move thresholds so that each double goes where it would if it were rounded to float32."""
+    nearest = thresholds.astype(np.float32)
+    last_left = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+    middle = (
+        last_left.astype(float) / 2 + np.nextafter(last_left, np.float32(np.inf)).astype(float) / 2
+    )
+    return np.where(middle.astype(np.float32) == last_left, middle, np.nextafter(middle, -np.inf))
+
+
 def _copy(source: Array, target: Array) -> None:
     # NumPy copies records field by field, several times slower than their bytes.
     target.view(np.uint8)[:] = source.view(np.uint8)

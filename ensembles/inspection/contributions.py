@@ -37,7 +37,8 @@ class Contributions(Result):
     values : shape (rows, features), or for a classifier (rows, features, classes).
     base : the prediction when no feature is known; for a classifier, one for each class.
     prediction : what `predict` gives; for a classifier `predict_proba` before any calibration,
-        and for an isolation forest the mean path length.
+        and for an isolation forest the mean path length. A compressed classifier has scores
+        here, which rank its classes but do not sum to 1.
     X : the rows as the trees saw them, with categories as codes.
     feature_names : the names of its columns.
     categories : for each column that has categories, by its number, those that the codes stand for.

@@ -74,6 +74,12 @@ class Calibration:
             (self.weights == self.weights[0]).all() and (np.diff(self.weights[0]) > 0).all()
         )
 
+    def without(self, costs: Array) -> Calibration:
+        """Give the map for the real classes, from one for rows that were weighed by their costs."""
+        least = costs[costs > 0].min()
+        weights = np.ceil(self.weights * (least / np.maximum(costs, least))[:, None])
+        return Calibration(np.maximum(weights, 1).astype(np.int64), self.hard)
+
     def to_dict(self) -> dict[str, Any]:
         return {"weights": self.weights.tolist(), "hard": self.hard}
 

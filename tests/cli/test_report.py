@@ -80,6 +80,29 @@ def test_a_budget_from_the_table_to_the_header(run, loans):
     rows = run("predict m.npz new.csv").rows
     assert list(rows[0]) == ["prediction", "probability_bad", "probability_good"]
     assert np.mean([row["prediction"] == "bad" for row in rows], where=loans[1]) > 0.3
+    wrong = np.mean([row["prediction"] == "bad" for row in rows] != loans[1])
+    assert report["error"] == pytest.approx(wrong, abs=0.05)  # the plain rate, in spite of costs
+    risk = np.mean([float(row["probability_bad"]) for row in rows])
+    assert risk == pytest.approx(loans[1].mean(), abs=0.03)
     assert "agrees" in run("export m.npz m.h --check new.csv").out
     assert "const int16_t *x" in Path("m.h").read_text()
     assert "not independent" in run("predict m.npz new.csv --interval 0.9").refusal
+
+
+def test_a_budget_reports_the_errors_on_unseen_and_on_later_rows(run, write):
+    random = np.random.default_rng(0)
+    x, coin = random.integers(1000, size=60), random.choice(["u", "v"], 60)
+    write("copies.csv", a=np.tile(x, 6), y=np.tile(coin, 6))
+    report = run("fit copies.csv --out m.npz --max-bytes 1000 --json").json
+    assert report["error"] < 0.1 and report["distinct_rows"]["error"] > 0.3
+    days = np.arange(100)
+    write("trend.csv", day=(np.datetime64("2023-01-01") + days).astype(str), y=days + 0.5)
+    report = run("fit trend.csv --out m.npz --max-bytes 2000 --json").json
+    least = np.sqrt(np.mean(np.arange(1, 21) ** 2))  # no tree predicts beyond the last known day
+    assert report["rmse"] < 3 and report["later_rows"]["rmse"] == pytest.approx(least, rel=0.2)
+
+
+def test_true_and_false_are_not_called_one_number(run, write):
+    write("t.csv", a=np.arange(40) % 7, y=["True", "False"] * 20)
+    run("fit t.csv --out m.npz --trees 5")
+    assert "one number" not in run("evaluate m.npz t.csv").err

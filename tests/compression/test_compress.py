@@ -151,3 +151,13 @@ def test_the_size_bounds_the_linked_flash(task, input, missing, tmp_path):
             assert_array_equal(
                 Chip(flash).run(NEW[:50].astype(input))[:, 0], model.predict(NEW[:50])
             )
+
+
+def test_rounding_a_row_to_float32_changes_no_answer():
+    # The thresholds between these tenths are the other tenths, which float32 rounds up or down.
+    tenths = np.arange(400) / 10
+    known, y = np.tile(tenths[::2], 3)[:, None], np.tile(np.arange(200) // 3 % 2, 3)
+    model = en.compress(en.RandomForestClassifier(), known, y, 3000, "float32", verbose=False)
+    rows = tenths[:, None]
+    assert_array_equal(model.predict(rows), model.predict(rows.astype(np.float32)))
+    assert model.score(known, y) > 0.9

@@ -92,3 +92,10 @@ def test_bad_input():
         experiments.study(METHODS | {"r": en.RandomForestRegressor()}, TABLES)
     with pytest.raises(ValueError, match="the table 'short': y must have"):
         experiments.study(METHODS, {"short": (X, [0, 1])})
+
+
+def test_a_failure_names_the_method_and_the_table():
+    methods = {"ours": en.DecisionTreeClassifier(), "theirs": RandomForestClassifier()}
+    words = np.array([["a"], ["b"]] * 10, object), np.arange(20) % 2
+    with pytest.raises(ValueError, match="in the method 'theirs', on the table 'words'"):
+        experiments.study(methods, {"words": words}, splits=2)

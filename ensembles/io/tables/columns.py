@@ -271,7 +271,8 @@ class Parser:
     def _remark_on_alike(self, name: str, cells: Iterable[str], key: Any, verdict: str) -> None:
         groups: dict[object, list[str]] = {}
         for cell in list(dict.fromkeys(cells))[:5000]:
-            groups.setdefault(key(cell), []).append(cell)
+            if (same := key(cell)) == same:  # NaN is like nothing
+                groups.setdefault(same, []).append(cell)
         if alike := [listed(group) for group in groups.values() if len(group) > 1]:
             self.notes.append(f"column {quoted(name)}: {'; '.join(alike[:3])} {verdict}")
 

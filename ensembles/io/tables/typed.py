@@ -1,6 +1,7 @@
 """Workbooks and Parquet files, whose cells have types, and keep them."""
 
 import datetime
+import re
 import zipfile
 from collections.abc import Iterator
 from importlib import import_module
@@ -18,6 +19,7 @@ from .rows import Row
 
 WORKBOOK, PARQUET = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1\x15"
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_LONG_DURATION = re.compile(r"(-?)PT(\d{1,9})H(\d\d)M(\d\d(?:\.\d+)?)S")
 
 Span = tuple[tuple[int, int], tuple[int, int]]  # the first and last cell, as (row, column)
 
@@ -47,7 +49,10 @@ class Sheet:
     def __init__(self, file: IO[bytes], name: str | None) -> None:
         sheet, merged, self.notes = _chosen_sheet(file, name)
         check_shape(sheet.total_height, sheet.total_width)
-        self._cells = cells = sheet.to_python(skip_empty_area=False)
+        cells = sheet.to_python(skip_empty_area=False)
+        if _is_ods(file):
+            cells = [list(map(_ods_cell, row)) for row in cells]
+        self._cells = cells
         self._rows = [list(map(as_text, row)) for row in cells]
         self.n_lines, width = len(cells), len(cells[0])
         for (top, left), (bottom, right) in merged:
@@ -106,6 +111,14 @@ def _chosen_sheet(file: IO[bytes], name: str | None) -> tuple[Any, list[Span], l
 
 def _is_ods(file: IO[bytes]) -> bool:
     return zipfile.is_zipfile(file) and "content.xml" in zipfile.ZipFile(file).namelist()
+
+
+def _ods_cell(cell: Any) -> Any:
+    """Read a duration that is no time of day, which calamine leaves as text such as PT26H30M00S."""
+    if not (isinstance(cell, str) and (match := _LONG_DURATION.fullmatch(cell))):
+        return cell
+    hours, minutes, seconds = (float(match[1] + part) for part in match.groups()[1:])
+    return datetime.timedelta(hours=hours, minutes=minutes, seconds=seconds)
 
 
 def _merged_in_ods(file: IO[bytes], name: str) -> Iterator[Span]:

@@ -3,6 +3,7 @@
 import datetime
 import io
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -176,3 +177,25 @@ def test_an_open_document_sheet_gives_what_a_workbook_gives():
     rows = [["shop", "a", "b", "y"], *([f"s{i // 3}", i % 2, i % 2, i] for i in range(9))]
     assert lists(read(content, sheet="data")) == lists(read(workbook(data=rows)))
     assert lists(read(content, sheet="other"))[0] == ["a", "a", "b"]
+
+
+def test_an_open_document_duration_may_exceed_a_day():
+    def row(hours):
+        time = f'office:value-type="time" office:time-value="PT{hours:02}H30M00S"'
+        return f'<table:table-cell {time}/><table:table-cell office:value="{hours % 2}"/>'
+
+    word = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = [word.format("taken") + word.format("y"), *map(row, [4, 25, 30, 209])]
+    lines = "".join(f"<table:table-row>{one}</table:table-row>" for one in rows)
+    names = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("table", "office", "text")
+    )
+    content = f'<table:table {names} table:name="t">{lines}</table:table>'
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", content)
+    text = "taken,y\n04:30:00,0\n25:30:00,1\n30:30:00,0\n209:30:00,1\n"
+    assert lists(read(file.getvalue())) == lists(read(text))
