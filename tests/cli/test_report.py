@@ -73,6 +73,7 @@ def test_later_rows_have_their_own_error_and_intervals(run, write):
 
 
 @needs("gcc")
+@pytest.mark.slow
 def test_a_budget_from_the_table_to_the_header(run, loans):
     report = run("fit old.csv --out m.npz --max-bytes 600 --cost bad=10 --json").json
     assert report["input"] == "int16" and len(report["tried"]) > 5
@@ -89,6 +90,7 @@ def test_a_budget_from_the_table_to_the_header(run, loans):
     assert "not independent" in run("predict m.npz new.csv --interval 0.9").refusal
 
 
+@pytest.mark.slow
 def test_a_budget_reports_the_errors_on_unseen_and_on_later_rows(run, write):
     random = np.random.default_rng(0)
     x, coin = random.integers(1000, size=60), random.choice(["u", "v"], 60)

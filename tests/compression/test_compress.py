@@ -33,6 +33,7 @@ def error(model, y):
     return np.mean(gaps**2 if y.dtype == float else gaps != 0)
 
 
+@pytest.mark.slow
 def test_it_beats_plain_forests_and_tells_its_error(task):
     model, y = task
     assert en.export_size(model) == model.compression_.n_bytes <= 1000
@@ -45,6 +46,7 @@ def test_it_beats_plain_forests_and_tells_its_error(task):
         assert error(model, y) < 0.95 * error(forest[:size], y)
 
 
+@pytest.mark.slow
 def test_it_is_seeded_and_prints_what_it_tried(capsys):
     y = TARGETS["Classifier"][:60]
     first, again = (en.compress(en.DecisionTreeClassifier(), X[:60], y, 300) for _ in range(2))

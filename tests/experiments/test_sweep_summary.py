@@ -69,6 +69,7 @@ class OnlyColumn:
         return [self.column]
 
 
+@pytest.mark.slow
 def test_arms_that_do_not_differ_raise_few_alarms_and_a_planted_difference_is_found():
     """Four arms each see one of four columns that are equally good, but not in any one data set.
     A fifth sees a better one. At a true rate of 5%, this fails once in a thousand seeds."""
@@ -113,6 +114,7 @@ def test_the_baseline_is_one_arm_of_the_grid():
 
 
 @pytest.mark.parametrize("n_candidates", [25, 30, 50])
+@pytest.mark.slow
 def test_splits_that_share_their_test_rows_raise_few_false_alarms(n_candidates):
     """Two arms are equally good, and differ by luck on each row. Each split tests on 25 of the last
     `n_candidates` rows. At 5%, over 34 alarms in 400 have a chance below 0.2%."""

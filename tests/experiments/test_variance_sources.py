@@ -76,6 +76,7 @@ def is_near(truth, interval):
     ],
     ids=["a and b", "a xor b", "2a + b"],
 )
+@pytest.mark.slow
 def test_exact_indices_of_two_fair_bits(kind, outcomes, variance, first, total):
     result = of_two_bits(kind, outcomes)
     assert is_near(variance, result.variance_interval)

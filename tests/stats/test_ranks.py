@@ -45,6 +45,7 @@ def test_full_agreement_has_its_exact_chance_and_few_tables_are_told():
     assert stats.rank_test(np.ones((9, 3))).pvalue == 1
 
 
+@pytest.mark.slow
 def test_about_one_in_twenty_alarms_is_false():
     """At a true rate of 5%, 600 studies leave these bounds about once in 2,000 seeds."""
     random = np.random.default_rng(2)
