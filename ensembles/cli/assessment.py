@@ -26,7 +26,7 @@ from ..model.holder import model_of, threads_of
 from ..model.out_of_bag import HeldOutSums, Trial, oob_answers, out_of_bag_trials
 from ..theta import Theta
 from ..votes import Predictions, Votes
-from .scores import class_scores, number_scores, probability_scores
+from .scores import class_scores, number_scores, probability_scores, scores_of_numbers
 
 OUT_OF_BAG, CROSS_VALIDATION = "out-of-bag", "cross-validation"
 AGREEMENT = 0.99  # with the infinite ensemble's vote, at which a classifier has enough members
@@ -268,8 +268,7 @@ def on_later_rows(
 def scores_of_predictions(targets: Targets, y: Array, predicted: Array) -> Scores:
     """Score labels or numbers as `predict` gives them."""
     if not targets.has_classes:
-        unit = _deviation(y)
-        return number_scores(y / unit, (predicted - y) / unit, unit)
+        return scores_of_numbers(y, predicted)
     truth, answers = (targets.encode(one, len(y))[:, 0] for one in (y, predicted))
     return class_scores(truth, answers, _labels(targets))
 

@@ -13,7 +13,7 @@ from ..io.tables import Table
 from ..io.tables.cells import any_number
 from . import console
 from .features import open_predictor, read_for_model, spellings, with_probabilities
-from .scores import about_error, class_scores, number_scores, probability_scores
+from .scores import about_error, class_scores, probability_scores, scores_of_numbers
 from .task import CLASSIFICATION, OUTLIERS, REGRESSION, task_of
 
 _WIDEST_TABLE = 12  # classes; more are shown as the commonest confusions
@@ -36,10 +36,8 @@ def run(args: Namespace) -> None:
             **_class_report(table, predicted, shares, model.classes_),
         }
     else:
-        truth = table.target_values()
-        unit = float(max(np.abs(truth).max(), np.abs(predicted).max())) or 1.0
         report["task"] = REGRESSION
-        report |= number_scores(truth / unit, predicted / unit - truth / unit, unit)
+        report |= scores_of_numbers(table.target_values(), predicted)
     if args.json:
         console.show_json(report)
         return

@@ -51,6 +51,12 @@ def number_scores(truth: np.ndarray, residuals: np.ndarray, unit: float) -> dict
     }
 
 
+def scores_of_numbers(truth: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
+    """Score predictions of any magnitude."""
+    unit = float(max(np.abs(truth).max(), np.abs(predicted).max())) or 1.0
+    return number_scores(truth / unit, predicted / unit - truth / unit, unit)
+
+
 def about_error(scores: dict[str, Any]) -> list[tuple[str, str]]:
     """Put the scores into lines of a report."""
     if "rmse" in scores:

@@ -122,7 +122,8 @@ def test_one_large_batch_pays_for_it_and_threads_share_it(fitted):
     assert (found == np.tile(counts, (100, 1))).all()
 
 
-def test_cuts_that_never_repeat_make_it_too_dear_for_a_small_first_batch(fitted):
+def test_cuts_that_never_repeat_make_it_too_dear_for_a_small_first_batch():
+    engine.PROGRAMS.load()
     X, y = en.datasets.load_sonar()
     model = en.ExtraTreesClassifier(1000, random_state=0).fit(X[::2], y[::2])
     first = model.vote_counts(X[1::2])

@@ -47,10 +47,11 @@ class Sheet:
     origin = "workbook"
 
     def __init__(self, file: IO[bytes], name: str | None) -> None:
-        sheet, merged, self.notes = _chosen_sheet(file, name)
+        sheet, is_ods, self.notes = _chosen_sheet(file, name)
         check_shape(sheet.total_height, sheet.total_width)
         cells = sheet.to_python(skip_empty_area=False)
-        if _is_ods(file):
+        merged = _merged_in_ods(file, sheet.name) if is_ods else sheet.merged_cell_ranges
+        if is_ods:
             cells = [list(map(_ods_cell, row)) for row in cells]
         self._cells = cells
         self._rows = [list(map(as_text, row)) for row in cells]
@@ -78,8 +79,8 @@ class Sheet:
         return np.array(cells, "datetime64[us]" if is_dates else object)
 
 
-def _chosen_sheet(file: IO[bytes], name: str | None) -> tuple[Any, list[Span], list[str]]:
-    """Return the named sheet or the only visible one with data, its merged cells, and notes."""
+def _chosen_sheet(file: IO[bytes], name: str | None) -> tuple[Any, bool, list[str]]:
+    """Return the named sheet or the only visible one with data, whether it is .ods, and notes."""
     calamine = _library("python_calamine", "excel")
     try:
         book = calamine.CalamineWorkbook.from_filelike(file)
@@ -88,7 +89,7 @@ def _chosen_sheet(file: IO[bytes], name: str | None) -> tuple[Any, list[Span], l
         usual = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
         shown = [one.name for one in book.sheets_metadata if (one.typ, one.visible) == usual]
         names, read = shown if name is None else [name], book.get_sheet_by_name
-        is_ods = _is_ods(file)
+        is_ods = zipfile.is_zipfile(file) and "content.xml" in zipfile.ZipFile(file).namelist()
         sheets = [read(one, load_merged_cells=not is_ods) for one in names]
         filled = [sheet for sheet in sheets if sheet.height]
     except calamine.CalamineError as error:
@@ -100,17 +101,7 @@ def _chosen_sheet(file: IO[bytes], name: str | None) -> tuple[Any, list[Span], l
         raise ValueError(f"{problem} the sheets {choices}; choose one with --sheet")
     others = [other for other in book.sheet_names if other not in shown and name is None]
     notes = [f"passed over the hidden or chart sheets {listed(others)}"] if others else []
-    (sheet,) = filled
-    if not is_ods:
-        return sheet, sheet.merged_cell_ranges, notes
-    try:
-        return sheet, list(_merged_in_ods(file, sheet.name)), notes
-    except (ElementTree.ParseError, ValueError) as error:
-        raise ValueError(f"is a damaged workbook ({error})") from None
-
-
-def _is_ods(file: IO[bytes]) -> bool:
-    return zipfile.is_zipfile(file) and "content.xml" in zipfile.ZipFile(file).namelist()
+    return filled[0], is_ods, notes
 
 
 def _ods_cell(cell: Any) -> Any:
@@ -121,26 +112,36 @@ def _ods_cell(cell: Any) -> Any:
     return datetime.timedelta(hours=hours, minutes=minutes, seconds=seconds)
 
 
-def _merged_in_ods(file: IO[bytes], name: str) -> Iterator[Span]:
+def _merged_in_ods(file: IO[bytes], name: str) -> list[Span]:
     """Find the merged cells of an OpenDocument sheet, which calamine does not report."""
 
     def count(element: ElementTree.Element, what: str) -> int:
         return int(element.get(f"{_ODS}number-{what}", 1))
 
-    top, is_ours = 0, False
+    merged, top = [], 0
+    try:
+        for row in _rows_in_ods(file, name):
+            left = 0
+            for cell in row:
+                height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
+                if height * width > 1:
+                    merged.append(((top, left), (top + height - 1, left + width - 1)))
+                left += count(cell, "columns-repeated")
+            top += count(row, "rows-repeated")
+    except (ElementTree.ParseError, ValueError) as error:
+        raise ValueError(f"is a damaged workbook ({error})") from None
+    return merged
+
+
+def _rows_in_ods(file: IO[bytes], name: str) -> Iterator[ElementTree.Element]:
+    is_ours = False
     with zipfile.ZipFile(file).open("content.xml") as content:
         for event, element in ElementTree.iterparse(content, ("start", "end")):
             if event == "start" and element.tag == f"{_ODS}table":
                 is_ours = element.get(f"{_ODS}name") == name
             if event == "end" and element.tag == f"{_ODS}table-row":
                 if is_ours:
-                    left = 0
-                    for cell in element:
-                        height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
-                        if height * width > 1:
-                            yield (top, left), (top + height - 1, left + width - 1)
-                        left += count(cell, "columns-repeated")
-                    top += count(element, "rows-repeated")
+                    yield element
                 element.clear()
 
 
