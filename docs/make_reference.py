@@ -12,7 +12,7 @@ import ensembles
 from ensembles.estimators.glossary import MEANINGS, OTHER_MEANINGS
 
 INNER = sorted([*ensembles._SUBPACKAGES, "experiments.paper", "exports.explorer", "io.tables"])
-MODULES = ["ensembles", "stats", *(f"ensembles.{name}" for name in INNER)]
+MODULES = ["ensembles", "stats", *(f"ensembles.{name}" for name in sorted([*INNER, "assessment"]))]
 
 
 class Shown(str):

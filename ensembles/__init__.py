@@ -9,7 +9,7 @@ from importlib import import_module
 
 from .base.moved import MovedModules
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _STUB = __spec__.loader.get_data(os.path.join(__path__[0], "__init__.pyi")).decode()
 _IMPORTS = [line.split() for line in _STUB.splitlines() if line.startswith("from ")]

@@ -1,5 +1,8 @@
 # Every public name, and where it lives. `__init__.py` reads this list, as type checkers do.
 
+from .assessment.assessing import assess as assess
+from .assessment.describing import describe as describe
+from .assessment.evaluating import evaluate as evaluate
 from .base.scikit_learn import NotFittedError as NotFittedError
 from .compression import compress as compress
 from .engine import compile_kernels as compile_kernels

@@ -85,7 +85,7 @@ def predict(
         raise ValueError("output is for method='vote_counts': leave it out")
     model = model_of(estimator)
     table = model.schema.read_lazily(X, type(estimator).__name__)
-    remote = with_model(estimator, replace(model, oob_values=None))
+    remote = with_model(estimator, replace(model, provenance=model.provenance.without_results()))
     if hasattr(remote, "n_jobs"):
         remote.n_jobs = None  # Dask has the threads
     options = {} if output is None else {"output": output}

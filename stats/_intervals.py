@@ -61,7 +61,11 @@ class IntervalRule(Record):
 
     @property
     def multiplier(self) -> float:
-        return self._ranking.at(conformal.rank_for(self.confidence, self.n_rows))
+        return self.multiplier_at(self.confidence)
+
+    def multiplier_at(self, confidence: float) -> float:
+        """Return the `multiplier` for another confidence. Too few rows make it infinite."""
+        return self._ranking.at(conformal.rank_for(confidence, self.n_rows))
 
     def apply(self, predictions: PredictionsLike, confidence: float | None = None) -> Intervals:
         """Return an interval for each new row, from the same members' `predictions` on them.

@@ -86,24 +86,43 @@ class SetRule(Record):
         confidence = self.confidence if confidence is None else confidence
         codes = check.codes_of(votes)
         counts = check.counts_of(votes)
-        judges = self._judges(confidence)
-        n_rows = np.array([len(ranking) for _, ranking in judges])
-        ranks = np.array([conformal.rank_for(confidence, n) for n in n_rows.tolist()])
+        conformal.exact_level(confidence)
         conformal.check_queries(codes != NO_VOTE, self.n_members, "votes")
         if check.classes_of(votes).tolist() != self.classes.tolist():
             raise ValueError(
                 f"the rule was made for the classes {self.classes[:5].tolist()}, but these votes "
                 f"have others or another order: use the same members for both"
             )
+        return self._sets(counts / self.n_members, confidence, codes)
+
+    def apply_to_shares(self, shares: ArrayLike, confidence: float | None = None) -> PredictionSets:
+        """Do what `apply` does, from each class's share of the votes: (instances, classes).
+
+        A jackknife+ rule needs the votes themselves.
+        """
+        table = check.numbers(shares, "shares").astype(np.float64)
+        if self.method == "jackknife+":
+            raise ValueError("a jackknife+ rule compares the members' votes: use apply")
+        if table.shape[1:] != self.classes.shape or not np.all((table >= 0) & (table <= 1)):
+            raise ValueError(
+                f"shares must have a column for each of the {len(self.classes)} classes, and "
+                "values from 0 to 1"
+            )
+        return self._sets(table, self.confidence if confidence is None else confidence)
+
+    def _sets(self, shares: Floats, confidence: float, codes: Ints | None = None) -> PredictionSets:
+        judges = self._judges(confidence)
+        n_rows = np.array([len(ranking) for _, ranking in judges])
+        ranks = np.array([conformal.rank_for(confidence, n) for n in n_rows.tolist()])
         if np.any(ranks > n_rows):
-            warnings.warn(self._why_full(confidence, ranks > n_rows), FewRowsWarning, stacklevel=2)
+            warnings.warn(self._why_full(confidence, ranks > n_rows), FewRowsWarning, stacklevel=3)
         # How many known rows had no more support for their true class than this class has here.
-        as_strange = np.empty(counts.shape, np.int64)
+        as_strange = np.empty(shares.shape, np.int64)
         for c, (group, ranking) in enumerate(judges):
-            as_strange[:, c] = ranking.count_at_least(-counts[:, c] / self.n_members)
-            if self.method == "jackknife+":
+            as_strange[:, c] = ranking.count_at_least(-shares[:, c])
+            if self.method == "jackknife+" and codes is not None:
                 # With none of the votes or all of them, it does not matter which members are asked.
-                divided = (counts[:, c] > 0) & (counts[:, c] < self.n_members)
+                divided = (shares[:, c] > 0) & (shares[:, c] < 1)
                 as_strange[divided, c] = self._jackknife(codes[:, divided] == c, group)
         pvalue = (1 + as_strange) / (n_rows + 1)
         return PredictionSets(as_strange > n_rows - ranks, pvalue, self.classes)

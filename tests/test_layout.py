@@ -27,6 +27,7 @@ LAYERS = [
     "estimators",
     "datasets cluster exports experiments",
     "compression plot",
+    "assessment",
     "cli __main__",
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts.split()}
@@ -104,6 +105,16 @@ def test_the_kernels_are_reached_only_through_the_engine():
     importers = {by for by, name in imports() if name.startswith("ensembles.engine.kernels")}
     outside = {by for by in importers if not by.startswith("ensembles.engine.kernels.")}
     assert outside == {f"ensembles.engine.{name}" for name in ("calls", "choice", "tuned")}
+
+
+def test_the_shell_only_calls_what_a_python_user_can():
+    insides = "model", "data", "forest", "trees", "engine", "inspection", "estimators"
+    used = {
+        name.split(".")[1]
+        for by, name in imports()
+        if by.startswith("ensembles.cli") and name.startswith("ensembles.")
+    }
+    assert "io" in used and used.isdisjoint(insides)
 
 
 def package_of(module):

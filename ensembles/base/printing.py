@@ -6,6 +6,7 @@ theme and touch no other cell.
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
@@ -136,3 +137,12 @@ def _escaped(text: str) -> str:
     from html import escape  # only a notebook pays for its table of entities
 
     return escape(text)
+
+
+def as_json(value: Any) -> Any:
+    """Return a copy with None for each number that JSON lacks."""
+    if isinstance(value, dict):
+        return {key: as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

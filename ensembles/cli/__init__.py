@@ -52,13 +52,11 @@ def _run(argv: Sequence[str] | None) -> int:
     except SystemExit:  # after --help or --version; a mistake raises ValueError
         return 0
     command = import_module(f"{__name__}.{args.command}")
-    from ..data.categories import ColumnWarning  # not above, since --help needs no NumPy
-
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
         warnings.simplefilter("ignore", DeprecationWarning)  # libraries' notes to each other
-        # The commands say these in their own words, with their flags.
-        warnings.simplefilter("ignore", ColumnWarning)
+        # The reader of tables has said this already.
+        warnings.filterwarnings("ignore", "column .* were not seen at fit time")
         warnings.showwarning = console.warning_printer()
         command.run(args)
     return 0

@@ -85,6 +85,8 @@ def _fit(command: ArgumentParser) -> None:
     add("--balance", action="store_true", help="give each tree equally many rows of each class")
     cost = "decide by cost: missing this class costs N, and missing another 1"
     add("--cost", metavar="CLASS=N", type=_cost, action="append", help=cost)
+    plain = "decide by the plain majority, and keep no errors for intervals"
+    add("--no-calibration", action="store_true", help=plain)
     budget = "search for the best model whose C header needs at most N bytes of flash"
     add("--max-bytes", metavar="N", type=_integer(1), help=budget)
     add("--input", choices=_INPUTS, help="the type that this header takes (default: by the table)")
@@ -142,6 +144,8 @@ def _export(command: ArgumentParser) -> None:
         action="store_false",
         help="leave out the handling of missing values",
     )
+    interval = "give a regression a range that holds the truth for this share of rows"
+    add("--interval", metavar="P", type=_share, help=interval)
     add("--check", metavar="TABLE", help="compare the export with the model on this table's rows")
     _add_table_flags(command, with_target=False)
 

@@ -2,15 +2,15 @@
 
 from argparse import Namespace
 
-from ..engine import cache, compile_kernels
+import ensembles
+
 from . import console
 
 
 def run(_: Namespace) -> None:
-    compile_kernels()
-    if not cache.exists("grow_block"):
+    if not ensembles.compile_kernels():
         raise ValueError(
-            f"the kernels could not be saved in {' or '.join(cache.folders())}: "
+            "the kernels could not be saved beside the library, nor in the user's cache: "
             "set NUMBA_CACHE_DIR to a folder that can be written"
         )
     console.show("The kernels are compiled for this machine.")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import json
-import math
 import os
 import re
 import sys
@@ -12,6 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from ..base import printing
 from ..base.printing import aligned, printable
 
 # Signs alone, or a signed number, compute nothing.
@@ -43,16 +43,15 @@ def show_columns(rows: Sequence[Sequence[str]], alignments: str) -> None:
 
 def show_json(value: Any) -> None:
     """Print valid JSON, in which a number that is not finite is null."""
-    print(json.dumps(finite(value), indent=2, allow_nan=False), flush=True)
+    print(json.dumps(printing.as_json(value), indent=2, allow_nan=False), flush=True)
 
 
-def finite(value: Any) -> Any:
-    """Return a copy with None for each number that JSON lacks."""
-    if isinstance(value, dict):
-        return {key: finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def show_report(report: Any, as_json: bool = False) -> None:
+    """Print a result of the library's, as it prints itself or as JSON."""
+    if as_json:
+        show_json(report.to_dict())
+    else:
+        show(*repr(report).split("\n"))
 
 
 def notice(*messages: object) -> None:

@@ -7,19 +7,19 @@ from argparse import Namespace
 
 import numpy as np
 
+import ensembles
+
 from .. import datasets
 from ..base.wording import counted, listed, quoted
-from ..estimators.forests import RandomForestClassifier
 from ..exports.explorer import write_page
-from ..inspection.importances import oob_permutation_importance
 from ..io.tables import Table, read_table
 from ..io.tables.names import ColumnFinder
 from ..io.tables.source import source_name
+from ..io.tables.task import classes_of
 from ..theta import Theta
 from . import console
 from .arguments import PROBLEMS
 from .files import check_output, refuse_table_flags, table_options
-from .task import classes_of
 
 _ROWS_FOR_CHOOSING = 2000
 
@@ -85,7 +85,8 @@ def _most_telling(table: Table, y: np.ndarray, numeric: list[str], seed: int) ->
     """Return the two columns on which a forest relies most, in the table's order; ids come last."""
     rows = Theta(seed)[0].stream("sample").permutation(len(y))[:_ROWS_FOR_CHOOSING]
     X = np.column_stack([table.columns[name][rows] for name in numeric])
-    forest = RandomForestClassifier(50, random_state=seed).fit(X, y[rows])
-    rises = oob_permutation_importance(forest, X, y[rows], random_state=seed).importances_mean
+    forest = ensembles.RandomForestClassifier(50, random_state=seed).fit(X, y[rows])
+    shuffled = ensembles.oob_permutation_importance(forest, X, y[rows], random_state=seed)
+    rises = shuffled.importances_mean
     best = sorted(range(len(numeric)), key=lambda j: -rises[j])
     return [numeric[j] for j in sorted(best[:2])]

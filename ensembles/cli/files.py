@@ -7,9 +7,13 @@ import stat
 from argparse import Namespace
 from contextlib import suppress
 from dataclasses import fields
+from typing import Any
+
+import ensembles
 
 from ..base.atomic import check_writable
-from ..io.tables import TableOptions
+from ..io.tables import Table, TableOptions, read_for_model
+from . import console
 
 # What a name's ending promises. Any other ending may hold anything.
 _ENDINGS = {
@@ -29,6 +33,24 @@ _ENDINGS = {
 def table_options(args: Namespace) -> TableOptions:
     given = {field.name: getattr(args, field.name, None) for field in fields(TableOptions)}
     return TableOptions(**{name: value for name, value in given.items() if value is not None})
+
+
+def open_predictor(args: Namespace) -> Any:
+    """Load the model that `args` names, with its number of threads."""
+    model = ensembles.load(args.model)
+    if not hasattr(model, "predict"):
+        raise ValueError(
+            f"{args.model} holds a {type(model).__name__}, which predicts nothing; "
+            "in Python, use ensembles.load(path).transform(X)"
+        )
+    return model.set_params(n_jobs=args.jobs) if hasattr(model, "n_jobs") else model
+
+
+def read_rows(path: str, model: Any, args: Namespace, with_target: bool = False) -> Table:
+    """Read a table for a model, and print what was understood of it."""
+    table = read_for_model(path, model, table_options(args), with_target=with_target)
+    console.notice(*table.notes)
+    return table
 
 
 def refuse_table_flags(args: Namespace) -> None:

@@ -13,14 +13,13 @@ from .. import datasets
 from ..base.atomic import atomic_write
 from ..base.printing import printable
 from ..base.wording import counted
-from ..engine.growing import GROWING
 from ..experiments.paper import PUBLISHED, HalfSplits, Spread, half_splits
 from ..io.tables import read_table
+from ..io.tables.task import CLASSIFICATION, classes_of
 from ..plot import paper as figures
 from ..plot import style
 from . import console
 from .files import check_output, refuse_table_flags, table_options
-from .task import CLASSIFICATION, classes_of
 
 _BUNDLED = ("breast_cancer", "ionosphere", "sonar")
 # A user's copy of one of the paper's sets is known by its features and the sizes of its classes.
@@ -30,7 +29,6 @@ _PUBLISHED_SHAPES: dict[tuple[int, ...], str] = {
     (60, 97, 111): "sonar",
     (8, 268, 500): "pima",
 }
-_SECONDS_A_TREE = 0.004  # in NumPy, on the smallest of those sets
 _HEADINGS = ("difficult", "error on difficult", "error on the rest", "total error")
 _FIGURES = ("figure1.png", "figure2.png", "figure3.png")
 
@@ -56,7 +54,6 @@ def run(args: Namespace) -> None:
     paths = [] if args.out is None else _figure_paths(args.out, args.tables)
 
     estimator = args.method.estimator(CLASSIFICATION, args)
-    GROWING.expect(len(data_sets) * args.splits * args.trees * _SECONDS_A_TREE)
     results = [
         half_splits(
             estimator,

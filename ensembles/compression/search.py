@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,41 +13,34 @@ from ..base.arrays import Array, unit_of
 from ..base.parallel import Progress
 from ..base.parameters import unfitted_copy
 from ..base.printing import Printout, Result
-from ..data.targets import Targets, brier_losses
+from ..data.targets import Targets
 from ..data.training import Training
-from ..estimators.estimator import recipe_of, training_for, with_chances
-from ..estimators.folds import folds_of
+from ..estimators.calibrating import coverage_of
+from ..estimators.estimator import recipe_of, training_for
 from ..estimators.forests import RandomForestClassifier, RandomForestRegressor
 from ..estimators.single_trees import TREES
 from ..estimators.tasks import Predictor
 from ..exports import export_size
-from ..exports.inputs import INPUTS, check_can_pass
-from ..forest.forest import Forest, as_for_float32
-from ..forest.rotations import Rotations
+from ..exports.inputs import INPUTS, check_can_pass, narrowest_input
 from ..model.calibration import Calibration
-from ..model.holder import costs_of, threads_of, with_model
-from ..model.learn import learn
-from ..model.members import TreeMembers
-from ..model.model import COMPRESSED, Model
-from ..model.recipe import Recipe
+from ..model.holder import decision_of, with_model
+from ..model.new_rows import NewRows, copied_rows, folds_of, kinds_of_new_rows
+from ..model.out_of_bag import HeldOut, Trial
+from ..model.provenance import Refitted
+from ..model.scores import brier_losses
 from ..theta import Theta
-from ..theta.members import MemberThetas, seed_of
+from ..theta.members import seed_of
 from ..trees.weighting import class_factors
-from .refitting import ClassPool, NumberPool, Pool
+from .building import Builder, Design
 
-_LEAVES = 2, 4, 8, 16, 32, 64, 128, 200, 500, 1200, 3000, 8000, 20_000
-_MOST_TREES, _SIZES_TRIED = 150, 6
-_POOL_SIZES = 50, 300  # in the search, and for the chosen design
-_PENALTIES = {True: (2.0,), False: (0.3, 3.0)}  # by whether the target has classes
 _MOST_ROWS, _ENOUGH_HELD_OUT = 50_000, 1000
 
 
-class Design(NamedTuple):
-    """One way to spend the budget."""
+class Judged(NamedTuple):
+    """A compressed model's answers on held-out rows like its training rows, and on other kinds."""
 
-    n_leaves: int | None  # of each tree; None for one tree that takes all the bytes
-    max_features: Any
-    penalty: float | None = None  # None keeps the trees as they grew
+    usual: HeldOut
+    new_rows: list[tuple[NewRows, HeldOut]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,6 +55,8 @@ class Compression(Result):
     error_name : which of the two that is, and whether weights or costs count in it.
     tried : a dict for each design, with its held-out `error`. The chosen one is first.
     held_out_y, held_out_predictions : what `error` compares, for scores of your own.
+    input, missing : what to pass to `export`, so that the header has that size.
+    judged : the held-out answers, from which `assess` makes its report.
     """
 
     n_bytes: int
@@ -72,6 +66,9 @@ class Compression(Result):
     tried: list[dict[str, Any]]
     held_out_y: Array
     held_out_predictions: Array
+    input: str | None = None  # None only in a pickle from before these three were kept
+    missing: bool | None = None
+    judged: Judged | None = None
 
     def _printout(self) -> Printout:
         title = f"Compressed to {self.n_bytes:,} of {self.max_bytes:,} bytes"
@@ -87,7 +84,7 @@ def compress(
     y: Any,
     max_bytes: int = 8192,
     input: str = "int16",
-    missing: bool = False,
+    missing: bool | str = False,
     *,
     sample_weight: Any = None,
     groups: Any = None,
@@ -106,31 +103,33 @@ def compress(
     estimator
         One of our classifiers or regressors, whose method grows the pool and whose seed is used;
         0 if it has none. Its number of trees, leaves and candidates are searched. `class_weight`
-        and `costs` weigh the rows. A classifier is always calibrated, on the rows as they are
-        weighed, so under costs its probabilities lean towards the costly class.
+        and `costs` weigh the rows. The result is always calibrated, on the held-out rows, and so
+        has intervals or sets.
     input, missing
         As for `export`, to which you must pass the same. X must be such rows as the device has.
+        "auto" takes the narrowest of int16, int32 and float32 that holds X; and missing values
+        only if X has some.
     verbose
         Whether to show the progress, and print the model's `compression_`.
     """
     if not isinstance(estimator, Predictor):
         raise TypeError(f"compress needs a classifier or regressor of ours, not {estimator!r:.80}")
     max_bytes = checks.integer("max_bytes", max_bytes, 1)
-    input = checks.choice("input", input, INPUTS)
     own_seed = estimator.theta.seed if isinstance(estimator.theta, Theta) else 0
     seed = own_seed if estimator.random_state is None else seed_of(estimator.random_state) or 0
-    training = training_for(estimator, X, y, sample_weight, groups, ids)
-    check_can_pass(training.X, training.schema, np.dtype(input), checks.flag("missing", missing))
-    builder = _Builder(_grower_of(estimator, training), seed, max_bytes, input, missing)
-    training = _weighted(estimator, training)
-    if len(training.X) > _MOST_ROWS:  # more would not change so small a model
-        order = Theta(seed)[0].stream("rows to compress").permutation(len(training.X))
-        training = training.without(order[_MOST_ROWS:])[0]
+    given = training_for(estimator, X, y, sample_weight, groups, ids)
+    grower, costs = _grower_of(estimator, given), _costs_of(estimator, given)
+    missing = given.has_missing if missing == "auto" else checks.flag("missing", missing)
+    input = checks.choice("input", input, ("auto", *INPUTS))
+    input = narrowest_input(given.X, given.schema) if input == "auto" else input
+    check_can_pass(given.X, given.schema, np.dtype(input), missing)
+    builder = Builder(grower, seed, max_bytes, input, missing)
+    given = _sample_of(given, seed)
+    training = _weighted(estimator, given, costs)
     builder.check_budget(training)
 
-    folds = folds_of(training, training.groups, seed)
-    folds = folds[: max(1, _ENOUGH_HELD_OUT // len(folds[0]))]
-    shapes = builder.shapes(training)
+    together = training.groups if (copies := copied_rows(training)) is None else copies
+    folds, shapes = _enough(folds_of(training, together, seed)), builder.shapes(training)
     with Progress("compress", len(folds) * len(shapes) + 1, verbose) as progress:
         answers, sizes = _held_out_answers(builder, training, folds, shapes, progress)
         rows = np.concatenate(folds)
@@ -139,25 +138,69 @@ def compress(
         order, errors, error, honest = _ranked(answers, y_out, weights, training.targets)
         ranking = [(list(answers)[k], errors[k]) for k in order]
         # On all rows the trees differ, so the best design may just fail to fit.
-        while not (built := dict(builder.models(training, ranking[0][0], True))):
+        while not (model := builder.built(training, design := ranking[0][0], is_final=True)):
             del ranking[0]
+        new_rows = [
+            (kind, _held_out(builder.trials(training, design, _enough(kind.folds)), given))
+            for kind in kinds_of_new_rows(training, seed)
+        ]
         progress.advance()
 
-    ((design, model),) = built.items()
     if training.targets.has_classes:
         calibration = Calibration.fitted(answers[design], y_out, weights, False, alike=True)
-        model = replace(model, calibration=calibration)
-    result = builder.holding(model)
+        if costs is not None:  # the leaves lean towards the costly classes, and so they decide
+            calibration = calibration.without(costs)
+        model = model.deciding(calibration=calibration, costs=costs, leader_wins=costs is not None)
+    usual = HeldOut.from_means(given, rows, answers[design])
+    model = model.deciding(coverage=coverage_of(model, given, usual, new_rows))
+
+    result = unfitted_copy(grower, n_estimators=model.size, calibrate=True)
+    if costs is not None:
+        result.set_params(costs=dict(estimator.get_params()["costs"]))
     sizes[design] = model.size
-    tried = [_described(design, sizes[design], float(own)) for design, own in ranking]
     name = "error rate" if training.targets.has_classes else "mean squared error"
-    name = name if training.weights is None else f"weighted {name}"
-    compared = map(training.targets.decode, (y_out[:, None], model.decide(honest)))
-    n_bytes = export_size(result, input, missing)
-    result.compression_ = Compression(n_bytes, max_bytes, error, name, tried, *compared)
+    decode, predicted = training.targets.decode, model.decision.choose(honest, model.targets)
+    search = Compression(
+        n_bytes=export_size(with_model(result, model), input, missing),
+        max_bytes=max_bytes,
+        error=error,
+        error_name=name if training.weights is None else f"weighted {name}",
+        tried=[_described(one, sizes[one], float(own)) for one, own in ranking],
+        held_out_y=decode(y_out[:, None]),
+        held_out_predictions=decode(predicted),
+        input=input,
+        missing=missing,
+        judged=Judged(HeldOut.from_means(given, rows, honest), new_rows),
+    )
     if verbose:
-        print(result.compression_)
-    return result
+        print(search)
+    return with_model(result, replace(model, provenance=Refitted(search)))
+
+
+def _sample_of(training: Training, seed: int) -> Training:
+    """Keep as many rows as can change so small a model, and one of each class at least."""
+    if len(training.X) <= _MOST_ROWS:
+        return training
+    order = Theta(seed)[0].stream("rows to compress").permutation(len(training.X))
+    spare = order[_MOST_ROWS:]
+    if training.targets.has_classes:
+        spare = np.setdiff1d(spare, order[np.unique(training.y[order, 0], return_index=True)[1]])
+    return training.without(spare)[0]
+
+
+def _enough(folds: list[Array]) -> list[Array]:
+    return folds[: max(1, _ENOUGH_HELD_OUT // len(folds[0]))]
+
+
+def _held_out(trials: Iterable[Trial], training: Training) -> HeldOut:
+    return HeldOut.of(trials, training, hard=False, n_jobs=None, votes=False)
+
+
+def _costs_of(estimator: Predictor, training: Training) -> Array | None:
+    costs = decision_of(estimator, training.targets).costs
+    if costs is not None and not costs.all():
+        raise ValueError("compress weighs the rows by their costs: give each class one above 0")
+    return costs
 
 
 def _grower_of(estimator: Predictor, training: Training) -> Any:
@@ -167,8 +210,6 @@ def _grower_of(estimator: Predictor, training: Training) -> Any:
         raise ValueError("compress needs members that are our trees: use estimator=None")
     if training.targets.n_outputs > 1 or len(training.X) < 10:
         raise ValueError("compress takes one output, and needs ten rows or more to judge by")
-    if training.groups is not None and not training.groups.any():
-        raise ValueError("compress needs two groups or more, to judge one by the others")
     if recipe.learner.monotonic_cst is not None:
         raise ValueError(
             "refitted leaves cannot obey monotonic_cst: leave it out, or do not compress"
@@ -185,138 +226,17 @@ def _grower_of(estimator: Predictor, training: Training) -> Any:
     return grower
 
 
-def _weighted(estimator: Any, training: Training) -> Training:
+def _weighted(estimator: Any, training: Training, costs: Array | None) -> Training:
     """Fold the estimator's class weights and costs into the rows' weights."""
     tree = getattr(estimator, "estimator", None) or estimator
     by_class = class_factors(getattr(tree, "class_weight", None), training.targets, training.y)
-    costs = costs_of(estimator, training.targets)
     factors = [training.weights, by_class, None if costs is None else costs[training.y[:, 0]]]
     known = [factor for factor in factors if factor is not None]
     return replace(training, weights=np.prod(known, axis=0) if known else None)
 
 
-@dataclass(frozen=True)
-class _Builder:
-    """Builds models that fit the budget."""
-
-    grower: Any
-    seed: int
-    max_bytes: int
-    input: str
-    missing: bool
-
-    def holding(self, model: Model) -> Any:
-        return with_model(unfitted_copy(self.grower, n_estimators=model.size), model)
-
-    def _grown(self, training: Training, design: Design, n_trees: int) -> Model:
-        training = with_chances(self.grower, training)
-        recipe = recipe_of(self.grower, training)
-        spec = replace(
-            recipe.learner, max_leaf_nodes=design.n_leaves, max_features=design.max_features
-        )
-        if spec.criterion == "gini":  # small trees do better by the entropy
-            spec = replace(spec, criterion="entropy")
-        recipe = Recipe(spec, recipe.randomizers if n_trees > 1 else ())
-        training = training if n_trees > 1 else replace(training, by_row={})
-        thetas = MemberThetas(Theta(self.seed), range(n_trees))
-        grown = learn(recipe, training, thetas, n_threads=threads_of(self.grower))
-        if self.input != "float32" or grown.trees.rotations.any_rotated:
-            return grown
-        # The device rounds a value, and must still answer as the model does.
-        nodes = grown.forest.nodes.copy()
-        is_cut = np.isfinite(nodes["threshold"]) & ~grown.forest.is_leaf
-        nodes["threshold"][is_cut] = as_for_float32(nodes["threshold"][is_cut])
-        forest = replace(grown.forest, nodes=nodes)
-        return replace(grown, members=TreeMembers(forest, grown.trees.rotations))
-
-    def _pool(self, grown: Model, training: Training) -> Pool:
-        weights = np.ones(len(training.X)) if training.weights is None else training.weights
-        kind = ClassPool if training.targets.has_classes else NumberPool
-        return kind(grown.forest, grown.trees.leaves(training.X), training.y[:, 0], weights)
-
-    def _model(self, grown: Model, trees: list[int], forest: Forest) -> Model:
-        rotations = Rotations.join(
-            [(1, grown.trees.rotations.take(slice(t, t + 1))) for t in trees]
-        )
-        thetas = MemberThetas(Theta(self.seed), range(len(trees)))
-        members, recipe = TreeMembers(forest, rotations), Recipe(grown.recipe.learner)
-        return replace(
-            grown, recipe=recipe, thetas=thetas, members=members, by_row={}, origin=COMPRESSED
-        )
-
-    def _one_tree(self, training: Training, n_splits: int) -> Model:
-        grown = self._grown(training, Design(n_splits + 1, None), 1)
-        return self._model(grown, [0], self._pool(grown, training).plain([0]))
-
-    def _size(self, model: Model) -> int:
-        return export_size(with_model(self.grower, model), self.input, self.missing)
-
-    def _fullest(self, build: Callable[[int], Model], count: int, most: int) -> Model | None:
-        """Find the most trees, or splits, that fit. The size is nearly proportional to them."""
-        fits, best, too_many = 0, None, most + 1
-        while fits + 1 + fits // 50 < too_many:
-            count = min(max(count, fits + 1), too_many - 1)
-            size = self._size(model := build(count))
-            if size <= self.max_bytes:
-                fits, best = count, model
-                if size * (count + 1) > self.max_bytes * count or size > 0.98 * self.max_bytes:
-                    break
-            else:
-                too_many = count
-            count = count * self.max_bytes // size
-        return best
-
-    def check_budget(self, training: Training) -> None:
-        if (least := self._size(self._one_tree(training, 1))) > self.max_bytes:
-            raise ValueError(
-                f"max_bytes={self.max_bytes} is too small for one split and the code that "
-                f"follows it: the least that would do is {least}"
-            )
-
-    def _expected_trees(self, n_leaves: int) -> int:
-        split_bytes = 1 + np.dtype(self.input).itemsize + (2 if n_leaves <= 200 else 4)
-        return int(self.max_bytes // (split_bytes * (n_leaves - 1)))
-
-    def shapes(self, training: Training) -> list[Design]:
-        """List the pools to try, from one large tree to many small ones."""
-        sizes = [n for n in _LEAVES if n <= len(training.X) / 2 and self._expected_trees(n) >= 2]
-        sizes = sizes[-_SIZES_TRIED:]
-        # The smaller the trees, the more they gain from being unlike each other.
-        root, shapes = round(training.X.shape[1] ** 0.5), [Design(None, None)]
-        for n_leaves in sizes:
-            shares: Any = ((root + 1) // 2, root) if n_leaves <= 16 else (root, 0.6)
-            shares = shares if training.targets.has_classes else (0.3, 0.8)
-            shapes += [Design(n_leaves, share) for share in dict.fromkeys(shares)]
-        return shapes
-
-    def models(
-        self, training: Training, shape: Design, is_final: bool = False
-    ) -> Iterator[tuple[Design, Model]]:
-        """Build the designs that one pool allows, or if `is_final` just this one, from a larger."""
-        if shape.n_leaves is None:
-            one_tree = partial(self._one_tree, training)
-            if model := self._fullest(one_tree, self.max_bytes // 5, len(training.X)):
-                yield shape, model
-            return
-        expected = min(self._expected_trees(shape.n_leaves), _MOST_TREES)
-        most = min(expected * 3 // 2 + 1, _MOST_TREES)
-        grown = self._grown(training, shape, max(most, _POOL_SIZES[is_final]))
-        pool, order = self._pool(grown, training), list[int]()
-
-        def build(penalty: float | None, n_trees: int) -> Model:
-            if penalty is None:
-                return self._model(grown, trees := list(range(n_trees)), pool.plain(trees))
-            return self._model(grown, order[:n_trees], pool.refitted(order[:n_trees], penalty))
-
-        penalties = [None, *_PENALTIES[training.targets.has_classes]]
-        for penalty in [shape.penalty] if is_final else penalties:
-            order = order or ([] if penalty is None else pool.ordered(most))
-            if model := self._fullest(partial(build, penalty), expected, most):
-                yield shape._replace(penalty=penalty), model
-
-
 def _held_out_answers(
-    builder: _Builder,
+    builder: Builder,
     training: Training,
     folds: list[Array],
     shapes: list[Design],

@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.wording import listed, quoted
 from .cells import is_missing
 from .columns import Column
-from .text import MANY_LEVELS, loosely
+from .spelling import Spelling
+from .text import MANY_LEVELS, as_text, by_likeness, clean, likeness, loosely
 
 
 class ColumnWarning(UserWarning):
@@ -58,9 +60,17 @@ def _mixed_error(column: Column) -> ValueError:
 class Coder:
     """Gives the values of one column their codes: their places among its `categories`."""
 
-    def __init__(self, categories: tuple[Any, ...], ignores_case: bool, expects_new: bool) -> None:
+    def __init__(
+        self,
+        categories: tuple[Any, ...],
+        ignores_case: bool,
+        expects_new: bool,
+        spelling: Spelling | None = None,
+    ) -> None:
         self.lookup = {category: float(code) for code, category in enumerate(categories)}
-        self._ignores_case, self._expects_new = ignores_case, expects_new
+        self._ignores_case, self.expects_new = ignores_case, expects_new
+        self.is_text = all(isinstance(category, str) for category in categories)
+        self._spelling = spelling if self.is_text else None
 
     def codes(self, column: Column) -> Array:
         """Code the values, with NaN for what is missing or new."""
@@ -69,33 +79,48 @@ class Coder:
         if not self.lookup:
             return coded
         uncoded = np.flatnonzero(np.isnan(coded)).tolist()
-        unknown = [row for row in uncoded if not is_missing(cells[row])]
+        unknown = [row for row in uncoded if not self._is_missing(cells[row])]
         respelled = {cell: self._respelled(cell, column) for cell in {cells[r] for r in unknown}}
         coded[unknown] = [respelled[cells[row]] for row in unknown]
         new = [cells[row] for row in unknown if np.isnan(coded[row])]
-        if new and not self._expects_new:
+        if new and not self.expects_new:
             _warn_if_mostly_new(column.name, new, int((~np.isnan(coded)).sum()))
         return coded
 
+    def _is_missing(self, cell: Any) -> bool:
+        if is_missing(cell) or self._spelling is None:
+            return is_missing(cell)
+        word = clean(as_text(cell))
+        return word in self._spelling.missing_among_words and word not in self.lookup
+
     def _respelled(self, cell: Any, column: Column) -> float:
-        """The code of the one category that differs from this value only in case or spacing."""
-        was_text = isinstance(next(iter(self.lookup)), str)
-        if isinstance(cell, str) != was_text:
-            held = "text" if was_text else "no text"
+        """Find the code of the one category that this value is another spelling of."""
+        if self._spelling is not None:  # a file has only text, which pandas may have typed
+            return self.lookup.get(self.category_for(clean(as_text(cell)), column.name), np.nan)
+        if isinstance(cell, str) != self.is_text:
+            held = "text" if self.is_text else "no text"
             raise ValueError(
                 f"column {column.name!r} of X holds {cell!r}, but held {held} at fit time"
             )
-        if not (was_text and self._ignores_case):
+        if not (self.is_text and self._ignores_case):
             return np.nan
-        return self._loose_lookup.get(loosely(cell), np.nan)
+        matches = self._by_likeness.get(likeness(cell), [])
+        matches = [match for match in matches if loosely(match) == loosely(cell)]
+        return self.lookup[matches[0]] if len(matches) == 1 else np.nan
+
+    def category_for(self, word: str, name: Any) -> str | None:
+        """Return the category that a file's word stands for, or None if the word is new."""
+        matches = [word] if word in self.lookup else self._by_likeness.get(likeness(word), [])
+        if len(matches) > 1:
+            raise ValueError(
+                f"column {name!r} has {quoted(word)}, which may be the model's "
+                f"{listed(matches)}; write it as one of those"
+            )
+        return matches[0] if matches else None
 
     @cached_property
-    def _loose_lookup(self) -> dict[str, float]:
-        found: dict[str, float] = {}
-        for category, code in self.lookup.items():
-            key = loosely(str(category))
-            found[key] = np.nan if key in found else code
-        return found
+    def _by_likeness(self) -> dict[float | str, list[str]]:
+        return by_likeness(self.lookup)
 
 
 def _warn_if_mostly_new(name: Any, new: list[Any], n_known: int) -> None:

@@ -176,7 +176,7 @@ def indexable(X: Any) -> Any:
 
 
 def take_rows(X: Any, rows: Array) -> Any:
-    if type(X) is dict:
+    if isinstance(X, dict) and not hasattr(X, "toarray"):
         return {name: take_rows(column, rows) for name, column in X.items()}
     if type(X).__module__.startswith("pyarrow"):
         return X.take(rows)

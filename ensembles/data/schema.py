@@ -25,6 +25,7 @@ from .columns import (
     without_index,
 )
 from .given import GivenTable, converted, form_of
+from .spelling import SpelledColumns, Spelling
 
 _PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32})
 
@@ -44,6 +45,7 @@ class Schema:
     unzoned: tuple[int, ...] = ()  # and those that had none
     missing_numbers: tuple[float, ...] = ()  # which stand for a missing value, such as -999
     ignores_case: bool = False  # whether "North " is read as the category "north"
+    spelling: Spelling | None = None  # of the file that the columns came from, if they did
 
     @classmethod
     def learn(cls, X: Any, categorical_features: Any = None) -> tuple[Schema, Array]:
@@ -59,7 +61,14 @@ class Schema:
                 return cls(table.shape[1]), as_floats(numbers(table, "X"))
             columns = [Column(f"x{j}", values) for j, values in enumerate(table.T)]
         schema = cls._of(columns, names, categorical_features)
+        if isinstance(X, SpelledColumns) and X.spelling is not None:
+            schema = schema.spelled(X.spelling)
         return schema, schema._encode(columns)
+
+    def spelled(self, spelling: Spelling) -> Schema:
+        """Return a schema that reads new rows as this file's were read."""
+        reading: Any = {"missing_numbers": spelling.missing_numbers, "spelling": spelling}
+        return replace(self, ignores_case=bool(self.categories), **reading)
 
     @classmethod
     def _of(cls, columns: list[Column], names: tuple[str, ...] | None, as_sets: Any) -> Schema:
@@ -157,6 +166,17 @@ class Schema:
     def all_names(self) -> tuple[str, ...]:
         return tuple(map(self.name, range(self.n_features)))
 
+    @property
+    def names_in_a_file(self) -> tuple[str, ...]:
+        """Without names the columns are numbered from 1, as in a file without a header."""
+        return self.names or tuple(str(j + 1) for j in range(self.n_features))
+
+    def kind(self, column: int) -> str:
+        """Tell whether a column holds a "number", "text", or one of `times.KINDS`."""
+        if column in self.categories and self.coders[column].is_text:
+            return "text"
+        return self.times.get(column, "number")
+
     def select(self, columns: list[int]) -> Schema:
         """Make the schema of `X[:, columns]`, which has no names if a column repeats."""
         names = None
@@ -208,6 +228,8 @@ class Schema:
 
     def places(self, X: Any, labels: list[Any], owner: str) -> list[int]:
         """Return where each of these columns is in X, whose own have the `labels`."""
+        if self.spelling and self.names and (found := self.spelling.places(labels, self.names)):
+            return found
         places = matched(labels, self.names, has_no_order(X))
         self.check_width(len(places), owner)
         if self.names is None and is_dicts(X) and set(labels) != set(range(len(labels))):
@@ -234,15 +256,15 @@ class Schema:
         return table
 
     @cached_property
-    def _coders(self) -> dict[int, Coder]:
+    def coders(self) -> dict[int, Coder]:
         return {
-            j: Coder(categories, self.ignores_case, expects_new=j in self.pooled)
+            j: Coder(categories, self.ignores_case, j in self.pooled, self.spelling)
             for j, categories in self.categories.items()
         }
 
     @cached_property
     def _readers(self) -> list[tuple[int, str, dict[Any, float] | None, str | None]]:
-        lookups = {j: coder.lookup for j, coder in self._coders.items()}
+        lookups = {j: coder.lookup for j, coder in self.coders.items()}
         names = enumerate(self.names or ())
         return [(j, name, lookups.get(j), self.times.get(j)) for j, name in names]
 
@@ -273,8 +295,13 @@ class Schema:
         table = np.empty((len(columns[0].values), len(columns)))
         for j, column in enumerate(columns):
             name = f"column {column.name!r} of X"
+            if self.spelling and j not in self.categories and has_text(column.values):
+                kind = self.times.get(j, "number")
+                column = column._replace(
+                    values=self.spelling.read(column.values, self.name(j), kind)
+                )
             if j in self.categories:
-                table[:, j] = self._coders[j].codes(column)
+                table[:, j] = self.coders[j].codes(column)
             elif j in self.times:
                 table[:, j] = times.seconds(column.values, self.times[j], name)
                 if j in self.zoned or j in self.unzoned:

@@ -1,4 +1,4 @@
-"""Check and encode what goes with X: the target, the weights and the groups. Score predictions."""
+"""Check and encode what goes with X: the target, the weights and the groups."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..base import checks
-from ..base.arrays import Array, unit_of
+from ..base.arrays import Array
 from ..base.checks import LIMIT
 from ..theta.streams import position_of
 from .cells import dense, is_missing, numbers
@@ -198,33 +198,3 @@ def id_positions(ids: Any, n_rows: int) -> Array:
     if len(np.unique(positions)) < n_rows:
         raise ValueError("two rows have the same id: give each its own, or pass them as groups")
     return positions
-
-
-@np.errstate(over="ignore")
-def default_score(
-    targets: Targets, truth: Array, predicted: Array, weights: Array | None = None
-) -> float:
-    """Compute the accuracy or R² of (rows, outputs). A row is right if all its classes are."""
-    weights = None if weights is None else weights / unit_of(weights)
-    if targets.classes:
-        return float(np.average((truth == predicted).all(axis=1), weights=weights))
-    varies = np.ptp(truth if weights is None else truth[weights > 0], axis=0) > 0
-    unit = np.where(truth.any(axis=0), unit_of(truth, 0), unit_of(predicted, 0))
-    errors, deviations = (truth - predicted) / unit, (truth - np.average(truth, 0, weights)) / unit
-    error, spread = (np.average(part**2, axis=0, weights=weights) for part in (errors, deviations))
-    # A constant target has no R²: like scikit-learn, say 1 if it is met and 0 if not.
-    unexplained = np.divide(error, spread, 1.0 * (error > 1e-28), where=varies & (spread > 0))
-    return float(1 - unexplained.mean())
-
-
-def brier_losses(targets: Targets, truth: Array, shares: Array) -> Array:
-    """Compute half the squared distance of the class shares from the truth, by row and output.
-
-    For two classes that is the Brier score. It is 1 for a certain error, and 0 for a certain hit.
-    """
-    losses = []
-    for codes, columns in zip(truth.T, targets.out_columns, strict=True):
-        own = shares[..., columns]
-        gaps = own - (codes[:, None] == np.arange(own.shape[-1]))
-        losses.append(((gaps * gaps).sum(axis=-1) + (codes < 0)) / 2)  # -1 is an unknown class
-    return np.stack(losses, axis=-1)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, Literal
 
 import numpy as np
@@ -24,7 +25,7 @@ MANY_LEVELS = 10  # a column with more may name its rows, or hold quantities
 _MOST_LOOKED_AT = 200
 
 _BEYOND_ASCII = re.compile(r".?[^\x00-\x7f]{1,200}")
-_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _CODE = re.compile(r"0\d+|\d{16,}")  # a float would lose the zeros, or the last digits
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d.{0,22})?)?")
 _ISO_TIME = re.compile(r"\d\d:\d\d.{0,22}")
@@ -50,6 +51,42 @@ def loosely(name: str) -> str:
     return " ".join(clean(name, "NFKC").upper().lower().split())  # JavaScript has no casefold
 
 
+def likeness(word: str) -> float | str:
+    """Give one key to words that differ only in case, in spacing, or as 7 and 007 do."""
+    word = loosely(word)
+    return float(word) if len(word) < 16 and NUMBER.fullmatch(word) else word
+
+
+def by_likeness(words: Iterable[str]) -> dict[float | str, list[str]]:
+    groups: dict[float | str, list[str]] = {}
+    for word in words:
+        groups.setdefault(likeness(word), []).append(word)
+    return groups
+
+
+def spellings(words: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """Match each word to the one of `known` that it equals, or that alone has its `likeness`."""
+    found, exact, groups = {}, set(known), None
+    for word in words:
+        if word in exact:
+            found[word] = word
+            continue
+        groups = groups or by_likeness(known)
+        if len(matches := groups.get(likeness(word), [])) == 1:
+            found[word] = matches[0]
+    return found
+
+
+def as_text(cell: Any) -> str:
+    """Write a typed cell as a file would have it."""
+    if cell is None or cell != cell:
+        return ""
+    if isinstance(cell, float):
+        return repr(float(cell)).removesuffix(".0")
+    text = str(cell)
+    return text.removesuffix(" 00:00:00") if isinstance(cell, datetime.datetime) else text
+
+
 def means_missing(cell: Any) -> bool:
     """Tell whether a cell among numbers or dates is a word for a missing one."""
     return isinstance(cell, str) and cell.strip().lower() in MISSING_AMONG_NUMBERS
@@ -71,7 +108,7 @@ def kind_of_text(name: Any, distinct: Collection[Any]) -> str | None:
         return "number" if any(isinstance(cell, int | float) for cell in distinct) else None
     if any(map(is_code, texts)):
         return None
-    for kind, pattern in ("number", _NUMBER), ("date", _ISO_DATE), ("time", _ISO_TIME):
+    for kind, pattern in ("number", NUMBER), ("date", _ISO_DATE), ("time", _ISO_TIME):
         if all(map(pattern.fullmatch, texts)):
             return kind
     if unread := unread_quantity(sorted(texts)):
@@ -92,7 +129,7 @@ def unread_quantity(texts: list[str]) -> tuple[str, str] | None:
     some = texts[:: max(1, len(texts) // _MOST_LOOKED_AT)]
     for what, dressed, plain in [
         ("dates", _DRESSED_DATE, _ISO_DATE),
-        ("numbers", _DRESSED_NUMBER, _NUMBER),
+        ("numbers", _DRESSED_NUMBER, NUMBER),
     ]:
         if sum(dressed.fullmatch(text) is not None for text in some) >= 0.9 * len(some):
             return next(((what, text) for text in texts if not plain.fullmatch(text)), None)
@@ -105,7 +142,7 @@ def numbers_from_text(values: Array, name: str) -> Array:
     def read(cell: Any) -> Any:
         if not isinstance(cell, str):
             return cell
-        if _NUMBER.fullmatch(cell.strip()):
+        if NUMBER.fullmatch(cell.strip()):
             return float(cell)
         if not means_missing(cell):
             raise ValueError(

@@ -13,10 +13,11 @@ from ..base.arrays import Array
 from ..data import training
 from ..forest import rotations, shapley, walker
 from ..forest.forest import Forest
-from ..forest.program import Costs
 from ..theta import streams
+from . import cache
 from .choice import ROUTINES, Job, Routine, chosen
 from .growing import GROWING, GROWING_BY_COUNTS, GROWING_WITH_EXTRAS
+from .program import Costs
 
 # Seconds, on a laptop. They decide only when the engine changes, never a result.
 _A_LOAD = 0.03  # of compiled kernels, from disk
@@ -31,7 +32,7 @@ def _example() -> tuple[Forest, Array]:
     return leaf.with_leaves(np.ones((1, 1))), np.zeros((1, 1))
 
 
-_RULE = walker.Rule(1, 1, np.zeros(2, np.int64), np.zeros((0, 0)), 0.0)
+_RULE = walker.StoppingTables(1, 1, np.zeros(2, np.int64), np.zeros((0, 0)), 0.0)
 
 digest_table = Routine(training.digest_table, lambda: (np.zeros((1, 1)),))
 count_bootstraps = Routine(streams.count_bootstraps, lambda: (np.zeros(1, np.uint64), 1, 1))
@@ -87,11 +88,13 @@ def walks_on_kernels() -> bool:
     return chosen() != "numpy" and any(routine.is_loaded for routine in _WALKING)
 
 
-def compile_kernels() -> None:
+def compile_kernels() -> bool:
     """Compile all kernels for this machine now, or load them if they are on disk.
 
     Later processes then start on them, as is wanted for a container image or a classroom. It
-    raises ImportError if numba is absent, or is one that the kernels do not work with.
+    raises ImportError if numba is absent, or is one that the kernels do not work with. It returns
+    whether the kernels are on disk now, which they are not if no folder could be written.
     """
     for job in GROWING, GROWING_BY_COUNTS, GROWING_WITH_EXTRAS, *ROUTINES, PROGRAMS:
         job.load()
+    return cache.exists("grow_block")

@@ -21,7 +21,7 @@ from ..base.atomic import atomic_write
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _KERNELS = os.path.join(_PACKAGE, "engine", "kernels")
 # Compiled too, though outside the kernels.
-_SHARED_SOURCES = [("trees", "criteria"), ("base", "arithmetic"), ("forest", "program")]
+_SHARED_SOURCES = [("trees", "criteria"), ("base", "arithmetic"), ("engine", "program")]
 
 
 def short_digest(content: bytes) -> str:

@@ -15,7 +15,12 @@ from ..base.checks import infinite_value_error
 from ..base.parallel import check_stop, slices
 from ..forest import shapley
 from ..forest.forest import Forest
-from ..forest.program import (
+from ..forest.rotations import Rotation
+from ..forest.walker import StoppingTables
+from .kernels import columns, random
+from .kernels.predict import contributions, programs, row_sets, walking
+from .kernels.predict.contributions import OBEYS, Path, Trees
+from .program import (
     LEAVES,
     STEP,
     VALUES,
@@ -25,11 +30,6 @@ from ..forest.program import (
     quicker_program,
     tests_of,
 )
-from ..forest.rotations import Rotation
-from ..forest.walker import Rule
-from .kernels import columns, random
-from .kernels.predict import contributions, programs, row_sets, walking
-from .kernels.predict.contributions import OBEYS, Path, Trees
 
 _WALKERS = 512  # enough to hide the waits for memory, few enough for the first cache
 _NO_SKIPS = np.zeros((0, 0), bool)
@@ -135,7 +135,7 @@ def run_example(forest: Forest, X: Array) -> None:
     )
 
 
-def vote_early(forest: Forest, X: Array, rule: Rule) -> Array:
+def vote_early(forest: Forest, X: Array, rule: StoppingTables) -> Array:
     tables = read_only(rule.needed), read_only(rule.risk), rule.limit
     answers = forest.votes(), *tables, np.empty(_WALKERS, np.int64)
     counts = np.zeros((len(X), rule.n_classes), np.int64)
@@ -168,10 +168,14 @@ def _run(
     return out
 
 
-def sum_contributions(forest: Forest, X: Array, rule: shapley.Quadrature) -> Array:
+def sum_contributions(forest: Forest, X: Array, quadrature: shapley.Quadrature) -> Array:
     links = forest.links
     trees = Trees(links, forest.weight, forest.first_entry, forest.out_columns, forest.values)
-    n_depths, n_points, n_out_columns = rule.depth + 1, len(rule.points), forest.n_out_columns
+    n_depths, n_points, n_out_columns = (
+        quadrature.depth + 1,
+        len(quadrature.points),
+        forest.n_out_columns,
+    )
     batch = max(1, min(_ROWS, _PATH_CELLS // (n_depths * n_points * n_out_columns)))
     work_a_tree = forest.n_nodes // len(forest) * n_points * batch
     out = np.empty((*X.shape, n_out_columns))
@@ -194,7 +198,9 @@ def sum_contributions(forest: Forest, X: Array, rule: shapley.Quadrature) -> Arr
         sums = np.zeros((n_features, n_out_columns, n_rows))
         for some in slices(len(forest), max(1, _WORK_UNINTERRUPTED // work_a_tree)):
             check_stop()
-            roots, points = forest.roots[some], rule.points
-            contributions.sum_contributions(trees, roots, values, points, rule.weights, path, sums)
+            roots, points = forest.roots[some], quadrature.points
+            contributions.sum_contributions(
+                trees, roots, values, points, quadrature.weights, path, sums
+            )
         out[rows] = sums.transpose(2, 0, 1)
     return out

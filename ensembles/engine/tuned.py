@@ -22,6 +22,7 @@ from .kernels.grow.records import (
     GROWING_NODE,
     MAX_BUCKET,
     Block,
+    Controls,
     Counting,
     Extras,
     Grown,
@@ -30,7 +31,6 @@ from .kernels.grow.records import (
     NodeSums,
     Queues,
     Ranked,
-    Rules,
     Search,
 )
 from .kernels.grow.tile_search import SMALL_NODE
@@ -161,8 +161,8 @@ class TunedGrower:
             self.out = _room_for(n_trees, len(data.X), len(self.class_counts))
         order, out = np.arange(plan.columns.shape[1], dtype=np.uint32), self.out
         search = self.search._replace(order=order, swaps=np.empty_like(order), stop=stop_flag())
-        rules = _rules(plan, has_missing)
-        arguments = data, _block(plan), rules, self.sums, search, self.queues, out
+        controls = _controls(plan, has_missing)
+        arguments = data, _block(plan), controls, self.sums, search, self.queues, out
         if self.counting is not None:
             grow_block_by_counts(*arguments, None, self.counting)
             return self._packed(n_trees)
@@ -234,9 +234,9 @@ def _block(plan: Plan) -> Block:
     )
 
 
-def _rules(plan: Plan, has_missing: bool) -> Rules:
+def _controls(plan: Plan, has_missing: bool) -> Controls:
     settings = plan.settings
-    return Rules(
+    return Controls(
         criterion=CRITERIA[settings.criterion].code,
         n_out_columns=sum(plan.class_counts) or len(plan.class_counts),
         n_first_classes=plan.class_counts[0],

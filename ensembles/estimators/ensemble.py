@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 
@@ -20,17 +20,22 @@ from ..model.foreign import ForeignMembers
 from ..model.joining import joined
 from ..model.learn import check_warm_start
 from ..model.members import Members
-from ..model.model import FITTED, Model
+from ..model.model import Model
 from ..model.out_of_bag import NoRowOut, oob_answers, require_out_of_bag, with_oob_results
+from ..model.provenance import Bagged
 from ..model.recipe import Recipe
 from ..randomizers.base import Data
-from ..theta import BY_HAND
+from ..theta import BY_HAND, MemberTheta
 from ..theta.members import MemberThetas
 from ..votes import Predictions, Votes
+from .calibrating import calibrated, check_can_calibrate
 from .estimator import Estimator
-from .folds import check_can_calibrate, with_calibration
+from .offers import needs_independent
 from .single_trees import tree_for
 from .tasks import Classifier, Predictor, Regressor
+
+if TYPE_CHECKING:
+    from ..base.our_stats import stats
 
 
 @dataclass(init=False, eq=False, repr=False, kw_only=True)
@@ -50,8 +55,7 @@ class Ensemble(Estimator):
             return MemberThetas.of(self.theta, self.random_state, size), None
 
         old, seed = self._model, self.random_state
-        old.require_theta("warm start")
-        known_data(old)  # refuses members of unlike fits
+        old.provenance.require_grown("warm start")
         if not (checks.is_integer(seed) or (seed is None and self.theta is not None)):
             seed = old.thetas[0].whole.seed  # no seed that could be used again: keep the old one
         thetas = MemberThetas.of(self.theta, seed, size)
@@ -76,27 +80,29 @@ class Ensemble(Estimator):
         """
         model = self._model
         if isinstance(members, slice) or np.ndim(members):
-            model.require_independent("parts that predict by themselves")
+            model.provenance.require_independent("parts that predict by themselves")
         if isinstance(members, slice):
-            if not model.thetas.numbers[members]:
+            if not range(model.size)[members]:
                 raise ValueError(f"this slice holds none of the {model.size} members")
             return self._part(model.take(members))
         if not hasattr(type(members), "__index__") or np.ndim(members):
             return self._part(joining.chosen(model, members))
         model = joining.member(model, operator.index(members))
         if model.recipe.grows_trees:
-            theta = model.thetas[0] if model.origin == FITTED else None
-            return tree_for(model.recipe.learner, self._task, theta)._holding(model)
-        return self._part(model).set_params(theta=model.thetas[0])
+            return self._tree(model)
+        return self._part(model).set_params(theta=_own_theta(model))
+
+    def _tree(self, model: Model) -> Estimator:
+        return tree_for(model.recipe.learner, self._task, _own_theta(model))._holding(model)
 
     def _part(self, model: Model) -> Self:
         params = self.get_params(deep=False)
-        params |= {"n_estimators": model.size, "theta": model.thetas.theta, "random_state": None}
-        if model.origin != FITTED:
-            params["theta"] = None
+        thetas = model.provenance.known_thetas
+        params |= {"n_estimators": model.size, "random_state": None}
+        params["theta"] = None if thetas is None else thetas.theta
         if "estimator" in params:  # or the part's `set_params` would reach into the whole
             params["estimator"] = unfitted_copy(params["estimator"])
-        if "calibrate" in params:  # the map was fitted to the shares of all the members
+        if "calibrate" in params:  # it was measured on all the members
             params["calibrate"] = False
         return type(self)(**params)._holding(model)
 
@@ -105,12 +111,12 @@ class Ensemble(Estimator):
         """The fitted base learners. Unlike `forest[t]`, each takes only its own columns of X."""
         if isinstance(members := self._model.members, ForeignMembers):
             return FixedList(member.learner for member in members.fitted)
-        if self._model.is_mixed:
+        if not isinstance(self._model.provenance, Bagged):
             return FixedList(self)
 
         def tree(t: int, data: Data) -> Estimator:
-            own = on_columns(joining.member(self._model, t), own_columns(self._model, data, t))
-            return tree_for(own.recipe.learner, self._task, own.thetas[0])._holding(own)
+            member = joining.member(self._model, t)
+            return self._tree(on_columns(member, own_columns(self._model, data, t)))
 
         return self._by_member("estimators", tree)
 
@@ -158,9 +164,12 @@ class Ensemble(Estimator):
 class SupervisedEnsemble(Ensemble, Predictor):
     """An ensemble with a target, and so with out-of-bag results."""
 
+    calibrate: bool = False
     oob_score: Any = False
 
     def _thetas(self, recipe: Recipe, training: Training) -> tuple[MemberThetas, Members | None]:
+        if checks.flag("calibrate", self.calibrate):
+            check_can_calibrate(training)
         thetas, kept = super()._thetas(recipe, training)
         if callable(self.oob_score) or checks.flag("oob_score", self.oob_score):
             sources = {*recipe.sources, *thetas.sources_by_hand()}
@@ -169,12 +178,12 @@ class SupervisedEnsemble(Ensemble, Predictor):
         return thetas, kept
 
     def _finished(self, model: Model, training: Training) -> Model:
+        if self.calibrate:
+            model = calibrated(self, model, training)
         if not self.oob_score:
             return model
         metric = self.oob_score if callable(self.oob_score) else None
-        return with_oob_results(
-            model, training, self._votes_hard(), self._costs(model.targets), metric, self.n_jobs
-        )
+        return with_oob_results(model, training, metric, self.n_jobs)
 
     @property
     def oob_score_(self) -> float:
@@ -186,6 +195,7 @@ class SupervisedEnsemble(Ensemble, Predictor):
             raise ValueError("X must be the training data, which a model does not keep")
         return known_data(self._model, X, y, groups)
 
+    @needs_independent("draws or out-of-bag figures")
     def bag_counts(self, X: Any = None, y: Any = None, groups: Any = None) -> Array:
         """Return how often each member drew each row: (members, training rows).
 
@@ -200,19 +210,19 @@ class ClassifierEnsemble(SupervisedEnsemble, Classifier):
     """Its members vote."""
 
     voting: str = "soft"
-    calibrate: bool = False
     costs: Any = None
 
-    def _thetas(self, recipe: Recipe, training: Training) -> tuple[MemberThetas, Members | None]:
-        self._costs(training.targets)  # what is wrong is refused now, and not after the work
-        if checks.flag("calibrate", self.calibrate):
-            check_can_calibrate(training)
-        return super()._thetas(recipe, training)
+    def predict_sets(self, X: Any, confidence: float = 0.9) -> stats.PredictionSets:
+        """Give each row a set that holds its class for about the share `confidence` of new rows.
 
-    def _finished(self, model: Model, training: Training) -> Model:
-        if self.calibrate:
-            model = with_calibration(self, model, training)
-        return super()._finished(model, training)
+        It needs `calibrate=True`. Each class that has rows enough is held that often by itself.
+        A set can be empty.
+        """
+        from ..base.our_stats import stats
+
+        checks.number("confidence", confidence, 0, 1)
+        table = self._ask(lambda model, block: model.sets(block, confidence), X)
+        return stats.PredictionSets(table[..., 0] == 1, table[..., 1], self.classes_.copy())
 
     @property
     def oob_decision_function_(self) -> Array:
@@ -226,6 +236,7 @@ class ClassifierEnsemble(SupervisedEnsemble, Classifier):
         table[np.isnan(values[:, 0])] = np.nan
         return read_only(table)
 
+    @needs_independent("out-of-bag figures")
     def oob_votes(
         self, X: Any, y: Any = None, groups: Any = None, output: int | None = None
     ) -> Votes:
@@ -242,11 +253,24 @@ class ClassifierEnsemble(SupervisedEnsemble, Classifier):
 class RegressorEnsemble(SupervisedEnsemble, Regressor):
     """Its members' predictions are averaged."""
 
+    def predict_interval(self, X: Any, confidence: float = 0.9) -> stats.Intervals:
+        """Give each row a range that holds its y for about the share `confidence` of new rows.
+
+        It needs `calibrate=True`. A row after the last date of the training rows goes by the
+        errors on the latest of those. Too few training rows give infinite ranges, with a warning.
+        """
+        from ..base.our_stats import stats
+
+        checks.number("confidence", confidence, 0, 1)
+        low, high, mean = self._ask(lambda model, block: model.intervals(block, confidence), X).T
+        return stats.Intervals(low, mean, high)
+
     @property
     def oob_prediction_(self) -> Array:
         """Out-of-bag `predict`, NaN for a row that was never out of bag."""
         return read_only(self._model.targets.decode(require_out_of_bag(self._model)[0]))
 
+    @needs_independent("out-of-bag figures")
     def oob_predictions(
         self, X: Any, y: Any = None, groups: Any = None, output: int | None = None
     ) -> Predictions:
@@ -256,6 +280,11 @@ class RegressorEnsemble(SupervisedEnsemble, Regressor):
         """
         chosen, data = self._model.targets.chosen_output(output), self._training_data(X, y, groups)
         return Predictions(oob_answers(self._model, data, chosen, self.n_jobs))
+
+
+def _own_theta(member: Model) -> MemberTheta | None:
+    thetas = member.provenance.known_thetas
+    return None if thetas is None else thetas[0]
 
 
 def concatenate(ensembles: Iterable[Any]) -> Any:

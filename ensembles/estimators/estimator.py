@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -23,12 +24,14 @@ from ..model.draws import MemberDraws, known_data
 from ..model.holder import ModelHolder, with_model
 from ..model.learn import Schedule, learn, on_threads
 from ..model.members import Members, TreeMembers
-from ..model.model import FITTED, Model
+from ..model.model import Model
+from ..model.provenance import Bagged, Grown, Refitted
 from ..model.recipe import Recipe
 from ..randomizers import Draws
 from ..randomizers.drawing import splitter_of_groups
 from ..theta import MemberTheta, Theta
 from ..theta.members import MemberThetas
+from .offers import needs_independent
 
 _PICKLE_KEY = "_ensembles_state"
 
@@ -81,12 +84,13 @@ class Estimator(Parameters, ModelHolder):
 
     def _fit(self, training: Training, schedule: Schedule) -> Self:
         n_threads, recipe = thread_count(self._n_jobs), self._recipe(training)
+        decision = self._decision(training.targets)  # what is wrong is refused before the work
         thetas, kept = self._thetas(recipe, training)
         label = type(self).__name__ if getattr(self, "verbose", 0) else None
         model = learn(
             recipe, training, thetas, kept=kept, n_threads=n_threads, label=label, schedule=schedule
         )
-        return self._holding(self._finished(model, training))
+        return self._holding(self._finished(replace(model, decision=decision), training))
 
     def _thetas(self, recipe: Recipe, training: Training) -> tuple[MemberThetas, Members | None]:
         """Return every member's θ, and the first members if they are fitted already."""
@@ -106,7 +110,7 @@ class Estimator(Parameters, ModelHolder):
 
     def _ask(self, answer: Callable[[Model, Array], Array], X: Any, axis: int = 0) -> Array:
         """Check X, and answer it in blocks of rows."""
-        model = self._model
+        model = self._deciding_model
         try:
             table = model.schema.read_lazily(X, type(self).__name__)
         except NoRows:
@@ -123,8 +127,7 @@ class Estimator(Parameters, ModelHolder):
     @property
     def theta_(self) -> Theta | MemberTheta | tuple[MemberTheta, ...]:
         """The θ that was used, also when unseeded. Pass it as `theta` to fit the same again."""
-        self._model.require_theta("theta_")
-        return self._model.thetas.theta
+        return self._model.provenance.require_thetas("theta_").theta
 
     @property
     def n_features_in_(self) -> int:
@@ -191,6 +194,7 @@ class Estimator(Parameters, ModelHolder):
             raise AttributeError("draws belong to one member: ask forest[t].draws")
         return MemberDraws(self._model, known_data(self._model))
 
+    @needs_independent("draws")
     def draws_on(self, X: Any, y: Any, groups: Any = None) -> Draws:
         """Return a member's `Draws`, made again on its training data. Any other data is refused."""
         model = self._model
@@ -232,6 +236,13 @@ class Estimator(Parameters, ModelHolder):
     def _repr_html_(self) -> str:
         return estimator_html(repr(self), self._parts().model)
 
+    def __dir__(self) -> list[str]:
+        """List only what this model can do: a compressed or an imported one lacks some of it."""
+        names, model = list(super().__dir__()), self._parts().model
+        if model is None or isinstance(model.provenance, Grown):
+            return names
+        return [name for name in names if name.startswith("_") or hasattr(self, name)]
+
     def __bool__(self) -> bool:
         return True
 
@@ -241,6 +252,8 @@ class Estimator(Parameters, ModelHolder):
         return twin
 
     def _parts(self) -> Parts:
+        with suppress(TypeError, ValueError):  # wrong parameters are stored as they are
+            _ = self._deciding_model  # which catches up with `voting` and `costs`
         own = vars(self)
         parameters = {field.name: own[field.name] for field in fields(self) if field.name in own}
         model = own.get("_fitted")
@@ -265,6 +278,8 @@ class Estimator(Parameters, ModelHolder):
         others = {name: value for name, value in vars(self).items() if name not in parts.parameters}
         if parts.model is not None:
             del others["_fitted"]
+        if (search := getattr(self, "compression_", None)) is not None:
+            others["compression_"] = search
         return others | {_PICKLE_KEY: state.pickled(parts) | {"slots": slots}}
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
@@ -276,6 +291,9 @@ class Estimator(Parameters, ModelHolder):
                 if parts.model is not None:
                     self._check_can_hold(parts.model)
                     self._holding(parts.model)
+                    search = attributes.pop("compression_", None)
+                    if isinstance(parts.model.provenance, Refitted):
+                        self._holding(replace(parts.model, provenance=Refitted(search)))
             except ValueError as error:
                 raise ValueError(f"cannot unpickle this {type(self).__name__}: {error}") from error
             attributes = with_left_out_parameters(type(self), parts.parameters) | attributes
@@ -313,6 +331,7 @@ def takes_groups(estimator: Estimator) -> bool:
 
 def finished(estimator: Ours, model: Model, training: Training) -> Ours:
     """Make a copy that holds this model, with whatever `fit` would add to its members."""
+    model = replace(model, decision=estimator._decision(training.targets))
     return with_model(estimator, estimator._finished(model, training))
 
 
@@ -336,10 +355,11 @@ def estimator_html(call: str, model: Model | None) -> str:
         n_leaves = int(model.forest.is_leaf.sum())
         each = f"{n_leaves / model.size:,.1f} a tree" if model.size > 1 else f"{n_leaves:,}"
         facts["leaves"] = each
-    theta = model.thetas[0] if model.size == 1 else model.thetas.theta
-    facts["θ"] = printing.some(theta) if isinstance(theta, tuple) else theta
-    if model.origin != FITTED:
-        facts["θ"] = f"none, since it was {model.origin}"
-    if model.oob_score is not None:
-        facts["out-of-bag score"] = f"{model.oob_score:.4g}"
+    if (thetas := model.provenance.known_thetas) is None:
+        facts["θ"] = f"none, since it was {model.provenance.name}"
+    else:
+        theta = thetas[0] if model.size == 1 else thetas.theta
+        facts["θ"] = printing.some(theta) if isinstance(theta, tuple) else theta
+    if isinstance(model.provenance, Bagged) and model.provenance.oob_score is not None:
+        facts["out-of-bag score"] = f"{model.provenance.oob_score:.4g}"
     return printing.card(call, facts, is_fitted=True)

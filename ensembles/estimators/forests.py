@@ -37,9 +37,9 @@ class SampledForest(Ensemble, GrowthParameters, SplitParameters):
     _splitter: ClassVar[str] = "best"
 
     def _sampling(self) -> RowSampling | None:
-        checked_weighted_draws(self.weighted_draws)
+        by_weight = checked_weighted_draws(self.weighted_draws)
         if checks.flag("bootstrap", self.bootstrap):
-            return RowSampling(self.max_samples, True, self.weighted_draws)
+            return RowSampling(self.max_samples, True, by_weight)
         if self.max_samples is not None:
             raise ValueError("max_samples needs bootstrap=True; to paste, use bagging")
         return None

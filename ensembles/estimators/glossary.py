@@ -50,16 +50,17 @@ MEANINGS = {
     "bootstrap": "Whether a member learns from a sample drawn with replacement, or from all rows.",
     "max_samples": "The size of that sample: a count, a fraction of the rows, or None for as many "
     "as there are rows.",
-    "weighted_draws": 'With "auto", uneven weights set the chance that a row is drawn, every row '
-    "is still out of some bags, and limits count a row once. With True they only set the chance, "
-    "and a fraction as `max_samples` is one of their total. With False they change no draw.",
+    "weighted_draws": 'With "auto" or True, uneven weights set the chance that a row is drawn, '
+    "every row is still out of some bags, and limits count a row once. With False they change no "
+    "draw.",
     "contamination": 'The share of the training rows to call outliers, up to 0.5; or "auto" for '
     "those whose anomaly score is over 0.5.",
     "bootstrap_features": "Whether the columns are drawn with replacement.",
     "sparse_output": "Whether `transform` gives a sparse matrix or an array.",
     "voting": '"soft" averages the members\' class shares, "hard" counts their votes.',
     "calibrate": "Whether `predict_proba` is corrected so that it matches how often each class is "
-    "right. The correction is fitted out of bag, or else on five folds, which take five more fits.",
+    "right, and `predict_sets` works. Both are learned out of bag, or else on five folds, which "
+    "take five more fits.",
     "costs": "A dict from class to the cost of missing it, which is 1 for the others. `predict` "
     "then takes the class with the least expected cost. It works best with `calibrate=True`.",
     "oob_score": "Whether `fit` also judges each row by the members that did not draw it. A "
@@ -77,7 +78,9 @@ MEANINGS = {
 OTHER_MEANINGS = {
     "Regressor": {
         "criterion": 'The impurity that splits lower: "squared_error" (also named "friedman_mse"), '
-        '"absolute_error", whose leaves answer medians, or "poisson", for counts.'
+        '"absolute_error", whose leaves answer medians, or "poisson", for counts.',
+        "calibrate": "Whether `fit` keeps the errors that `predict_interval` needs. They are found "
+        "out of bag, or else on five folds, which take five more fits.",
     },
     "Tree": {"theta": "The randomness: a member's `theta[t]`, or a `Theta` for its member 0."},
     "IsolationForest": {

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from ..base.arrays import Array
 from ..data.schema import Schema
 from ..data.targets import Targets
 from ..forest.forest import Forest, as_for_float32
 from ..model.members import TreeMembers
-from ..model.model import IMPORTED, Model
+from ..model.model import Model
+from ..model.provenance import Imported
 from ..model.recipe import Recipe
-from ..theta import Theta
-from ..theta.members import MemberThetas
 from .saving import CLASSES
 
 _FAMILIES = "DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees", "Bagging"
@@ -52,29 +52,41 @@ def from_sklearn(fitted: Any) -> Any:
     )
     forest = Forest.join(own, len(trees))
 
-    # The bags are kept as draws given by hand. The seed only tells one import from another.
-    bags = getattr(fitted, "estimators_samples_", [np.arange(trees[0].tree_.n_node_samples[0])])
-    seed = int(hashlib.sha256(b"".join(forest.contents())).hexdigest()[:12], 16)
-    drawn = [[t, "rows", bag] for t, bag in enumerate(bags)]
-    drawn += [[t, "columns", some] for t, some in enumerate(columns) if hasattr(ours, "estimator")]
-    thetas = MemberThetas(Theta.from_dict({"seed": seed, "replaced": drawn}), range(len(trees)))
-    oob = getattr(fitted, "oob_decision_function_", getattr(fitted, "oob_prediction_", None))
-    n_rows = max(int(bag.max()) + 1 for bag in bags) if oob is None else len(oob)
-    if oob is None and getattr(fitted, "max_samples", None) is None:
-        n_rows = max(n_rows, len(bags[0]))
-    is_weighted = forest.weight[forest.roots].tolist() != list(map(len, bags))
-    digests = {"X": f"{seed:x}", "y": "?", "sample_weight": "?" * is_weighted, "groups": ""}
+    provenance = _provenance_of(fitted, forest, columns if hasattr(ours, "estimator") else None)
+    n_rows = _training_size(fitted, provenance.bags)
+    if (oob := _out_of_bag_values(fitted, targets)) is not None:
+        n_rows = len(oob)
+        provenance = replace(provenance, oob_values=oob, oob_score=float(fitted.oob_score_))
     recipe, members = Recipe(tree_twin._spec()), TreeMembers(forest)
-    model = Model(recipe, thetas, members, schema, targets, n_rows, digests, {}, origin=IMPORTED)
-    if oob is not None:
-        if oob.ndim == 3:
-            oob = np.hstack([oob[:, :size, k] for k, size in enumerate(targets.class_counts)])
-        model = replace(
-            model,
-            oob_values=np.array(oob, float).reshape(n_rows, -1),
-            oob_score=float(fitted.oob_score_),
-        )
-    return ours._holding(model)
+    return ours._holding(Model(recipe, members, schema, targets, n_rows, provenance))
+
+
+def _provenance_of(fitted: Any, forest: Forest, columns: list[Array] | None) -> Imported:
+    if hasattr(fitted, "estimators_"):
+        bags = tuple(np.asarray(bag, np.int64) for bag in fitted.estimators_samples_)
+    else:  # a lone tree learned from every row
+        bags = (np.arange(fitted.tree_.n_node_samples[0]),)
+    # Without weights, the weight at a tree's root is the number of its draws.
+    is_weighted = forest.weight[forest.roots].tolist() != list(map(len, bags))
+    fit_id = hashlib.sha256(b"".join(forest.contents())).hexdigest()[:12]
+    drawn = None if columns is None else tuple(np.array(own, np.int64) for own in columns)
+    return Imported(fit_id, bags, drawn, is_weighted)
+
+
+def _training_size(fitted: Any, bags: tuple[Array, ...]) -> int:
+    """Find the least number of rows that the bags allow, since scikit-learn tells no other."""
+    highest = max(int(bag.max()) + 1 for bag in bags)
+    return highest if getattr(fitted, "max_samples", None) else max(highest, len(bags[0]))
+
+
+def _out_of_bag_values(fitted: Any, targets: Targets) -> Array | None:
+    """Give the out-of-bag answers as (rows, output columns), if the fit made any."""
+    oob = getattr(fitted, "oob_decision_function_", getattr(fitted, "oob_prediction_", None))
+    if oob is None:
+        return None
+    if oob.ndim == 3:
+        oob = np.hstack([oob[:, :size, k] for k, size in enumerate(targets.class_counts)])
+    return np.array(oob, float).reshape(len(oob), -1)
 
 
 def _unfitted_twin(theirs: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -81,7 +80,7 @@ class IsolationForest(Ensemble):
     @property
     def offset_(self) -> float:
         """The score below which a row is an outlier. Slices and joins keep that of their source."""
-        return self._model.offset
+        return self._model.decision.offset
 
     @property
     def max_samples_(self) -> int:
@@ -134,8 +133,8 @@ def outlier_share(contamination: Any) -> float | None:
 def with_offset(model: Model, training: Training, share: float | None, n_jobs: Any) -> Model:
     """Add to the model the score below which this share of the training rows lie."""
     if share is None:
-        return replace(model, offset=_AUTO_OFFSET)
+        return model.deciding(offset=_AUTO_OFFSET)
     scores = model.by_rows(model.negative_anomaly_score, training.X, n_jobs)
     if training.weights is not None:
         scores = scores[training.weights > 0]
-    return replace(model, offset=float(np.percentile(scores, 100 * share)))
+    return model.deciding(offset=float(np.percentile(scores, 100 * share)))

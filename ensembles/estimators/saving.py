@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import os
+from dataclasses import replace
 from typing import Any
 
 from ..base.atomic import check_writable
 from ..io.model_file import archive, state
 from ..io.model_file.state import Parts
 from ..io.model_file.values import with_left_out_parameters
-from ..model.holder import model_of
+from ..model.holder import model_of, with_model
 from . import forests, isolation, single_trees, wrappers
 from .estimator import Estimator
 
@@ -56,14 +58,32 @@ def assemble(parts: Parts) -> Estimator:
 CATALOGUE = state.Catalogue(take_apart, assemble)
 
 
-def save(estimator: Any, path: str | os.PathLike[str]) -> None:
+def save(
+    estimator: Any, path: str | os.PathLike[str], *, notes: dict[str, Any] | None = None
+) -> None:
     """Write a fitted estimator to `path`: plain arrays and JSON in one `.npz`, with no pickle.
 
     The file is replaced all at once or not at all, and its name is used as given. Foreign base
     estimators, users' randomizers and subclasses raise TypeError, since they are code: pickle
     those. Of a function given as `oob_score`, the name and the result are kept.
+
+    `notes` is a dict of JSON values, which the loaded model keeps and `describe` shows.
     """
-    write_model(estimator, path, None)
+    if isinstance(estimator, str | os.PathLike):
+        raise TypeError("the estimator comes first: call save(estimator, path)")
+    check_writable(path)
+    if (parts := take_apart(estimator)) is not None:  # anything else is refused below
+        model = parts.model or model_of(estimator)  # which refuses an unfitted one
+        if notes is not None:
+            estimator = with_model(estimator, replace(model, notes=_as_json(notes)))
+    archive.write(path, state.stored(estimator, CATALOGUE), CATALOGUE)
+
+
+def _as_json(notes: Any) -> dict[str, Any]:
+    try:
+        return json.loads(json.dumps(dict(notes), allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"notes must be a dict of JSON values ({error})") from None
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -72,19 +92,4 @@ def load(path: str | os.PathLike[str]) -> Any:
     No code from the file is run, and every index is checked. A file that is truncated, altered,
     oversized or of a newer format raises ValueError.
     """
-    return read_model(path)[0]
-
-
-def write_model(estimator: Any, path: str | os.PathLike[str], table: dict[str, Any] | None) -> None:
-    """Save a model, and with it some JSON about the table that it was fitted on."""
-    if isinstance(estimator, str | os.PathLike):
-        raise TypeError("the estimator comes first: call save(estimator, path)")
-    check_writable(path)
-    stored = state.stored(estimator, CATALOGUE)
-    model_of(estimator)  # an unfitted one is refused
-    archive.write(path, stored, table, CATALOGUE)
-
-
-def read_model(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Any] | None]:
-    """Read the estimator, and the JSON that `write_model` was given."""
     return archive.read(path, CATALOGUE)

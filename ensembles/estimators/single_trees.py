@@ -61,8 +61,7 @@ class Tree(Predictor, GrowthParameters, SplitParameters):
     @property
     def theta_(self) -> MemberTheta:
         """The θ that was used, also when unseeded."""
-        self._model.require_theta("theta_")
-        return self._model.thetas[0]
+        return self._model.provenance.require_thetas("theta_")[0]
 
     @property
     def tree_(self) -> TreeNodes:
@@ -178,7 +177,7 @@ def export_text(
     decimals: int = 2,
     show_weights: bool = False,
 ) -> str:
-    """Return a tree's rules, with the arguments and the layout of scikit-learn's function.
+    """Write a tree as text, with the arguments and the layout of scikit-learn's function.
 
     Columns, categories and dates go by their names. `to_text` also says where missing values go.
     """

@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ..base import checks, scikit_learn
 from ..base.arrays import Array, FixedList, read_only
-from ..data.targets import check_weights, default_score
+from ..data.targets import Targets, check_weights
 from ..data.training import Task, Training
-from ..model.model import Model, checked_rule
+from ..model.decision import Decision, checked_costs
+from ..model.model import Model, stopping_tables
+from ..model.provenance import NotKept
+from ..model.scores import default_score
 from ..votes import Predictions, Votes, code_dtype
 from .estimator import Estimator
+from .offers import needs_independent
 
 
 class Predictor(Estimator):
     """An estimator that learns a target: a classifier or a regressor."""
 
     def _training(self, X: Any, y: Any, sample_weight: Any, groups: Any, ids: Any) -> Training:
-        self._votes_hard()  # a wrong `voting` is refused now, and not after the work
         training = super()._training(X, y, sample_weight, groups, ids)
         if not self._multi_output and training.targets.n_outputs > 1:
             raise ValueError(f"{type(self).__name__} takes one output: y should be a 1d array")
@@ -35,19 +40,21 @@ class Predictor(Estimator):
 
         With `costs`, it is the class with the least expected cost.
         """
-        hard, costs = self._votes_hard(), self._costs(self._model.targets)
-        return self._ask(lambda model, block: model.predict(block, hard, costs), X)
+        return self._ask(Model.predict, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Compute a classifier's accuracy, or a regressor's R²."""
-        hard, targets = self._votes_hard(), self._model.targets
-        costs = self._costs(targets)
-        predicted = self._ask(
-            lambda model, block: model.decide(model.probabilities(block, hard), costs), X
-        )
+        targets, predicted = self._model.targets, self._ask(Model.choices, X)
         truth = targets.encode(y, len(predicted))
         weights = check_weights(sample_weight, len(predicted))
         return default_score(targets, truth, predicted, weights)
+
+    @property
+    def compression_(self) -> Any:
+        """What `compress` tried and found, if it made this model. A model file does not keep it."""
+        if (search := getattr(self._model.provenance, "search", None)) is None:
+            raise NotKept("only a model that comes straight from compress has compression_")
+        return search
 
 
 class Regressor(Predictor):
@@ -62,9 +69,9 @@ class Regressor(Predictor):
 
         return self._ask(answer, X, axis=1)
 
+    @needs_independent("predictions for statistics")
     def predictions(self, X: Any, output: int | None = None) -> Predictions:
         """Return every member's prediction, for `stats`. Of several outputs, name one by number."""
-        self._model.require_independent("predictions for statistics")
         chosen = self._model.targets.chosen_output(output)
         values = self._ask(lambda model, block: model.members.answers(block, chosen), X, axis=1)
         return Predictions(values)
@@ -73,8 +80,22 @@ class Regressor(Predictor):
 class Classifier(Predictor):
     _task: ClassVar[Task] = Task.CLASSES
 
-    def _votes_hard(self) -> bool:
-        return checks.choice("voting", getattr(self, "voting", "soft"), ("soft", "hard")) == "hard"
+    def _decision(self, targets: Targets) -> Decision:
+        voting = checks.choice("voting", getattr(self, "voting", "soft"), ("soft", "hard"))
+        costs = getattr(self, "costs", None)
+        return Decision(voting == "hard", None if costs is None else checked_costs(costs, targets))
+
+    @property
+    def _deciding_model(self) -> Model:
+        model = self._model
+        asked = getattr(self, "voting", "soft"), getattr(self, "costs", None)
+        if model.memo.get("asked") != asked:
+            wanted = self._decision(model.targets)
+            decision = model.decision.asked_for(wanted.hard, wanted.costs)
+            if decision is not model.decision:
+                model = self._fitted = replace(model, decision=decision)
+            model.memo["asked"] = copy.deepcopy(asked)
+        return model
 
     def _by_output(self, items: list[Any]) -> Any:
         return items[0] if len(items) == 1 else items
@@ -83,6 +104,11 @@ class Classifier(Predictor):
     def classes_(self) -> Any:
         """The sorted labels; with several outputs, a list of them."""
         return self._by_output(FixedList(map(read_only, self._model.targets.classes)))
+
+    @property
+    def class_names_(self) -> Any:
+        """The labels as text, written as the file of the fit had them; by output, if several."""
+        return self._by_output(self._model.class_names)
 
     @property
     def n_classes_(self) -> Any:
@@ -95,8 +121,7 @@ class Classifier(Predictor):
         With `calibrate=True` those are then made into probabilities. The columns follow `classes_`.
         With several outputs it is a list of such tables.
         """
-        hard = self._votes_hard()
-        means = self._ask(lambda model, block: model.probabilities(block, hard), X)
+        means = self._ask(Model.probabilities, X)
         return self._by_output([means[:, output] for output in self._model.targets.out_columns])
 
     @np.errstate(divide="ignore")
@@ -105,9 +130,9 @@ class Classifier(Predictor):
         shares = self.predict_proba(X)
         return [np.log(table) for table in shares] if isinstance(shares, list) else np.log(shares)
 
+    @needs_independent("votes or p-values")
     def votes(self, X: Any, output: int | None = None) -> Votes:
         """Return every member's hard vote on every row. Of several outputs, name one by number."""
-        self._model.require_independent("votes or p-values")
         chosen = self._model.targets.chosen_output(output)
         classes = self._model.targets.classes[chosen]
         kind = code_dtype(len(classes))
@@ -124,19 +149,19 @@ class Classifier(Predictor):
             lambda model, rows: model.members.each_values(rows, n_out_columns)[..., own], X, 1
         )
 
+    @needs_independent("votes or p-values")
     def vote_counts(self, X: Any, output: int | None = None) -> Array:
         """Return `votes(X).counts`, in memory that does not grow with the members."""
-        self._model.require_independent("votes or p-values")
         chosen = self._model.targets.chosen_output(output)
         return self._ask(lambda model, block: model.counts(block, chosen).astype(np.int64), X)
 
+    @needs_independent("early stopping")
     def predict_early(self, X: Any, rule: Any) -> tuple[Array, Array]:
         """Vote on each row until `rule` is satisfied, and return `(labels, members_asked)`.
 
         The rule comes from `stats.stopping_rule(n_members, n_classes)`.
         """
-        self._model.require_independent("early stopping")
-        checked = checked_rule(rule, self._model)
+        checked = stopping_tables(rule, self._model)
         classes = self._model.targets.classes[0]
 
         def answer(model: Model, block: Array) -> Array:

@@ -58,7 +58,7 @@ class Wrapper(Ensemble):
 
     def _draws_by_class(self, sampling: RowSampling) -> bool:
         """Tell if the `class_weight` of our tree joins `sample_weight` in setting the chances."""
-        return self._foreign_learner is None and sampling.weighted_draws == "auto"
+        return self._foreign_learner is None and sampling.by_weight
 
     def _sampled_recipe(self, training: Training, *others: Randomizer) -> Recipe:
         learner, sampling = self._learner(), self._sampling(len(training.X))

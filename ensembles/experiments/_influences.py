@@ -20,8 +20,8 @@ from ..estimators.estimator import recipe_of, training_for
 from ..estimators.tasks import Predictor
 from ..model.draws import counts_in_blocks, draws_of, known_training
 from ..model.foreign import fit_foreign
-from ..model.holder import model_of, threads_of, votes_hard
-from ..model.learn import learn, require_todays_rules
+from ..model.holder import decision_of, model_of, threads_of
+from ..model.learn import learn
 from ..model.members import Members, join
 from ..model.model import Model
 from ..model.recipe import Recipe
@@ -117,7 +117,7 @@ def row_influence(
     estimator, refit = require_ours(estimator, "row_influence"), checks.flag("refit", refit)
     training, recipe, thetas = _method_of(estimator, X, y, sample_weight, groups, ids, seed)
     left_out = _left_out(rows, training)
-    hard = votes_hard(estimator)
+    hard = decision_of(estimator, training.targets).hard
     n_threads = threads_of(estimator)
     test = as_floats(training.schema.read(X_test, type(estimator).__name__))
     _refuse_rotation("rotation" in recipe.sources)
@@ -297,7 +297,11 @@ def feature_influence(
     """
     estimator = require_ours(estimator, "feature_influence")
     training, recipe, thetas = _method_of(estimator, X, y, sample_weight, groups, ids, seed)
-    schema, hard, n_threads = training.schema, votes_hard(estimator), threads_of(estimator)
+    schema, hard, n_threads = (
+        training.schema,
+        decision_of(estimator, training.targets).hard,
+        threads_of(estimator),
+    )
     chosen = _positions(features, schema)
     test = as_floats(schema.read(X_test, type(estimator).__name__))
     _require_all_columns(recipe, thetas)
@@ -386,9 +390,9 @@ def _method_of(
     own = seeded(estimator, checks.integer("seed", seed, 0), keep_own=True)
     if estimator.__sklearn_is_fitted__():
         model = model_of(estimator)
-        recipe, thetas = model.recipe, model.thetas
-        require_todays_rules(model, "this experiment")
+        recipe, thetas = model.recipe, model.provenance.require_grown("members to refit").thetas
         training = known_training(model, X, y, sample_weight, groups)
+        _check_grows_again(model, training)
         if ids is not None and not np.array_equal(
             id_positions(ids, model.n_rows), training.data.ids
         ):
@@ -401,6 +405,18 @@ def _method_of(
     if len(training.targets.classes) > 1:
         raise ValueError("influence needs a classifier with one output: pass one column as y")
     return training, recipe, thetas
+
+
+def _check_grows_again(model: Model, training: Training) -> None:
+    """Refuse a model whose refitted members would differ even on the same data."""
+    if not model.recipe.grows_trees:
+        return
+    again = learn(model.recipe, training, MemberThetas((model.thetas[0],), range(1)))
+    if again.fingerprint() != model.take(slice(1)).fingerprint():
+        raise ValueError(
+            "this model's trees are not those that its θ and data give here, as when another "
+            "version grew it: fit it again"
+        )
 
 
 def _values(model: Model, members: Members, X: Array, hard: bool) -> Array:

@@ -14,6 +14,7 @@ from ..base import checks
 from ..base.arrays import Array, unit_of
 from ..base.scikit_learn import named_scorer
 from ..data.targets import Targets, target_table
+from ..model import scores
 
 Interval = tuple[float, float]
 
@@ -23,15 +24,15 @@ def error_rate(y_test: Any, predictions: Array) -> float:
     is_plain = type(y_test) is type(predictions) is np.ndarray and y_test.dtype.kind in "biuU"
     if is_plain and (y_test.shape, y_test.dtype) == (predictions.shape, predictions.dtype):
         # Nothing to check or to encode, which would be a tenth of a small fit.
-        return float((y_test != predictions).reshape(len(y_test), -1).any(axis=1).mean())
+        return scores.error_rate(y_test, predictions)
     targets, codes = Targets.learn(predictions, len(predictions), True)
-    return float((targets.encode(y_test, len(codes), "y_test") != codes).any(axis=1).mean())
+    return scores.error_rate(targets.encode(y_test, len(codes), "y_test"), codes)
 
 
 def squared_error(y_test: Any, predictions: Array) -> float:
     predicted = target_table(predictions, len(predictions), False, "the prediction")
     truth = Targets(predicted.shape[1]).encode(y_test, len(predicted), "y_test")
-    return float(np.mean((truth - predicted) ** 2))
+    return scores.squared_error(truth, predicted)
 
 
 def finite_value(value: Any, name: str) -> float:

@@ -141,8 +141,8 @@ class StudySummary(Result):
             [re.sub(r"[][\\`*_<>|&$~!#]", r"\\\g<0>", cell) for cell in row]
             for row in self._cells()
         )
-        rule = ["---", *["--:"] * len(self.methods)]
-        return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+        alignments = ["---", *["--:"] * len(self.methods)]
+        return "\n".join(f"| {' | '.join(row)} |" for row in (header, alignments, *rows))
 
     def to_latex(self) -> str:
         """Return the table as a `tabular`, which needs no package. Names stay text."""

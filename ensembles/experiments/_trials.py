@@ -19,7 +19,7 @@ from ..data.given import take_rows
 from ..data.training import Training
 from ..estimators.estimator import recipe_of, takes_groups
 from ..estimators.tasks import Predictor
-from ..model.holder import votes_hard
+from ..model.holder import decision_of
 from ..model.learn import learner_for
 from ..theta.members import MemberThetas
 from ._grid import Arm, Grid, arms_of, signature
@@ -62,7 +62,7 @@ def methods_of(estimator: Any, grid: Grid, training: Training) -> list[Method]:
         own = unfitted_copy(estimator).set_params(**copy.deepcopy(arm))
         whole = training if takes_groups(own) else replace(training, groups=None)
         learner = learner_for(recipe_of(own, whole), whole)
-        votes_hard(own)
+        decision_of(own, whole.targets)
         learner.check()
         thetas = MemberThetas.of(
             with_frozen(own.theta, frozen), None, getattr(own, "n_estimators", 1)

@@ -17,6 +17,7 @@ from ..base.parallel import Progress
 from ..base.parameters import unfitted_copy
 from ..base.printing import Printout, Result
 from ..data.given import indexable, take_rows
+from ..engine.growing import GROWING
 from ..estimators.ensemble import ClassifierEnsemble
 from ..estimators.estimator import training_for
 from ..theta import Stream, Theta
@@ -24,6 +25,8 @@ from ..votes import Votes
 from ._train_test import row_options
 
 __all__ = ["HalfSplits", "half_splits"]
+
+_SECONDS_A_TREE = 0.004  # in NumPy, on the smallest of the paper's data sets
 
 MEASURES = ("share_difficult", "error_difficult", "error_rest", "error_total")
 
@@ -117,6 +120,7 @@ def half_splits(
         raise ValueError("the protocol needs one column of labels, with two classes or more")
     classes, truth = targets.classes[0], training.y[:, 0]
 
+    GROWING.expect(n_splits * getattr(estimator, "n_estimators", 1) * _SECONDS_A_TREE)
     reports, margins, errors, joint = [], [], [], None
     with Progress(progress or "", n_splits, progress is not None) as counter:
         for split in range(n_splits):

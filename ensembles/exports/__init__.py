@@ -1,11 +1,13 @@
 """A fitted model as a C header, a Python or JavaScript module, or an ONNX file.
 
 `tables.py` turns a model into flat tables, and each target has a module that writes them.
+`checking.py` runs a written file and compares it with the model.
 """
 
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +15,14 @@ import numpy as np
 
 from ..base import checks
 from ..base.atomic import atomic_write, check_writable
-from .c_header import c_header, flash_bytes
-from .inputs import INPUTS, warn_of_coded_numbers
+from .c_flash import flash_bytes
+from .c_header import c_header
+from .checking import ExportedFile
+from .inputs import INPUTS
+from .intervals import widths_of
 from .javascript import javascript_module
 from .onnx_graph import onnx_file
 from .python_module import python_module
-from .source import Exported
 from .tables import FlatForest
 
 _BESIDE_C = {".py": python_module, ".mjs": javascript_module, ".onnx": onnx_file}
@@ -34,7 +38,8 @@ def export(
     input: str = "float64",
     layout: str = "table",
     missing: bool = True,
-) -> None:
+    confidence: float | None = None,
+) -> ExportedFile:
     """Write a fitted model of our trees as one file that predicts as it does.
 
     Parameters
@@ -59,33 +64,14 @@ def export(
         A header's trees as arrays, for the least flash, or as branches, for the least time.
     missing : bool
         False leaves out of a header all that missing values need.
+    confidence : float, optional
+        Gives a regressor's file `predict_interval` at this confidence. It needs `calibrate=True`.
+
+    Returns
+    -------
+    ExportedFile
+        It prints the file's size, and its `check(X)` compares the file with the model.
     """
-    write_export(estimator, path, output, alpha, rule, input, layout, missing)
-
-
-def export_size(
-    estimator: Any, input: str = "int16", missing: bool = False, *, output: int | None = None
-) -> int:
-    """Return the bytes of flash that the model needs as a C header, without writing one.
-
-    It counts the tables and the code that `model_predict` links on a Cortex-M0, in the layout
-    "table", and errs on the high side. For a regressor it is `model_predict_sum`, which does
-    without floating point. The arguments are those of `export`.
-    """
-    input, missing = checks.choice("input", input, INPUTS), checks.flag("missing", missing)
-    return flash_bytes(FlatForest.of(estimator, output, 0.05, np.dtype(input), missing))
-
-
-def write_export(
-    estimator: Any,
-    path: str | os.PathLike[str],
-    output: int | None = None,
-    alpha: float = 0.05,
-    rule: Any = None,
-    input: str = "float64",
-    layout: str = "table",
-    missing: bool = True,
-) -> Exported:
     if isinstance(estimator, str | os.PathLike):
         raise TypeError("the estimator comes first: call export(estimator, path)")
     check_writable(path)
@@ -108,12 +94,25 @@ def write_export(
             raise ValueError(f"only a C header {ability}: leave out {option}, or export to .h")
 
     tables = FlatForest.of(estimator, output, alpha, np.dtype(input), missing)
-    if target in (".h", ".onnx"):
-        warn_of_coded_numbers(tables.model.schema)
+    if confidence is not None:
+        tables = replace(tables, widths=widths_of(tables.model, confidence), confidence=confidence)
     if target == ".h":
         exported = c_header(tables, name.stem, rule, layout)
     else:
         exported = _BESIDE_C[target](tables)
     with atomic_write(path, "wb") as file:
         file.write(exported.content)
-    return exported
+    return ExportedFile(name, exported.table_bytes, exported.max_error, layout, output or 0, tables)
+
+
+def export_size(
+    estimator: Any, input: str = "int16", missing: bool = False, *, output: int | None = None
+) -> int:
+    """Return the bytes of flash that the model needs as a C header, without writing one.
+
+    It counts the tables and the code that `model_predict` links on a Cortex-M0, in the layout
+    "table", and errs on the high side. For a regressor it is `model_predict_sum`, which does
+    without floating point. The arguments are those of `export`.
+    """
+    input, missing = checks.choice("input", input, INPUTS), checks.flag("missing", missing)
+    return flash_bytes(FlatForest.of(estimator, output, 0.05, np.dtype(input), missing))

@@ -60,6 +60,7 @@ def rounded_thresholds(model: Model, input: np.dtype) -> Array:
 
 def check_can_pass(X: Array, schema: Schema, input: np.dtype, missing: bool) -> None:
     """Refuse rows that a header for this input could not be given."""
+    X = as_passed(X, schema)
     if schema.form is None and (problem := unfit_cell(X, input, missing)):
         name, value = schema.name(problem[1]), X[problem]
         if np.isnan(value):
@@ -99,15 +100,46 @@ def _warn_of_range(model: Model, kind: np.dtype, is_outside: Array) -> None:
         )
 
 
-def warn_of_coded_numbers(schema: Schema) -> None:
-    """Warn that a target which takes only numbers cannot tell the category 2 from the code 2."""
-    if (j := schema.column_of_coded_numbers()) is not None:
-        code, category = next((k, one) for k, one in enumerate(schema.categories[j]) if one != k)
-        checks.warn(
-            f"the categories of the column {schema.name(j)!r} are numbers, but this export takes "
-            f"their codes, such as {code} for {category}: pass each one's place in categories_, or "
-            "fit on the numbers 0, 1, 2 and so on"
-        )
+def numeric_categories(schema: Schema) -> dict[int, Array]:
+    """Find the columns whose categories are numbers. C and ONNX take those numbers themselves."""
+    found = {}
+    for j, categories in schema.categories.items():
+        if categories and all(isinstance(one, int | float) for one in categories):
+            found[j] = np.array(categories, float) + 0.0  # never -0.0
+    return found
+
+
+def passed_numbers(schema: Schema, input: np.dtype) -> dict[int, Array]:
+    """Give the `numeric_categories` as values of this type, which must tell them apart."""
+    found = {}
+    for j, numbers in numeric_categories(schema).items():
+        if unfit_cell(numbers[None], input, False) or len(set(numbers.astype(input))) < len(
+            numbers
+        ):
+            raise ValueError(
+                f"{input} cannot tell apart the categories of the column {schema.name(j)!r}, which "
+                "are numbers: export for a wider input, or fit on that column as text"
+            )
+        found[j] = numbers.astype(input)
+    return found
+
+
+def as_passed(coded: Array, schema: Schema) -> Array:
+    """Turn a coded table into the one that C and ONNX take."""
+    by_column = numeric_categories(schema)
+    passed = coded.copy() if by_column else coded
+    for j, numbers in by_column.items():
+        is_known = coded[:, j] < len(numbers)
+        passed[:, j] = np.nan
+        passed[is_known, j] = numbers[coded[is_known, j].astype(np.intp)]
+    return passed
+
+
+def narrowest_input(X: Array, schema: Schema) -> str:
+    """Choose the first of int16, int32 and float32 that holds a coded table."""
+    passed = as_passed(X, schema)
+    fitting = (one for one in ("int16", "int32") if not unfit_cell(passed, np.dtype(one), True))
+    return next(fitting, "float32")
 
 
 def plain_label(value: Any) -> str | bool | int | float:

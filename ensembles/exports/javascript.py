@@ -8,7 +8,7 @@ from typing import Any
 
 from ..base.arrays import Array
 from .inputs import plain_label
-from .source import Exported, filled, lines_of, shared_values
+from .source import Exported, filled, is_spelled, lines_of, parts_of, shared_values, spelling_values
 from .tables import FlatForest
 
 _LARGEST_EXACT = 2**53 - 1  # of JavaScript's integers
@@ -20,15 +20,18 @@ def javascript_module(tables: FlatForest) -> Exported:
         _list(schema.categories[j]) if j in schema.categories else "null"
         for j in range(schema.n_features)
     )
-    parts = ["trees", *(["times"] if schema.times else []), *tables.tasks]
     source = filled(
         "javascript",
-        [f"{part}.mjs" for part in parts],
+        [f"{part}.mjs" for part in parts_of(tables)],
         feature_names="null" if schema.names is None else _list(schema.names),
         categories=f"[\n{lines_of(categories, 2)}\n]",
         times=json.dumps(schema.times),
         classes="null" if tables.classes is None else _list(tables.classes),
         mean="predict" if tables.outliers is None else "pathLength",
+        spelling=_json(spelling_values(schema)),
+        renamed="renamed(row)" if is_spelled(schema) else "row",
+        read_cell="read(cell, j)" if is_spelled(schema) else "cell",
+        widths=_json(tables.widths),
         **shared_values(tables),
         tables="\n".join(
             f"const {name.upper()} = {_typed(part)};" for name, part in arrays.items()
@@ -51,4 +54,8 @@ def _literal(value: Any) -> str:
     value = plain_label(value)
     if type(value) is int and abs(value) > _LARGEST_EXACT:
         return f"{value}n"
+    return _json(value)
+
+
+def _json(value: Any) -> str:
     return json.dumps(value).replace("<", "\\u003c")  # or it could end a page's script element

@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from ..base.arrays import Array
+from ..base.arrays import Array, unit_of
 from ..base.checks import LIMIT
 from ..data.schema import Schema
 from ..model.calibration import STEPS
-from .inputs import TIME_UNITS, plain_label
+from .inputs import TIME_UNITS, passed_numbers, plain_label
 from .source import Exported
 from .tables import FlatForest, Outliers
 
@@ -67,37 +67,29 @@ class _Graph:
 
 
 def onnx_file(tables: FlatForest) -> Exported:
-    graph, n_features = _Graph(), tables.model.schema.n_features
-    width = 1 if tables.classes is None else len(tables.classes)
+    graph, schema = _Graph(), tables.model.schema
+    n_features, width = schema.n_features, 1 if tables.classes is None else len(tables.classes)
     n_cells = 0 if tables.only_counts and not tables.n_sets else tables.n_answers * width
     if 8 * n_cells + _SPLIT_BYTES * tables.n_splits > _MOST_BYTES:
         raise ValueError("this model could exceed the 2 GB of an ONNX file: export fewer trees")
 
-    features = _without_missing_numbers(graph, tables.model.schema)
+    coded = features = _with_codes(graph, schema, _without_missing_numbers(graph, schema))
     if tables.n_axes:
-        features = _with_axes(graph, tables, features)
-    sums = (_walk if tables.n_sets else _trees)(graph, tables, features)
+        features = _with_axes(graph, tables, coded)
+    answers = sums = (_walk if tables.n_sets else _trees)(graph, tables, features)
     if tables.n_sets or not tables.only_counts:
-        sums = _add_in_order(graph, sums, _answer_rows(tables, width))
-    n_trees = float(tables.model.size)
-    if tables.classes is None:
-        mean = "prediction" if tables.outliers is None else "path_length"
-        graph.apply("Squeeze", graph.apply("Div", sums, n_trees), [1], result=mean)
-        outputs = [graph.declare(mean, np.float64, ["rows"])]
+        sums = _add_in_order(graph, answers, _answer_rows(tables, width))
+    means = graph.apply("Div", sums, float(tables.model.size))
+    if tables.classes is not None:
+        outputs = _classes(graph, tables, answers, means)
+    else:
+        name = "prediction" if tables.outliers is None else "path_length"
+        graph.apply("Squeeze", means, [1], result=name)
+        outputs = [graph.declare(name, np.float64, ["rows"])]
         if tables.outliers is not None:
             outputs = _outliers(graph, tables.outliers) + outputs
-    else:
-        shares = graph.apply("Div", sums, n_trees)
-        if "calibration" in tables.arrays:
-            shares = _calibrated(graph, tables.arrays["calibration"], shares, width)
-        graph.apply("Identity", shares, result="probabilities")
-        if "cost" in tables.arrays:
-            shares = graph.apply("Mul", shares, tables.arrays["cost"])
-        graph.apply("ArgMax", shares, result="prediction", axis=1, keepdims=0)
-        outputs = [
-            graph.declare("prediction", np.int64, ["rows"]),
-            graph.declare("probabilities", np.float64, ["rows", width]),
-        ]
+        if tables.widths:
+            outputs += _interval(graph, tables, coded, answers, means)
 
     helper, inputs = graph.helper, [graph.declare("X", np.float64, ["rows", n_features])]
     model = helper.make_model(
@@ -112,8 +104,50 @@ def onnx_file(tables: FlatForest) -> Exported:
     return Exported(tables, content, len(content))
 
 
-def _calibrated(graph: _Graph, table: Array, shares: str, n_classes: int) -> str:
-    """Do what `Calibration.apply` does."""
+def _classes(graph: _Graph, tables: FlatForest, answers: str, shares: str) -> list[Any]:
+    """Return the outputs of a classifier, as its `Decision` makes them."""
+    apply, arrays, width = graph.apply, tables.arrays, len(np.asarray(tables.classes))
+    weights = probabilities = shares
+    if "calibration" in arrays:
+        weights = _weights(graph, arrays["calibration"], shares, width)
+        total = apply("Gather", apply("CumSum", weights, 1), [-1], axis=1)
+        probabilities = apply("Div", weights, total)
+    apply("Identity", probabilities, result="probabilities")
+    most = shares
+    if tables.winner == "stakes":
+        most = apply("Mul", weights, arrays["cost"]) if "cost" in arrays else weights
+    elif tables.winner == "votes" and not tables.only_counts:
+        most = _add_in_order(graph, answers, np.eye(width)[arrays["answer_vote"]])
+    apply("ArgMax", most, result="prediction", axis=1, keepdims=0)
+    return [
+        graph.declare("prediction", np.int64, ["rows"]),
+        graph.declare("probabilities", np.float64, ["rows", width]),
+    ]
+
+
+def _interval(graph: _Graph, tables: FlatForest, X: str, answers: str, means: str) -> list[Any]:
+    """Return the outputs `low` and `high`."""
+    apply, values = graph.apply, tables.arrays["answer_value"]
+    unit, reach = float(unit_of(np.ptp(values))), ""  # in this unit no square overflows
+    each = apply("Gather", values, apply("Cast", answers, to=graph.type_code(np.int64)))
+    distances = apply("Div", apply("Sub", each, means), unit)
+    variance = apply("ReduceMean", apply("Mul", distances, distances), [1], keepdims=0)
+    deviation = apply("Mul", apply("Sqrt", variance), unit)
+    for column, last, slope, constant, _ in reversed(tables.widths):
+        own = apply("Add", apply("Mul", deviation, slope), constant)
+        if column is not None:
+            own = apply(
+                "Where", apply("Greater", apply("Gather", X, column, axis=1), last), own, reach
+            )
+        reach = own
+    least = -np.inf if tables.widths[-1].least is None else tables.widths[-1].least
+    for name, operator in ("low", "Sub"), ("high", "Add"):
+        apply("Max", apply(operator, "prediction", reach), least, result=name)
+    return [graph.declare(name, np.float64, ["rows"]) for name in ("low", "high")]
+
+
+def _weights(graph: _Graph, table: Array, shares: str, n_classes: int) -> str:
+    """Do what `Calibration.weigh` does."""
     apply, whole = graph.apply, graph.type_code(np.int64)
     x = apply("Mul", shares, float(STEPS**2))
     passed = apply("GreaterOrEqual", apply("Unsqueeze", x, [2]), np.arange(1.0, STEPS) ** 2)
@@ -124,8 +158,7 @@ def _calibrated(graph: _Graph, table: Array, shares: str, n_classes: int) -> str
     steps = np.arange(float(STEPS))
     along = apply("Sub", x, apply("Gather", steps**2, step))
     along = apply("Div", along, apply("Gather", 2 * steps + 1, step))
-    weights = apply("Add", low, apply("Mul", rise, along))
-    return apply("Div", weights, apply("Gather", apply("CumSum", weights, 1), [-1], axis=1))
+    return apply("Add", low, apply("Mul", rise, along))
 
 
 def _outliers(graph: _Graph, outliers: Outliers) -> list[Any]:
@@ -150,6 +183,8 @@ def _metadata(tables: FlatForest) -> dict[str, str]:
         },
         "times": {schema.name(j): TIME_UNITS[kind] for j, kind in schema.times.items()},
     }
+    if tables.confidence is not None:
+        facts["confidence"] = tables.confidence
     if tables.classes is not None:
         facts["classes"] = list(map(plain_label, tables.classes))
     return {key: json.dumps(value) for key, value in facts.items()}
@@ -161,6 +196,21 @@ def _without_missing_numbers(graph: _Graph, schema: Schema) -> str:
     for number in schema.missing_numbers:
         is_missing = graph.apply("Equal", X, np.where(holds_numbers, number, np.nan))
         X = graph.apply("Where", is_missing, np.nan, X)
+    return X
+
+
+def _with_codes(graph: _Graph, schema: Schema, X: str) -> str:
+    """Put in X the code of each category that is a number, and NaN for any other number there."""
+    for j, numbers in passed_numbers(schema, np.dtype(float)).items():
+        codes = graph.apply(
+            "LabelEncoder",
+            graph.apply("Gather", X, [j], axis=1),
+            domain=_ML,
+            keys_tensor=graph.tensor(numbers),
+            values_tensor=graph.tensor(np.arange(len(numbers), dtype=float)),
+            default_tensor=graph.tensor(np.array([np.nan])),
+        )
+        X = graph.apply("Where", np.arange(schema.n_features) == j, codes, X)
     return X
 
 
@@ -305,18 +355,22 @@ def _answer_rows(tables: FlatForest, width: int) -> Array:
 def _add_in_order(graph: _Graph, answers: str, rows: Array) -> str:
     """Return the sums of `rows[answers]`, tree after tree: (rows, width)."""
     helper, apply, width = graph.helper, graph.apply, rows.shape[1]
-    graph.constants.append(graph.tensor(rows, "answer_rows"))
+    own = f"_{len(graph.constants)}"  # no name may come twice in a file
+    table, answer, term, total, next_total = (
+        name + own for name in ("answer_rows", "answer", "term", "sum", "next_sum")
+    )
+    graph.constants.append(graph.tensor(rows, table))
     step = helper.make_graph(
         [
-            helper.make_node("Gather", ["answer_rows", "answer"], ["term"]),
-            helper.make_node("Add", ["sum", "term"], ["next_sum"]),
+            helper.make_node("Gather", [table, answer], [term]),
+            helper.make_node("Add", [total, term], [next_total]),
         ],
         "one_tree",
         [
-            graph.declare("sum", np.float64, ["rows", width]),
-            graph.declare("answer", np.int64, ["rows"]),
+            graph.declare(total, np.float64, ["rows", width]),
+            graph.declare(answer, np.int64, ["rows"]),
         ],
-        [graph.declare("next_sum", np.float64, ["rows", width])],
+        [graph.declare(next_total, np.float64, ["rows", width])],
     )
     by_tree = apply("Transpose", apply("Cast", answers, to=graph.type_code(np.int64)))
     zeros = apply("Expand", 0.0, apply("Concat", apply("Shape", "X", end=1), [width], axis=0))

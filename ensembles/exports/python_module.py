@@ -11,7 +11,16 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
-from .source import WIDTH, Exported, filled, lines_of, shared_values
+from .source import (
+    WIDTH,
+    Exported,
+    filled,
+    is_spelled,
+    lines_of,
+    parts_of,
+    shared_values,
+    spelling_values,
+)
 from .tables import FlatForest
 
 
@@ -19,15 +28,19 @@ def python_module(tables: FlatForest) -> Exported:
     schema = tables.model.schema
     arrays = tables.all_arrays()
     categories = (f"{j}: {_tuple(values)}" for j, values in schema.categories.items())
-    parts = ["trees", *(["times"] if schema.times else []), *tables.tasks, "tables"]
+    spelling = (f"{key!r}: {value!a}" for key, value in spelling_values(schema).items())
     source = filled(
         "python",
-        [f"{part}.py" for part in parts],
+        [f"{part}.py" for part in [*parts_of(tables), "tables"]],
         feature_names="None" if schema.names is None else _tuple(schema.names),
         categories="{" + ", ".join(categories) + "}",
         times=ascii(schema.times),
         classes="None" if tables.classes is None else _classes(tables.classes),
         mean="predict" if tables.outliers is None else "path_length",
+        spelling=f"{{\n{lines_of(spelling)}\n}}",
+        renamed="_renamed(named)" if is_spelled(schema) else "named",
+        read_columns="map(_read, range(N_FEATURES), columns)" if is_spelled(schema) else "columns",
+        widths=[tuple(width) for width in tables.widths],
         **shared_values(tables),
         tables="\n".join(f"_{name.upper()} = {_packed(array)}" for name, array in arrays.items()),
     )

@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
-from .inputs import plain_label
+from ..data.cells import is_missing
+from .inputs import as_passed, plain_label
 from .source import c_type, filled, prefix_of
 from .tables import FlatForest
 
@@ -24,18 +25,20 @@ from .tables import FlatForest
 def run_export(path: Path, tables: FlatForest, X: dict[str, Array], coded: Array) -> Array:
     """Give each row's predicted number, or the index of its class and then the shares.
 
-    For an isolation forest, its prediction comes first and its path length last.
-    `X` has the columns as they were read. `coded` has them as numbers that the export can take.
+    An interval's two ends follow the number. An isolation forest's path length follows its
+    prediction. `X` has the columns as they are written, and `coded` as the members see them.
     """
     match path.suffix.lower():
         case ".h":
-            answers = _run_c(path, tables, coded)
+            answers = _run_c(path, tables, as_passed(coded, tables.model.schema))
         case ".py":
-            answers = _run_python(path, X)
+            answers = _run_python(
+                path, X if tables.model.schema.names else dict(enumerate(X.values()))
+            )
         case ".mjs":
             answers = _run_node(path, tables, X, coded)
         case _:
-            answers = _run_onnx(path, coded)
+            answers = _run_onnx(path, as_passed(coded, tables.model.schema))
     return answers.astype(np.float64).reshape(len(coded), -1)
 
 
@@ -93,6 +96,8 @@ def _run_python(path: Path, X: Any) -> Array:
     predicted = module["predict"](X)
     if "path_length" in module:
         return np.column_stack([predicted, module["path_length"](X)])
+    if "predict_interval" in module:
+        return np.column_stack([predicted, *module["predict_interval"](X)])
     if "CLASSES" not in module:
         return predicted
     index = {label: k for k, label in enumerate(module["CLASSES"].tolist())}
@@ -106,8 +111,8 @@ def _run_node(path: Path, tables: FlatForest, X: dict[str, Array], coded: Array)
     schema, columns = tables.model.schema, []
     for j, (column, written) in enumerate(zip(coded.T.tolist(), X.values(), strict=True)):
         cells = [None if np.isnan(cell) else cell for cell in column]
-        if j in schema.categories and written.dtype == object:
-            cells = written.tolist()
+        if schema.kind(j) == "text":
+            cells = [None if is_missing(cell) else plain_label(cell) for cell in written.tolist()]
         elif j in schema.categories:
             labels = [plain_label(category) for category in schema.categories[j]]
             cells = [None if code is None else labels[int(code)] for code in cells]
@@ -133,4 +138,5 @@ def _run_onnx(path: Path, coded: Array) -> Array:
             "to check an ONNX file takes ONNX Runtime: pip install onnxruntime"
         ) from error
     session = onnxruntime.InferenceSession(path.read_bytes(), providers=["CPUExecutionProvider"])
-    return np.column_stack(session.run(None, {"X": coded}))
+    names = [output.name for output in session.get_outputs() if output.name != "score_samples"]
+    return np.column_stack(session.run(names, {"X": coded}))

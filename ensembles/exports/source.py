@@ -13,7 +13,10 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.checks import LIMIT
-from ..data.text import MISSING_AMONG_NUMBERS
+from ..data import dates, numerals
+from ..data.schema import Schema
+from ..data.spelling import RENAMED_BY_PANDAS
+from ..data.text import MISSING_AMONG_NUMBERS, NUMBER
 from .tables import FlatForest, narrowed
 
 WIDTH = 96
@@ -44,9 +47,44 @@ def shared_values(tables: FlatForest) -> dict[str, object]:
         "unzoned": json.dumps(schema.unzoned),
         "ignores_case": int(schema.ignores_case),
     }
+    values |= {"winner": tables.winner, "confidence": tables.confidence}
     if tables.outliers is not None:
         values["typical_length"], values["normal_length"] = tables.outliers
     return values
+
+
+def parts_of(tables: FlatForest) -> list[str]:
+    """Name the templates that a module in Python or JavaScript consists of."""
+    schema = tables.model.schema
+    optional = {"times": schema.times, "spelling": is_spelled(schema)}
+    return ["trees", *(name for name, is_needed in optional.items() if is_needed), *tables.tasks]
+
+
+def is_spelled(schema: Schema) -> bool:
+    return schema.spelling is not None and schema.names is not None
+
+
+def spelling_values(schema: Schema) -> dict[str, Any]:
+    """Give how the fit's file wrote its cells, and the library's patterns for reading those."""
+    if schema.spelling is None:
+        return {}
+    spelling, places = schema.spelling, {name: j for j, name in enumerate(schema.all_names)}
+    percentages = [places[name] for name in spelling.percentages or () if name in places]
+    return {
+        "file_names": list(spelling.file_names),
+        "missing": sorted(spelling.own_missing_words),
+        "missing_among_words": sorted(spelling.missing_among_words),
+        "decimal": spelling.decimal,
+        "percentages": None if spelling.percentages is None else percentages,
+        "dates": {str(places[name]): day for name, day in spelling.dates.items() if name in places},
+        "renamed": RENAMED_BY_PANDAS.pattern,
+        "plain": NUMBER.pattern,
+        "grouped": numerals.GROUPED.pattern,
+        "units": numerals.UNITS.pattern,
+        "typographic": list(numerals.TYPOGRAPHIC),
+        "clocks": dates.CLOCKS,
+        "duration": dates.DURATION.pattern,
+    }
 
 
 def filled(language: str, templates: Iterable[str], **values: object) -> bytes:

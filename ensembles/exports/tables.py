@@ -25,11 +25,13 @@ from ..estimators.saving import class_name
 from ..estimators.single_trees import Tree
 from ..estimators.tasks import Predictor
 from ..forest.forest import Forest, offsets
-from ..model.holder import costs_of, model_of, votes_hard
+from ..model.decision import Decision
+from ..model.holder import model_of
 from ..model.members import TreeMembers
-from ..model.model import COMPRESSED, Model
+from ..model.model import Model
 from ..trees.isolation import anomaly_scores, typical_length
 from .inputs import rounded_thresholds
+from .intervals import Width
 
 OF_AXES = ("centre", "spread", "axis_start", "term_feature", "term_weight")
 OF_SETS = ("set_feature", "set_start", "set_code")
@@ -47,7 +49,7 @@ class Outliers(NamedTuple):
 
         def is_normal(bits: int) -> bool:
             length = np.array([bits], np.int64).view(np.float64)
-            return bool(-anomaly_scores(length, typical)[0] >= model.offset)
+            return bool(-anomaly_scores(length, typical)[0] >= model.decision.offset)
 
         # Positive doubles are in the order of their bits.
         bits = bisect_left(range(np.float64(np.inf).view(np.int64)), True, key=is_normal)
@@ -65,6 +67,8 @@ class FlatForest:
     missing: bool  # whether a row may lack a value
     arrays: dict[str, Array]  # float64, or the narrowest integers
     votes: FlatForest | None = None  # of a lone tree: the same without shares, which is smaller
+    confidence: float | None = None  # of a regressor's intervals, if those are asked for
+    widths: tuple[Width, ...] = ()
 
     @classmethod
     def of(
@@ -92,18 +96,14 @@ class FlatForest:
             distinct, answers = np.unique(forest.answers(leaves, output), return_inverse=True)
             arrays = {"answer_value": distinct}
         else:
-            if model.origin == COMPRESSED and not forest.one_class_a_leaf:
-                answers, arrays = _weighted_answers(forest)
-            else:
-                hard = votes_hard(estimator) or only_votes
+            if model.provenance.are_independent or forest.one_class_a_leaf:
+                hard = model.decision.shares_are_hard or only_votes
                 answers, arrays = _class_answers(forest, leaves, output, hard)
-            if model.origin != COMPRESSED:
+            else:
+                answers, arrays = _weighted_answers(forest)
+            if model.provenance.are_independent:
                 arrays["least_clear"] = _least_clear(len(forest), alpha)
-            if model.calibration is not None:
-                model.calibrated(np.empty((0, len(classes))), votes_hard(estimator))  # checks it
-                arrays["calibration"] = model.calibration.weights.ravel()
-            if (costs := costs_of(estimator)) is not None:
-                arrays["cost"] = costs
+            arrays |= _decision_arrays(model.decision)
 
         thresholds = rounded_thresholds(model, input)
         splits, links = _linked_splits(forest, thresholds, answers, missing)
@@ -118,7 +118,7 @@ class FlatForest:
         narrow = {name: narrowed(array) for name, array in arrays.items()}
         outliers = Outliers.of(model) if isinstance(estimator, IsolationForest) else None
         tables = cls(class_name(estimator), model, classes, outliers, alpha, input, missing, narrow)
-        is_lone = model.size == 1 and "least_clear" in arrays and tables.decides_by_shares
+        is_lone = model.size == 1 and "least_clear" in arrays and model.decision.takes_leader
         if is_lone and not (tables.only_counts or tables.n_sets or tables.n_axes):
             return replace(tables, votes=cls.of(estimator, output, alpha, input, missing, True))
         return tables
@@ -128,7 +128,9 @@ class FlatForest:
         """What the export offers, by the names of its templates."""
         if self.classes is not None:
             return ["classifier", *(["votes"] if "least_clear" in self.arrays else [])]
-        return ["regressor"] if self.outliers is None else ["regressor", "outliers"]
+        if self.outliers is not None:
+            return ["regressor", "outliers"]
+        return ["regressor", "interval"] if self.widths else ["regressor"]
 
     @property
     def missing_numbers(self) -> list[float]:
@@ -175,10 +177,26 @@ class FlatForest:
         return bool((self.arrays["share"] == 1).all())
 
     @property
-    def decides_by_shares(self) -> bool:
-        """Whether the class with the largest sum is the prediction."""
-        calibration = self.model.calibration
-        return "cost" not in self.arrays and (calibration is None or calibration.keeps_order)
+    def winner(self) -> str:
+        """What the predicted class has most of: "votes", "shares" or "stakes"."""
+        if not self.model.decision.takes_leader:
+            return "stakes"
+        return "votes" if self.model.decision.hard or self.only_counts else "shares"
+
+    @property
+    def has_weights(self) -> bool:
+        """Whether each answer is one class with a weight, as a compressed classifier's are."""
+        return self.classes is not None and not self.model.provenance.are_independent
+
+
+def _decision_arrays(decision: Decision) -> dict[str, Array]:
+    """Give the calibration, and the costs unless the leaves have them already."""
+    arrays = {}
+    if decision.calibration is not None:
+        arrays["calibration"] = decision.calibration.weights.ravel()
+    if decision.costs is not None and not decision.takes_leader:
+        arrays["cost"] = decision.costs
+    return arrays
 
 
 def narrowed(array: Array) -> Array:

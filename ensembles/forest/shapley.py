@@ -44,13 +44,13 @@ class Quadrature(NamedTuple):
         return cls((points + 1) / 2, weights / 2, depth)
 
 
-def sum_contributions(forest: Forest, X: Array, rule: Quadrature) -> Array:
+def sum_contributions(forest: Forest, X: Array, quadrature: Quadrature) -> Array:
     """Sum over the trees, to (rows, features, output columns). X is C-contiguous float64."""
     sums = np.zeros((X.shape[1], forest.n_out_columns, len(X)))
-    cells_a_node = forest.n_out_columns * len(rule.points)
+    cells_a_node = forest.n_out_columns * len(quadrature.points)
     cells_a_tree = cells_a_node * forest.n_nodes // len(forest)
     for some in slices(len(forest), max(1, _CELLS // (cells_a_tree * len(X)))):
-        edges = _Edges(forest.take(some), rule)
+        edges = _Edges(forest.take(some), quadrature)
         for rows in slices(len(X), max(1, _CELLS // (cells_a_node * edges.forest.n_nodes))):
             check_stop()
             # `add.at` goes through its list in order, which is the order of the kernel.
@@ -61,7 +61,7 @@ def sum_contributions(forest: Forest, X: Array, rule: Quadrature) -> Array:
 class _Edges:
     """What is the same for all rows. An edge has the number of the node that it leads to."""
 
-    def __init__(self, forest: Forest, rule: Quadrature) -> None:
+    def __init__(self, forest: Forest, quadrature: Quadrature) -> None:
         self.forest, self.parent = forest, forest.parents()
         self.levels = [(s, forest.left(s), forest.right(s)) for s in forest.splits_by_level()]
         self.feature = np.where(self.parent < 0, -1, forest.feature[self.parent].astype(np.int64))
@@ -72,7 +72,7 @@ class _Edges:
             for edges in left, right:
                 share[edges] = forest.weight[edges] / (forest.weight[left] + forest.weight[right])
                 cover[edges] = cover[self.earlier[edges]] * share[edges]
-        t, after, before = rule.points, cover[:, None], cover[self.earlier, None]
+        t, after, before = quadrature.points, cover[:, None], cover[self.earlier, None]
         through, through_before = after * (1 - t) + t, before * (1 - t) + t
         added_before = (1 - before) / through_before
         # Both are (edges, points, how the row stands).
@@ -80,8 +80,8 @@ class _Edges:
         self.factor[..., LEFT_EARLIER] = share[:, None]
         self.factor[..., LEAVES_HERE] = after * (1 - t) / through_before
         self.factor[..., OBEYS] = through / through_before
-        self.gain[..., LEAVES_HERE] = rule.weights * (-1 / (1 - t) - added_before)
-        self.gain[..., OBEYS] = rule.weights * ((1 - after) / through - added_before)
+        self.gain[..., LEAVES_HERE] = quadrature.weights * (-1 / (1 - t) - added_before)
+        self.gain[..., OBEYS] = quadrature.weights * ((1 - after) / through - added_before)
 
     def _earlier_edges(self) -> Array:
         """Return the nearest edge above on the same feature, or else the root."""

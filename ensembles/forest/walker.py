@@ -19,7 +19,7 @@ from .forest import Forest
 _WALKERS = 2**14  # pairs of a tree and a row that walk together; so many stay in the cache
 
 
-class Rule(NamedTuple):
+class StoppingTables(NamedTuple):
     """The checked tables of a `stats.StoppingRule`."""
 
     n_members: int
@@ -29,7 +29,7 @@ class Rule(NamedTuple):
     limit: float  # on the sum of the rivals' risks
 
 
-def is_settled(counts: Array, remaining: int, rule: Rule) -> Array:
+def is_settled(counts: Array, remaining: int, rule: StoppingTables) -> Array:
     """Tell for each row whether its vote may end, though `remaining` members are left."""
     leads = np.arange(rule.n_classes) == counts.argmax(axis=1)[:, None]
     leader, rivals = counts.max(axis=1), np.where(leads, 0, counts)
@@ -41,7 +41,7 @@ def is_settled(counts: Array, remaining: int, rule: Rule) -> Array:
     return is_clear | (leader - runner_up > remaining)
 
 
-def vote_until_settled(ask: Callable[[int, Array], Array], X: Array, rule: Rule) -> Array:
+def vote_until_settled(ask: Callable[[int, Array], Array], X: Array, rule: StoppingTables) -> Array:
     """Give the counts, (rows, classes), at which each row's vote ends. `ask(t, X)` is t's votes."""
     counts, rows = np.zeros((len(X), rule.n_classes), np.int64), np.arange(len(X))
     for t in range(rule.n_members):
@@ -98,7 +98,7 @@ def add_values(forest: Forest, X: Array, out: Array, skip: Array | None) -> None
         np.add.at(out, (rows[places], forest.out_columns[entries]), forest.values[entries])
 
 
-def vote_early(forest: Forest, X: Array, rule: Rule) -> Array:
+def vote_early(forest: Forest, X: Array, rule: StoppingTables) -> Array:
     """Return the counts, (rows, classes), at which the rule ends each row's vote."""
 
     def ask(tree: int, X: Array) -> Array:

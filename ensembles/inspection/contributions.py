@@ -17,7 +17,7 @@ from ..data.schema import Schema
 from ..data.training import Task
 from ..forest import shapley
 from ..forest.forest import Forest
-from ..model.holder import SUPERVISED, refuse_rotations, threads_of, trees_of, votes_hard
+from ..model.holder import SUPERVISED, refuse_rotations, threads_of, trees_of
 from ..model.model import Model
 from .nodes import NodeArrays
 
@@ -104,14 +104,16 @@ def contributions(model: Any, X: Any, *, output: int | None = None) -> Contribut
     one by its number. The time grows with rows x nodes x depth, and the model's `n_jobs` is used.
     """
     fitted, output = _explained(model, output, "contributions")
-    forest, schema = one_output(fitted, output, votes_hard(model)), fitted.schema
+    forest, schema = one_output(fitted, output, fitted.decision.shares_are_hard), fitted.schema
     table = schema.read(X, type(model).__name__)
     if table.size * forest.n_out_columns > _MOST_CELLS:
         most = _MOST_CELLS // (schema.n_features * forest.n_out_columns)
         raise ValueError(f"the contributions would take over 4 GiB: pass {most} rows at a time")
     table = np.array(table, float, order="C")  # a copy, which the result keeps
     values, base = mean_contributions(forest, table, threads_of(model)), expected_values(forest)
-    means = fitted.by_rows(lambda block: fitted.means(block, votes_hard(model)), table, None)
+    means = fitted.by_rows(
+        lambda block: fitted.means(block, fitted.decision.shares_are_hard), table, None
+    )
     prediction = means[:, fitted.targets.out_columns[output]]
     columns = (read_only(table), schema.all_names, {**schema.categories})
     if not forest.has_classes:
@@ -131,7 +133,7 @@ def to_shap(model: Any, *, output: int | None = None) -> dict[str, Any]:
     refused whose sets of categories no threshold gives, or whose categories are numbers.
     """
     fitted, output = _explained(model, output, "to_shap")
-    forest = one_output(fitted, output, votes_hard(model))
+    forest = one_output(fitted, output, fitted.decision.shares_are_hard)
     _refuse_coded_numbers(fitted.schema)
     return {
         "trees": [_shap_tree(tree, len(forest), fitted.schema) for tree in forest],
@@ -208,14 +210,14 @@ def mean_contributions(forest: Forest, X: Array, n_threads: int) -> Array:
     """Average over the trees, to (rows, features, output columns). Threads share the rows."""
     if np.isinf(X).any():
         raise infinite_value_error()
-    rule = shapley.Quadrature.of(forest)
-    n_cells = forest.n_nodes * len(X) * len(rule.points) * forest.n_out_columns
+    quadrature = shapley.Quadrature.of(forest)
+    n_cells = forest.n_nodes * len(X) * len(quadrature.points) * forest.n_out_columns
     if not engine.sum_contributions.uses_kernels(n_cells * _A_CELL):
         n_threads = 1
     means = np.empty((*X.shape, forest.n_out_columns))
 
     def fill(rows: slice) -> None:
-        means[rows] = engine.sum_contributions(forest, as_floats(X[rows]), rule) / len(forest)
+        means[rows] = engine.sum_contributions(forest, as_floats(X[rows]), quadrature) / len(forest)
 
     run_all(fill, slices(len(X), min(_ROWS_A_TASK, -(-len(X) // n_threads))), n_threads)
     return means

@@ -14,7 +14,7 @@ from ..data import times
 from ..data.cells import is_missing
 from ..data.columns import column_number, columns_of
 from ..data.given import GivenTable, shuffled
-from ..model.holder import SUPERVISED, has_task, model_of, threads_of, votes_hard
+from ..model.holder import SUPERVISED, has_task, model_of, threads_of
 
 _MOST_CELLS = 2**28  # 2 GiB
 
@@ -69,7 +69,7 @@ def partial_dependence(
         raise TypeError(
             f"partial_dependence needs a classifier or regressor of ours, not {model!r:.80}"
         )
-    fitted, hard = model_of(model), votes_hard(model)
+    fitted = model_of(model)
     schema, chosen = fitted.schema, fitted.targets.chosen_output(output)
     j = column_number("feature", feature, schema.names, schema.n_features)
     table = schema.read(X, type(model).__name__)
@@ -104,7 +104,7 @@ def partial_dependence(
             rows: Any = GivenTable(shuffled(table.X, j, np.full(len(table), setting)), table.form)
         else:
             rows, table[:, j] = table, setting
-        answers = fitted.by_rows(lambda X: fitted.probabilities(X, hard), rows, threads_of(model))
+        answers = fitted.by_rows(fitted.probabilities, rows, threads_of(model))
         curves[:, k] = answers[:, columns]
     classes = fitted.targets.classes[chosen] if fitted.targets.has_classes else None
     curves = curves[..., 0] if classes is None else curves

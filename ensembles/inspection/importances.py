@@ -23,9 +23,10 @@ import numpy as np
 from ..base import checks, scikit_learn
 from ..base.arrays import Array, unit_of
 from ..base.printing import Printout, Result
-from ..data.targets import brier_losses, check_weights
+from ..data.targets import check_weights
 from ..data.training import Task
 from ..forest.forest import Forest
+from ..model import scores
 from ..model.draws import known_data, weights_of_fit
 from ..model.foreign import Constant, ForeignMembers
 from ..model.holder import SUPERVISED, has_task, model_of, on_numbers, refuse_rotations, trees_of
@@ -88,9 +89,9 @@ def impurity_importances(model: Model, normalize: bool = True) -> Array:
 def _negative_brier_score(classifier: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
     targets, shares = model_of(classifier).targets, classifier.predict_proba(X)
     shares = np.hstack(shares) if isinstance(shares, list) else shares
-    losses = brier_losses(targets, targets.encode(y, len(shares)), shares).mean(axis=1)
+    losses = scores.brier_losses(targets, targets.encode(y, len(shares)), shares).mean(axis=1)
     weights = check_weights(sample_weight, len(shares))
-    return -float(np.average(losses, weights=None if weights is None else weights / weights.max()))
+    return -scores.mean(losses, weights)
 
 
 def permutation_importance(

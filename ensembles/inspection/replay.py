@@ -14,7 +14,6 @@ from ..base.arrays import Array, read_only
 from ..data.training import Training
 from ..forest.forest import Forest
 from ..model.draws import MemberDraws, draws_of, known_training
-from ..model.learn import require_todays_rules
 from ..model.model import Model
 from ..model.tree_learner import TreeLearner
 from ..randomizers.drawing import as_block
@@ -60,7 +59,7 @@ def explain(
 def explained_nodes(
     model: Model, training: Training, max_depth: int | None
 ) -> Iterator[ExplainedNode]:
-    plan = _plan_of(model, training, "explain")
+    plan = _plan_of(model, training, "way to explain")
     if plan is not None:
         yield from Replay(model, training, plan).nodes(max_depth)
         return
@@ -70,10 +69,10 @@ def explained_nodes(
 
 
 def _plan_of(model: Model, training: Training, purpose: str) -> Plan | None:
-    require_todays_rules(model, purpose)
+    thetas = model.provenance.require_thetas(purpose)
     learner = TreeLearner(model.recipe, training)
     learner.check()
-    return learner.plan(model.thetas, as_block(draws_of(model, 0, training.data), model.n_rows))
+    return learner.plan(thetas, as_block(draws_of(model, 0, training.data), model.n_rows))
 
 
 class Replay:
@@ -121,7 +120,7 @@ class Replay:
         return ValueError(
             f"this tree is not the one that its θ and data give: they differ at the node "
             f"{node.path or 'root'!r:.40}. It was edited after the fit, or a randomizer has "
-            "changed: fit it again"
+            "changed, or another version grew it: fit it again"
         )
 
     def _why_winner(self, node: Node) -> str:
@@ -185,7 +184,7 @@ class Replay:
 
 
 def _digits_for(threshold: float, x: Array) -> int:
-    """Return the fewest, from four up, with which the threshold divides these values as it does."""
+    """Find how many digits, from four up, make the threshold divide these values as it does."""
     digits = 4
     while ((x <= threshold) != (x <= float(f"{threshold:.{digits}g}"))).any():
         digits += 1
@@ -212,7 +211,7 @@ def gains_at(
     checked_path(path)
     if model.recipe.isolates:
         raise ValueError("an isolation tree cuts at random, so it has no gains to show")
-    plan = _plan_of(model, training, "this picture")
+    plan = _plan_of(model, training, "gains to show")
     if plan is None:
         raise ValueError("this tree has no split, since no row that it drew has weight")
     replay = Replay(model, training, plan)
@@ -240,7 +239,10 @@ def gains_at(
 def _curve(
     grower: PlainGrower, feature: int, x: Array, rows: Array, counts: Array
 ) -> tuple[Array, Array]:
-    """Return a gain is NaN where the cut is not allowed. Missing values go to their better side."""
+    """Give a feature's thresholds and their gains, with NaN where a cut is not allowed.
+
+    Missing values go to their better side.
+    """
     weights = None if grower.sample_weight is None else grower.weights[rows]
     criterion = CRITERIA[grower.criterion](grower.n_outputs)
     sums = criterion.node_sums(grower.Y[rows], counts.astype(float), weights).in_true_units()

@@ -14,11 +14,11 @@ from ..base.parallel import slices
 from ..data.columns import named_series, without_index
 from ..data.given import GivenTable, shuffled
 from ..data.schema import Schema
-from ..data.targets import brier_losses
 from ..forest.rotations import Rotation, Rotations, Scaling
 from ..model.foreign import ForeignMembers
 from ..model.members import TreeMembers
 from ..model.model import Model
+from ..model.scores import brier_losses
 from ..theta import Theta
 
 _CELLS_A_BLOCK = 2**16

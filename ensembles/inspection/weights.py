@@ -12,10 +12,12 @@ from ..base import checks
 from ..base.arrays import Array
 from ..data.training import Task, Training
 from ..model.draws import bags_needing_data, draws_of, known_training
-from ..model.holder import SUPERVISED, threads_of, trees_of, votes_hard
+from ..model.holder import SUPERVISED, threads_of, trees_of
 from ..model.model import Model
 from ..model.tree_learner import TreeLearner
 from ..randomizers.drawing import BlockDraws, as_block
+from ..theta import Theta
+from ..theta.members import MemberThetas
 from ..trees.plan import Features
 from ..trees.weighting import class_factors
 from .leaves import by_row, joined, leaf_sums, leaves_of, left_out, products, query_blocks
@@ -57,7 +59,7 @@ def forest_weights(
     queries = None if X_new is None else model.schema.read(X_new, type(forest).__name__)
     in_leaf, leaves = _in_leaves(model, training, rows, threads_of(forest))
     if rows == "bag":
-        _require_leaf_means(model, training.y, in_leaf, leaves, votes_hard(forest))
+        _require_leaf_means(model, training.y, in_leaf, leaves, model.decision.shares_are_hard)
     order = np.arange(model.n_rows)
     blocks = _weights(model, training, in_leaf, leaves, queries, order, threads_of(forest))
     return joined(blocks, model.n_rows if queries is None else len(queries))
@@ -213,17 +215,17 @@ def _shares(totals: Array) -> Array:
 def _in_leaf_weights(model: Model, training: Training, rows: str) -> Array:
     """Return how much each row counts in its leaf, on any scale: (members, training rows)."""
     if rows == "all":
-        weights = model.by_row.get("weights", training.weights)
+        weights = training.by_row.get("weights", training.weights)
         weights = np.ones(model.n_rows) if weights is None else weights / weights.max()
         factors = class_factors(model.recipe.learner.class_weight, model.targets, training.y)
-        if factors is not None and "weights" not in model.by_row:
+        if factors is not None and "weights" not in training.by_row:
             weights = weights * factors
         return np.broadcast_to(weights, (model.size, model.n_rows))
     learner, in_leaf = TreeLearner(model.recipe, training), np.empty((model.size, model.n_rows))
+    one = MemberThetas(Theta(0), range(1))  # a plan's counts and weights do not depend on its θ
     for t in range(model.size):
         with bags_needing_data():
             drawn = as_block(draws_of(model, t, training.data), model.n_rows)
-        one = model.thetas.take(slice(t, t + 1))
         # A member whose bag has no weight is one leaf, with the whole training set's answer.
         plan = learner.plan(one, drawn) or learner.plan(one, BlockDraws())
         assert plan is not None

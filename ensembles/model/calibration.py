@@ -1,4 +1,4 @@
-"""From the members' mean class shares to probabilities, and from those to the cheapest decision.
+"""From the members' mean class shares to probabilities.
 
 A forest's shares rank the rows well, but are often too timid, and a share of 0 is never a true
 probability. Three numbers correct most of that. Class k gets the weight
@@ -12,13 +12,12 @@ class, so that every export can look them up with the same bits.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..base import checks
 from ..base.arithmetic import sum_in_order
 from ..base.arrays import Array, unit_of
 from ..data.targets import Targets
@@ -38,12 +37,16 @@ class Calibration:
 
     def apply(self, shares: Array) -> Array:
         """Turn (rows, classes) of shares into probabilities. A row of NaN stays so."""
+        weights = self.weigh(shares)
+        return weights / sum_in_order(weights)[:, None]
+
+    def weigh(self, shares: Array) -> Array:
+        """Look up the classes' weights, to which the probabilities are proportional."""
         x = shares * STEPS**2
         step = np.searchsorted(np.arange(1, STEPS) ** 2, x, "right")
         classes, table = np.arange(len(self.weights)), self.weights.astype(float)
         low, high = table[classes, step], table[classes, step + 1]
-        weights = low + (high - low) * ((x - step * step) / (2 * step + 1))
-        return weights / sum_in_order(weights)[:, None]
+        return low + (high - low) * ((x - step * step) / (2 * step + 1))
 
     @classmethod
     def fitted(
@@ -67,7 +70,7 @@ class Calibration:
         weights = np.rint(np.exp(scores - scores.max()) * (LARGEST_WEIGHT - STEPS - 1))
         return cls(weights.astype(np.int64) + np.arange(1, STEPS + 2), hard)
 
-    @property
+    @cached_property
     def keeps_order(self) -> bool:
         """Whether the class with the largest share always gets the largest probability."""
         return bool(
@@ -76,8 +79,7 @@ class Calibration:
 
     def without(self, costs: Array) -> Calibration:
         """Give the map for the real classes, from one for rows that were weighed by their costs."""
-        least = costs[costs > 0].min()
-        weights = np.ceil(self.weights * (least / np.maximum(costs, least))[:, None])
+        weights = np.ceil(self.weights * (costs.min() / costs)[:, None])
         return Calibration(np.maximum(weights, 1).astype(np.int64), self.hard)
 
     def to_dict(self) -> dict[str, Any]:
@@ -138,19 +140,3 @@ def calibration_rows(truth: Array, weights: Array | None) -> tuple[Array, Array]
     ranks = [np.arange(k) * size // max(k, 1) for k, size in zip(kept, sizes, strict=True)]
     rows = rows[np.concatenate(ranks) + np.repeat(sizes.cumsum() - sizes, kept)]
     return rows, weights[rows] * np.repeat(sizes / np.maximum(kept, 1), kept)
-
-
-def checked_costs(costs: Any, targets: Targets) -> Array:
-    """Return the cost of missing each class. One that is not named costs 1."""
-    if not isinstance(costs, Mapping):
-        raise TypeError(f"costs must be a dict such as {{'bad': 10}}, not {costs!r:.80}")
-    if targets.n_outputs > 1:
-        raise ValueError("a model with costs takes one output: fit one for each column of y")
-    by_class = dict.fromkeys(targets.classes[0].tolist(), 1.0)
-    for label, cost in costs.items():
-        if label not in by_class:
-            raise ValueError(f"costs names {label!r}, which is not among {list(by_class)[:20]}")
-        by_class[label] = checks.number(f"the cost of missing {label!r}", cost, 0, checks.LIMIT)
-    if not any(by_class.values()):
-        raise ValueError("all costs are 0, so any answer would do: give one class a cost")
-    return np.array(list(by_class.values()))

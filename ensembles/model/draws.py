@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import engine
 from ..base.arrays import Array, as_floats
 from ..base.parallel import slices
 from ..data.columns import named_columns
@@ -18,21 +17,18 @@ from ..data.training import (
     Data,
     NeedsData,
     Training,
-    coded_hand_draws,
     data_for,
-    digest_of,
     embedding_target,
-    table_digest,
     table_of,
 )
 from ..randomizers import Draws
-from ..randomizers.drawing import PARTS, draw_block, draw_member, draws_in_blocks
-from ..theta.theta import hand_draws
+from ..randomizers.drawing import PARTS
 from ..trees.plan import Features
 from ..trees.weighting import class_factors
 from .foreign import ForeignMembers
 from .members import TreeMembers
-from .model import IMPORTED, Model, NotKept
+from .model import Model
+from .provenance import Grown, NotKept, Sampling
 from .recipe import Recipe
 
 _CELLS_A_BLOCK = 2**22
@@ -40,62 +36,39 @@ _CELLS_A_BLOCK = 2**22
 
 def known_data(model: Model, X: Any = None, y: Any = None, groups: Any = None) -> Data:
     """Check as much of the training set as was passed again. Anything else is refused."""
-    model.require_independent("draws or out-of-bag figures")
-    if model.is_mixed:
-        raise NotKept(
-            "these members were joined from fits with unlike parameters or training data, so they "
-            "have no common draws or out-of-bag rows: ask the ensembles that they came from"
-        )
-    given: dict[str, Any] = {} if model.digests["groups"] else {"groups": None}
+    fit = model.provenance.require_bags()
+    given: dict[str, Any] = {} if fit.had("groups") else {"groups": None}
     if X is not None:
         given["X"] = as_floats(model.schema.read(X, "the model"))
-        if model.origin == IMPORTED and len(given["X"]) > model.n_rows:
-            raise ValueError(
-                f"X has more than the {model.n_rows} rows that scikit-learn's bags reach. If it is "
-                "the training data, fit there with oob_score=True, which tells their number"
-            )
-        _require_same("X", len(given["X"]) == model.n_rows and _is_own_table(model, given["X"]))
+        _require_same("X", fit.is_own_table(given["X"], model.members, model.n_rows))
     if y is not None:
         given["y"] = model.targets.encode(y, model.n_rows)
-        _require_same("y", model.origin == IMPORTED or digest_of(given["y"]) == model.digests["y"])
+        _require_same("y", fit.is_own("y", given["y"]))
     if groups is not None:
         given["groups"] = group_codes(groups, model.n_rows)
-        _require_same("groups", digest_of(given["groups"]) == model.digests["groups"])
-    return data_for(model.targets, (model.n_rows, model.schema.n_features), **given | model.by_row)
-
-
-def _is_own_table(model: Model, X: Array) -> bool:
-    if model.origin != IMPORTED:
-        digest = table_digest(X, engine.digest_table, not model.recipe.grows_trees)[0]
-        return digest == model.digests["X"]
-    # We never saw its rows, but a member's bag must fill that member's leaves.
-    tree, bag = model.take(slice(1)), hand_draws(model.thetas[0]).get("rows")
-    leaves = tree.trees.leaves(X if bag is None else X[np.unique(bag)])[0]
-    found = np.bincount(leaves, minlength=tree.forest.n_nodes)
-    return bool((found >= tree.forest.count)[tree.forest.is_leaf].all())
+        _require_same("groups", fit.is_own("groups", given["groups"]))
+    return data_for(model.targets, (model.n_rows, model.schema.n_features), **given | fit.by_row)
 
 
 def draws_of(model: Model, member: int, data: Data, wanted: Collection[str] = PARTS) -> Draws:
     """Return a member's draws, made again from its θ, with labels as codes. Raises `NeedsData`."""
-    theta = model.thetas[member]
-    known = coded_hand_draws(theta, model.targets, model.n_rows)
+    known = {}
     if rotation := model.members.rotations.of(member):
         known["rotation"] = rotation.matrix(model.schema.n_features)
-    if all(part in known for part in wanted):
-        return Draws(**{part: known[part] for part in wanted})
-    return draw_member(model.recipe.randomizers, theta, data, known, wanted)
+    sampling = Sampling(model.recipe.randomizers, model.targets, data)
+    return model.provenance.require_bags().draws(member, sampling, known, wanted)
 
 
 def known_training(model: Model, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
     """Give the whole training set, passed again. `groups` may be left out if no draw reads them."""
-    if digest_of(noise := embedding_target(model.n_rows)) == model.digests["y"]:
+    fit = model.provenance.require_bags()
+    if isinstance(fit, Grown) and fit.is_own("y", noise := embedding_target(model.n_rows)):
         y = noise  # an embedding ignores the y that it is given
     if X is None or y is None:
         raise ValueError("X and y must be the training data, which a model does not keep")
     data, weights = known_data(model, X, y, groups), check_weights(sample_weight, model.n_rows)
-    if digest_of(weights) != model.digests["sample_weight"]:
-        model.require_theta("record of its rows' weights")
-        hint = "pass the weights that fit had" if model.digests["sample_weight"] else "leave it out"
+    if not fit.is_own("sample_weight", weights):
+        hint = "pass the weights that fit had" if fit.had("sample_weight") else "leave it out"
         raise ValueError(f"sample_weight is not what the model was fitted with: {hint}")
     training = Training(
         model.schema,
@@ -103,10 +76,10 @@ def known_training(model: Model, X: Any, y: Any, sample_weight: Any, groups: Any
         table_of(data),
         data.y.reshape(model.n_rows, -1),
         weights,
-        model.by_row.get("groups", group_codes(groups, model.n_rows)),
+        fit.by_row.get("groups", group_codes(groups, model.n_rows)),
         has_missing=model.schema.form is None and bool(np.isnan(data.X).any()),
-        digests=model.digests,
-        by_row=model.by_row,
+        digests=fit.digests if isinstance(fit, Grown) else {},
+        by_row=fit.by_row,
     )
     vars(training)["data"] = data  # which knows whether the groups were left out
     return training
@@ -116,9 +89,10 @@ def weights_of_fit(model: Model, y: Array, sample_weight: Any) -> Array | None:
     """How much each training row counts in an analysis: as given, or else as it did in the fit."""
     if sample_weight is not None:
         return check_weights(sample_weight, model.n_rows)
-    if "weights" in model.by_row:
-        return model.by_row["weights"]
-    if model.digests["sample_weight"]:
+    fit = model.provenance.require_bags()
+    if "weights" in fit.by_row:
+        return fit.by_row["weights"]
+    if fit.had("sample_weight"):
         raise ValueError(
             "the model was fitted with weights, which it does not keep: pass them as sample_weight"
         )
@@ -212,7 +186,9 @@ class MemberDraws:
         return self._get("weights")
 
     def __repr__(self) -> str:
-        return f"<the rows, columns, labels and rotation of {self._model.thetas[self._member]!r}>"
+        thetas = self._model.provenance.known_thetas
+        whose = "an imported tree" if thetas is None else repr(thetas[self._member])
+        return f"<the rows, columns, labels and rotation of {whose}>"
 
 
 @contextmanager
@@ -225,16 +201,9 @@ def bags_needing_data() -> Iterator[None]:
 
 def counts_in_blocks(model: Model, data: Data) -> Iterator[tuple[slice, Array]]:
     """Give blocks of members, each with how often they drew each row."""
-    randomizers = model.recipe.randomizers
-    samplers = [randomizer for randomizer in randomizers if randomizer.source == "rows"]
+    fit = model.provenance.require_bags()
+    sampling = Sampling(model.recipe.randomizers, model.targets, data)
     for some in slices(model.size, max(1, _CELLS_A_BLOCK // model.n_rows)):
-        thetas = model.thetas.take(some)
-        counts = np.ones((len(thetas), model.n_rows), np.uint32)
         with bags_needing_data():
-            if not draws_in_blocks(randomizers, thetas):
-                for t, own in enumerate(counts, some.start):
-                    if (rows := draws_of(model, t, data, ["rows"]).rows) is not None:
-                        own[:] = np.bincount(rows, minlength=model.n_rows)
-            elif (drawn := draw_block(samplers, thetas, data).counts) is not None:
-                counts[:] = drawn
+            counts = fit.bag_counts(slice(*some.indices(model.size)[:2]), sampling)
         yield some, counts

@@ -6,12 +6,11 @@ import copy
 from collections.abc import Collection
 from typing import Any, ClassVar, Self, TypeVar
 
-from ..base.arrays import Array
 from ..base.parallel import thread_count
 from ..base.scikit_learn import not_fitted_error
 from ..data.targets import Targets
 from ..data.training import Task
-from .calibration import checked_costs
+from .decision import Decision
 from .model import Model
 
 SUPERVISED = (Task.CLASSES, Task.NUMBERS)
@@ -30,16 +29,18 @@ class ModelHolder:
             message = f"this {type(self).__name__} is not fitted yet: call fit first"
             raise not_fitted_error(message) from None
 
+    @property
+    def _deciding_model(self) -> Model:
+        """The model under the present parameters, some of which may be set after a fit."""
+        return self._model
+
     def _holding(self, model: Model) -> Self:
         self._fitted = model
         return self
 
-    def _votes_hard(self) -> bool:
-        return False
-
-    def _costs(self, targets: Targets) -> Array | None:
-        costs = getattr(self, "costs", None)
-        return None if costs is None else checked_costs(costs, targets)
+    def _decision(self, targets: Targets) -> Decision:
+        """Return how the parameters say that a model for these targets is to decide."""
+        return Decision()
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
@@ -50,7 +51,7 @@ Holder = TypeVar("Holder", bound=ModelHolder)
 
 def model_of(estimator: ModelHolder) -> Model:
     """Return the estimator's model, or raise NotFittedError."""
-    return estimator._model
+    return estimator._deciding_model
 
 
 def trees_of(estimator: Any, function: str, tasks: Collection[Task] = tuple(Task)) -> Model:
@@ -91,12 +92,8 @@ def on_numbers(estimator: Holder) -> Holder:
     return with_model(estimator, estimator._model.on_numbers())
 
 
-def votes_hard(estimator: ModelHolder) -> bool:
-    return estimator._votes_hard()
-
-
-def costs_of(estimator: ModelHolder, targets: Targets | None = None) -> Array | None:
-    return estimator._costs(targets or estimator._model.targets)
+def decision_of(estimator: ModelHolder, targets: Targets) -> Decision:
+    return estimator._decision(targets)
 
 
 def threads_of(estimator: ModelHolder) -> int:

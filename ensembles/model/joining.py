@@ -8,12 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..base import checks
 from ..base.parameters import described
-from ..theta import SOURCES, MemberTheta
-from ..theta.members import MemberThetas
 from .members import join
-from .model import FITTED, IMPORTED, Model
+from .model import Model
+from .provenance import Bagged, Joined, Provenance, in_a_row
 from .recipe import Recipe
 
 
@@ -42,10 +40,10 @@ def member(model: Model, t: int) -> Model:
 
 
 def joined(models: Sequence[Model]) -> Model:
-    """Join all members. Unless they share a recipe and a training set, the result `is_mixed`."""
+    """Join all members. Unless they share a recipe and a training set, the result is `Joined`."""
     first = models[0]
     for number, other in enumerate(models):
-        other.require_independent("parts to join")
+        other.provenance.require_independent("parts to join")
         if unlike := _unlike(first, other):
             raise ValueError(f"models 0 and {number} cannot be joined, since {unlike}")
     scalings = [
@@ -56,24 +54,19 @@ def joined(models: Sequence[Model]) -> Model:
             "rotated members can be joined only if they were fitted on the same X, since a model "
             "standardizes its features once"
         )
-    model = _in_a_row(models)
-    if all(_origin(other) == _origin(first) for other in models):
-        return model
+    if all(isinstance(one.provenance, Bagged) and _origin(one) == _origin(first) for one in models):
+        return _in_a_row(models)
     set_columns = tuple(sorted({j for other in models for j in other.schema.set_columns}))
     return replace(
-        model,
+        _of_unlike_fits(models),
         recipe=Recipe(first.recipe.learner),
         schema=replace(first.schema, set_columns=set_columns),
         n_rows=max(other.n_rows for other in models),
-        digests=dict.fromkeys(first.digests, ""),
-        by_row={},
-        origin=IMPORTED if any(other.origin == IMPORTED for other in models) else FITTED,
-        rules=min(other.rules for other in models),
     )
 
 
 def _origin(model: Model) -> Any:
-    return described([model.recipe, model.by_row]), model.digests, model.schema, model.rules
+    return described(model.recipe), model.provenance.require_bags().identity, model.schema
 
 
 def _unlike(first: Model, other: Model) -> str | None:
@@ -100,20 +93,18 @@ def _unlike(first: Model, other: Model) -> str | None:
 
 
 def _in_a_row(models: Sequence[Model]) -> Model:
-    """Return the first model with the members of all, and without out-of-bag results."""
-    thetas = _member_thetas([theta for model in models for theta in model.thetas])
-    keys = np.stack([thetas.keys(source) for source in SOURCES], axis=1)
-    if n_repeated := len(thetas) - len(np.unique(keys, axis=0)):
-        checks.warn(
-            f"{n_repeated} of the {len(thetas)} members share a theta with an earlier one, but the "
-            "statistics take members to be independent: list each member once, and fit each "
-            "ensemble with its own random_state"
-        )
-    members = join((model.members for model in models), len(thetas))
-    return models[0].with_members(thetas, members)
+    """Join models that share their training set, if they have one."""
+    first, *others = (model.provenance for model in models)
+    if not isinstance(first, Bagged):
+        return _of_unlike_fits(models)
+    return _with_members_of(models, first.followed_by([one.require_bags() for one in others]))
 
 
-def _member_thetas(listed: list[MemberTheta]) -> MemberThetas:
-    """The first members of one `Theta` are kept as such, so that a warm start can add the next."""
-    first = MemberThetas(listed[0].whole, range(len(listed)))
-    return first if list(first) == listed else MemberThetas(tuple(listed), range(len(listed)))
+def _of_unlike_fits(models: Sequence[Model]) -> Model:
+    known = [thetas for model in models if (thetas := model.provenance.known_thetas) is not None]
+    return _with_members_of(models, Joined(in_a_row(known) if len(known) == len(models) else None))
+
+
+def _with_members_of(models: Sequence[Model], provenance: Provenance) -> Model:
+    members = join((model.members for model in models), sum(model.size for model in models))
+    return models[0].with_members(members, provenance)

@@ -17,7 +17,8 @@ from ..randomizers.drawing import may_read_groups
 from ..theta.members import MemberThetas
 from .foreign import ForeignLearner
 from .members import Members, join
-from .model import RULES, Model
+from .model import Model
+from .provenance import Grown
 from .recipe import Learner, Recipe
 from .tree_learner import TreeLearner
 
@@ -71,29 +72,11 @@ def learn(
 
     with Progress(label or "", len(new), label is not None) as progress, closing(blocks()) as parts:
         members = join(parts, len(thetas))
-    about_data = training.schema, training.targets, len(training.X), training.digests
     by_row = training.by_row
     if training.groups is not None and may_read_groups(recipe.randomizers):
         by_row = by_row | {"groups": training.groups}
-    return Model(recipe, thetas, members, *about_data, by_row)
-
-
-def require_todays_rules(model: Model, purpose: str) -> None:
-    """Refuse to grow a stored model's trees again if a rule for them has been corrected since."""
-    model.require_theta(purpose.removeprefix("a "))
-    if model.rules == RULES or not model.recipe.grows_trees:
-        return
-    spec = model.recipe.learner
-    if spec.criterion == "absolute_error":
-        change = "criterion='absolute_error' now prefers even cuts where none gains"
-    elif spec.splitter == "random" and model.schema.set_columns:
-        change = "random sets are now drawn by the names of their categories"
-    else:
-        return
-    raise ValueError(
-        f"this model was fitted before version 0.2.0, and {change}, so {purpose} would grow other "
-        "trees than its own: fit it again"
-    )
+    grown = Grown(thetas, training.digests, by_row=by_row)
+    return Model(recipe, members, training.schema, training.targets, len(training.X), grown)
 
 
 def check_warm_start(old: Model, recipe: Recipe, training: Training, thetas: MemberThetas) -> None:
@@ -102,10 +85,10 @@ def check_warm_start(old: Model, recipe: Recipe, training: Training, thetas: Mem
             f"with warm_start, n_estimators={len(thetas)} must be at least the {old.size} fitted "
             f"members: for fewer, take forest[:{len(thetas)}]"
         )
-    require_todays_rules(old, "a warm start")
-    changed = [name for name, digest in old.digests.items() if digest != training.digests[name]]
+    grown = old.provenance.require_grown("warm start")
+    changed = [name for name, digest in grown.digests.items() if digest != training.digests[name]]
     for name in "ids", "weights":
-        if not np.array_equal(old.by_row.get(name, ()), training.by_row.get(name, ())):
+        if not np.array_equal(grown.by_row.get(name, ()), training.by_row.get(name, ())):
             changed.append("the ids" if name == "ids" else "the chances of the rows")
     if not old.schema.codes_like(training.schema):
         changed.append("the columns of X")
@@ -116,16 +99,10 @@ def check_warm_start(old: Model, recipe: Recipe, training: Training, thetas: Mem
     if not thetas.starts_with(old.thetas):
         changed.append("theta or random_state")
     if changed:
-        message = (
+        raise ValueError(
             f"warm_start adds members to the same fit, but {' and '.join(changed)} changed: "
             "pass the same data and settings, or set warm_start=False"
         )
-        if old.rules != RULES:
-            message += (
-                ". If they are the same, the cause is that this model was fitted before version "
-                "0.2.0, which reads text, weights and groups otherwise: fit it again"
-            )
-        raise ValueError(message)
 
 
 def _in_effect(recipe: Recipe, schema: Schema) -> Any:

@@ -14,10 +14,10 @@ import numpy as np
 from .. import engine
 from ..base.arrays import Array
 from ..base.moved import RenamedFields
+from ..engine.program import BATCH
 from ..forest.forest import Forest
-from ..forest.program import BATCH
 from ..forest.rotations import Rotations
-from ..forest.walker import Rule, vote_until_settled
+from ..forest.walker import StoppingTables, vote_until_settled
 
 
 class Members(RenamedFields, ABC):
@@ -79,7 +79,7 @@ class Members(RenamedFields, ABC):
             self.member(t).add_values(X, own)
         return values
 
-    def vote_early(self, X: Array, rule: Rule) -> Array:
+    def vote_early(self, X: Array, rule: StoppingTables) -> Array:
         """Return the counts, (rows, classes), at which a stopping rule ends each row's vote."""
         return vote_until_settled(lambda t, X: self.member(t).answers(X, 0)[0], X, rule)
 
@@ -177,7 +177,7 @@ class TreeMembers(Members):
         values[places, self.forest.out_columns[entries]] = self.forest.values[entries]
         return values.reshape(len(self), len(X), n_out_columns)
 
-    def vote_early(self, X: Array, rule: Rule) -> Array:
+    def vote_early(self, X: Array, rule: StoppingTables) -> Array:
         if self.rotations.by_member:
             return super().vote_early(X, rule)
         return engine.vote_early(self.forest, X, rule)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -16,23 +16,17 @@ from ..base.moved import RenamedFields
 from ..base.parallel import run_all, slices, thread_count
 from ..data.schema import Schema
 from ..data.targets import Targets
+from ..engine.program import FEW_ROWS
 from ..forest.forest import Forest
-from ..forest.program import FEW_ROWS
-from ..forest.walker import Rule
+from ..forest.walker import StoppingTables
 from ..theta.members import MemberThetas
 from ..trees.isolation import anomaly_scores, typical_length
-from .calibration import Calibration
+from .decision import Decision
 from .members import Members, TreeMembers
+from .provenance import Grown, Provenance, from_earlier_format
 from .recipe import Recipe
 
-RULES = 2  # rises when a correction makes the same parameters and θ grow other trees
-# Where a model comes from. Only a fitted one has members that follow from their θ.
-ORIGINS = FITTED, COMPRESSED, IMPORTED = "fitted", "compressed", "imported"
 _WALKS_A_TASK = 2**17  # about a millisecond, which is worth handing to a thread
-
-
-class NotKept(ValueError, AttributeError):
-    """Also an AttributeError, so that tools which list a model's attributes pass it by."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,52 +34,55 @@ class Model(RenamedFields):
     """An estimator swaps in a whole new Model, so a failed fit leaves the old one."""
 
     recipe: Recipe
-    thetas: MemberThetas
     members: Members
     schema: Schema
     targets: Targets
     n_rows: int
-    digests: dict[str, str]  # it keeps no training data, but knows it again
-    by_row: dict[str, Array]  # any `ids`, `weights` and `groups` that draws depend on
-    oob_values: Array | None = None  # (rows, output columns)
-    oob_score: float | None = None
-    offset: float = 0.0  # an isolation forest's `negative_anomaly_score` at which outliers begin
-    rules: int = RULES  # those by which it grew
-    calibration: Calibration | None = None
-    origin: str = FITTED
+    provenance: Provenance
+    decision: Decision = field(default_factory=Decision)
+    notes: dict[str, Any] | None = None  # JSON values that were saved with it
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "provenance" not in state:  # a pickle from before format 4 had its parts side by side
+            old = vars(self)
+            results = {name: old.pop(name, None) for name in ("oob_values", "oob_score")}
+            thetas, by_row = old.pop("thetas"), old.pop("by_row", {})
+            grown = Grown(thetas, old.pop("digests"), by_row=by_row, **results)
+            old["provenance"] = from_earlier_format(old.pop("origin", "fitted"), grown)
+            calibration, offset = old.pop("calibration", None), old.pop("offset", 0.0)
+            old["decision"] = Decision(calibration=calibration, offset=offset)
 
     def take(self, members: slice) -> Model:
-        return self.with_members(self.thetas.take(members), self.members.take(members))
+        return self.with_members(self.members.take(members), self.provenance.take(members))
 
-    def with_members(self, thetas: MemberThetas, members: Members) -> Model:
+    def with_members(self, members: Members, provenance: Provenance) -> Model:
         """Swap in other members, and drop what was measured on the present ones."""
-        measured: dict[str, Any] = dict.fromkeys(["oob_values", "oob_score", "calibration"])
-        if self.origin == COMPRESSED:  # its leaves hold weights, which need the map
-            del measured["calibration"]
-        return replace(self, thetas=thetas, members=members, **measured)
+        decision = self.decision.for_other_members()
+        if not provenance.are_independent:  # such leaves hold weights, which need the calibration
+            decision = replace(self.decision, coverage=None)
+        return replace(self, members=members, provenance=provenance, decision=decision, notes=None)
 
-    def require_independent(self, purpose: str) -> None:
-        if self.origin == COMPRESSED:
-            raise NotKept(
-                f"a compressed model has no {purpose}: its members were chosen and refitted "
-                "together on all the rows, so they are not independent. Fit a plain forest for that"
-            )
+    def deciding(self, **changes: Any) -> Model:
+        """Make a copy with these changes to its `Decision`."""
+        return replace(self, decision=replace(self.decision, **changes))
 
-    def require_theta(self, purpose: str) -> None:
-        self.require_independent(purpose)
-        if self.origin == IMPORTED:
-            raise NotKept(
-                f"a model from scikit-learn has no θ, and so no {purpose}: fit one of ours for that"
-            )
+    @property
+    def thetas(self) -> MemberThetas:
+        return self.provenance.require_thetas("members to grow again")
 
     def on_numbers(self) -> Model:
         """The same model for X whose names are checked and whose categories are coded already."""
         return self if self.schema.form else replace(self, schema=Schema(self.schema.n_features))
 
     @property
-    def is_mixed(self) -> bool:
-        """Whether it joins unlike fits. Then it has no digests, and no draws can be replayed."""
-        return not self.digests["X"]
+    def class_names(self) -> list[list[str]]:
+        """Each output's classes as text, written as the file of the fit had them."""
+        booleans = self.schema.spelling and self.schema.spelling.booleans
+        return [
+            [booleans[label] if booleans and type(label) is bool else str(label) for label in own]
+            for own in (classes.tolist() for classes in self.targets.classes)
+        ]
 
     @property
     def trees(self) -> TreeMembers:
@@ -157,16 +154,9 @@ class Model(RenamedFields):
         sums /= self.size
         return sums
 
-    def calibrated(self, means: Array, hard: bool) -> Array:
-        """Turn mean class shares into probabilities, if the model is calibrated."""
-        if self.calibration is None:
-            return means
-        if hard != self.calibration.hard:
-            raise ValueError("voting has changed since the model was calibrated: fit it again")
-        return self.calibration.apply(means)
-
-    def probabilities(self, X: Array, hard: bool) -> Array:
-        return self.calibrated(self.means(X, hard), hard)
+    def probabilities(self, X: Array) -> Array:
+        """Return the classes' probabilities, or the predicted numbers: (rows, output columns)."""
+        return self.decision.probabilities(self.means(X, self.decision.shares_are_hard))
 
     def negative_anomaly_score(self, X: Array) -> Array:
         """Return minus an isolation forest's anomaly score."""
@@ -174,25 +164,31 @@ class Model(RenamedFields):
             self.memo["typical_length"] = typical_length(self.forest)
         return -anomaly_scores(self.means(X)[:, 0], self.memo["typical_length"])
 
-    def decide(self, means: Array, costs: Array | None = None) -> Array:
-        """Give (rows, outputs) of predictions, or of the likeliest class, the first of equals.
+    def choices(self, X: Array) -> Array:
+        """Return the predicted numbers, or the codes of the predicted classes: (rows, outputs)."""
+        decision = self.decision
+        hard = decision.hard if decision.leader_wins else decision.shares_are_hard
+        return decision.choose(self.means(X, hard), self.targets)
 
-        With `costs`, the class to take is the one that would cost most to miss.
-        """
-        means = means if costs is None else means * costs
-        if not self.targets.has_classes:
-            return means
-        return np.stack(
-            [means[:, output].argmax(axis=1) for output in self.targets.out_columns], axis=1
-        )
-
-    def predict(self, X: Array, hard: bool, costs: Array | None = None) -> Array:
-        classes = self.targets.classes
-        if len(classes) != 1 or costs is not None or self.calibration is not None:
-            return self.targets.decode(self.decide(self.probabilities(X, hard), costs))
+    def predict(self, X: Array) -> Array:
+        classes, decision = self.targets.classes, self.decision
+        if len(classes) != 1 or decision.costs is not None or decision.calibration is not None:
+            return self.targets.decode(self.choices(X))
         # The common case is spared the stacking, and whole votes the division.
-        shares = self.counts(X, 0) if hard or self.members.votes_are_whole else self.means(X)
-        return classes[0].take(shares.argmax(1))
+        is_whole = decision.hard or self.members.votes_are_whole
+        return classes[0].take((self.counts(X, 0) if is_whole else self.means(X)).argmax(1))
+
+    def intervals(self, X: Array, confidence: float) -> Array:
+        """Give each row's low end, high end and prediction."""
+        coverage = self.decision.require_coverage("intervals")
+        ends = coverage.intervals(X, self.members.answers(X, 0), confidence)
+        return np.column_stack([ends, self.means(X)])
+
+    def sets(self, X: Array, confidence: float) -> Array:
+        """Give (rows, classes, 2): whether the class is in the row's set, and its p-value."""
+        coverage = self.decision.require_coverage("sets")
+        shares = self.means(X, hard=True) if coverage.by_votes else self.probabilities(X)
+        return coverage.sets(X, shares, confidence)
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(repr([c.tolist() for c in self.targets.classes]).encode())
@@ -201,7 +197,7 @@ class Model(RenamedFields):
         return digest.hexdigest()
 
 
-def checked_rule(rule: Any, model: Model) -> Rule:
+def stopping_tables(rule: Any, model: Model) -> StoppingTables:
     """Return a rule from `stats.stopping_rule`, if it is one for this model."""
     if model.targets.n_outputs > 1:
         raise ValueError("early stopping needs a model with one output")
@@ -218,4 +214,4 @@ def checked_rule(rule: Any, model: Model) -> Rule:
             f"the rule was made for {rule.n_members} members and {rule.n_classes} classes: "
             f"this ensemble needs stats.stopping_rule({size}, {n_classes})"
         )
-    return Rule(size, n_classes, needed, risk, 1.0 - float(rule.confidence))
+    return StoppingTables(size, n_classes, needed, risk, 1.0 - float(rule.confidence))

@@ -7,7 +7,7 @@ Out-of-bag votes and cross-validation are one mechanism here: a series of trials
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,14 +16,12 @@ import numpy as np
 from ..base import checks
 from ..base.arrays import Array, unit_of
 from ..base.parallel import run_all, slices, thread_count
-from ..data.targets import Targets, default_score
+from ..data.targets import Targets
 from ..data.training import Data, Training, table_of
-from ..theta import Stream
 from ..votes import NO_VOTE, code_dtype
 from .draws import counts_in_blocks
 from .model import Model
-
-FOLDS = 5
+from .scores import default_score
 
 
 class NoRowOut(ValueError):
@@ -63,17 +61,6 @@ def out_of_bag_trials(
 
 def new_rows_trial(model: Model, X: Array, rows: slice | Array = slice(None)) -> Trial:
     return Trial(model, X, np.broadcast_to(False, (model.size, len(X))), rows)
-
-
-def deal_folds(strata: Array, groups: Array | None, n_folds: int, stream: Stream) -> list[Array]:
-    """Shuffle the rows or groups, and deal them out class by class, so each fold gets its share."""
-    if groups is not None:
-        firsts = np.unique(groups, return_index=True)[1]
-        dealt = deal_folds(strata[firsts], None, n_folds, stream)
-        return [np.flatnonzero(np.isin(groups, fold)) for fold in dealt]
-    order = stream.permutation(len(strata))
-    order = order[np.argsort(strata[order], kind="stable")]
-    return [order[fold::n_folds] for fold in range(min(n_folds, len(order)))]
 
 
 class HeldOutSums:
@@ -125,16 +112,68 @@ class HeldOutSums:
                 sums[:, output] += offsets.sum(axis=0)
                 self.squares[rows, output] += (offsets**2).sum(axis=0)
 
-    def means(self) -> Array:
+    def means(self, rows: slice | Array = slice(None)) -> Array:
         """Give what `Model.means` would from each row's voters, and NaN for a row without any."""
-        voters = np.where(self.voters > 0, self.voters, np.nan)[:, None]
-        return self.sums / voters * self.unit + self.centre
+        voters = np.where(self.voters > 0, self.voters, np.nan)[rows, None]
+        return self.sums[rows] / voters * self.unit + self.centre
 
     def variances(self) -> Array:
         """Give the variance of a member's prediction in `unit`², for rows with several voters."""
         heard = self.voters > 1
-        voters = self.voters[heard, None]
-        return np.maximum(self.squares[heard] - self.sums[heard] ** 2 / voters, 0) / (voters - 1)
+        return self._squared_distances()[heard] / (self.voters[heard, None] - 1)
+
+    def deviations(self) -> Array:
+        """Give the standard deviation of the voters' predictions, which is 0 without voters."""
+        return np.sqrt(self._squared_distances() / np.maximum(self.voters, 1)[:, None]) * self.unit
+
+    def _squared_distances(self) -> Array:
+        return np.maximum(self.squares - self.sums**2 / np.maximum(self.voters, 1)[:, None], 0)
+
+
+class HeldOut(NamedTuple):
+    """What members said of rows that they never saw. Only rows with voters and weight are here."""
+
+    rows: Array
+    truth: Array  # class codes or numbers
+    weights: Array
+    voters: Array
+    means: Array  # (rows, output columns), under the model's voting
+    deviations: Array  # of the voters' predictions; for classes, 0
+    votes: Array | None  # (rows, classes) of hard votes, if they were asked for
+
+    @classmethod
+    def of(
+        cls, trials: Iterable[Trial], training: Training, hard: bool, n_jobs: Any, votes: bool
+    ) -> HeldOut:
+        """Sum the answers of trials on a training set with one output."""
+        targets, n_rows = training.targets, len(training.y)
+        sums = counts = HeldOutSums(targets, n_rows, hard, training.y)
+        if votes and targets.has_classes and not hard:
+            counts = HeldOutSums(targets, n_rows, hard=True)
+        for trial in trials:
+            sums.add(trial, n_jobs)
+            if counts is not sums:
+                counts.add(trial, n_jobs)
+        weights = np.ones(n_rows) if training.weights is None else training.weights
+        rows = np.flatnonzero((sums.voters > 0) & (weights > 0))
+        return cls(
+            rows,
+            training.y[rows, 0],
+            weights[rows],
+            sums.voters[rows],
+            sums.means(rows),
+            np.zeros(len(rows)) if targets.has_classes else sums.deviations()[rows, 0],
+            counts.sums[rows].astype(np.int64) if votes and targets.has_classes else None,
+        )
+
+    @classmethod
+    def from_means(cls, training: Training, rows: Array, means: Array) -> HeldOut:
+        """Take the answers of a model whose members do not count one by one."""
+        weights = np.ones(len(rows)) if training.weights is None else training.weights[rows]
+        kept = weights > 0
+        rows, weights, means = rows[kept], weights[kept], means[kept]
+        voters, deviations = np.ones(len(rows), np.int64), np.zeros(len(rows))
+        return cls(rows, training.y[rows, 0], weights, voters, means, deviations, None)
 
 
 def oob_answers(
@@ -151,18 +190,13 @@ def oob_answers(
 
 
 def with_oob_results(
-    model: Model,
-    training: Training,
-    hard: bool,
-    costs: Array | None,
-    metric: Callable[..., float] | None,
-    n_jobs: Any,
+    model: Model, training: Training, metric: Callable[..., float] | None, n_jobs: Any
 ) -> Model:
     """The model with its out-of-bag means and their score, by `metric(y_true, y_predicted)`."""
-    sums = HeldOutSums(model.targets, model.n_rows, hard)
+    sums = HeldOutSums(model.targets, model.n_rows, model.decision.hard)
     for trial in out_of_bag_trials(model, training.data):
         sums.add(trial, n_jobs)
-    means, targets = model.calibrated(sums.means(), hard), model.targets
+    means, targets = sums.means(), model.targets
     has_voters = ~np.isnan(means[:, 0])
     if not has_voters.all():
         checks.warn(
@@ -171,7 +205,7 @@ def with_oob_results(
         )
     weights = training.weights
     counts = has_voters if weights is None else has_voters & (weights > 0)
-    truth, predicted = training.y[counts], model.decide(means[counts], costs)
+    truth, predicted = training.y[counts], model.decision.choose(means[counts], targets)
     weights = None if weights is None else weights[counts]
     if not counts.any():
         checks.warn("no row with weight was out of bag, so oob_score_ is NaN")
@@ -181,7 +215,8 @@ def with_oob_results(
     else:
         options = {"sample_weight": weights} if weights is not None and _weighs(metric) else {}
         score = metric(targets.decode(truth), targets.decode(predicted), **options)
-    return replace(model, oob_values=means, oob_score=float(score))
+    results: Any = {"oob_values": model.decision.probabilities(means), "oob_score": float(score)}
+    return replace(model, provenance=replace(model.provenance.require_bags(), **results))
 
 
 def _weighs(metric: Callable[..., float]) -> bool:
@@ -193,10 +228,10 @@ def _weighs(metric: Callable[..., float]) -> bool:
 
 def require_out_of_bag(model: Model) -> tuple[Array, float]:
     """Return the stored means and their score."""
-    model.require_independent("out-of-bag figures")
-    if model.oob_values is None or model.oob_score is None:
+    fit = model.provenance.require_bags()
+    if fit.oob_values is None or fit.oob_score is None:
         raise AttributeError(
             "there are no out-of-bag results: fit with oob_score=True. A slice does not take "
             "them along, so fit it too"
         )
-    return model.oob_values, model.oob_score
+    return fit.oob_values, fit.oob_score

@@ -133,44 +133,26 @@ class TreeLearner(Learner):
 
         None if one of them drew no row with weight, or if they need different settings.
         """
-        targets, (n_rows, n_features) = self.training.targets, self.training.X.shape
-        counts = np.ones((1, n_rows), np.uint32) if drawn.counts is None else drawn.counts
+        targets, n_features = self.training.targets, self.training.X.shape[1]
         n_axes = n_features if drawn.rotation is None else drawn.rotation.shape[-1]
         columns = np.arange(n_axes)[None] if drawn.columns is None else drawn.columns
-        y = self._y if drawn.labels is None else _by_output(drawn.labels, targets)
-        if self.recipe.isolates and self.training.has_missing:
-            # Missing values join the side that suits the target, so each tree gets its own noise.
-            y = Stream(thetas.keys("ties")).uniform(size=(1, n_rows))
-        if self.recipe.weighs_repeats:  # rows that are given by hand may have had no chance
-            counts = counts * (self.training.by_row["weights"] > 0)
+        y, counts = self._targets_of(thetas, drawn), self._counts_of(drawn)
         weights = self._weighting.of(y, counts, drawn.weights)
-        if not (np.logical_and(counts, weights) if weights.size else counts).any(axis=1).all():
-            return None
+
+        counts_for_something = np.logical_and(counts, weights) if weights.size else counts
         sizes = counts.sum(axis=1) if self.spec.depends_on_bag_size else np.ones(1, int)
-        if (sizes != sizes[0]).any():
+        if not counts_for_something.any(axis=1).all() or (sizes != sizes[0]).any():
             return None
         settings = self.spec.settings(targets.has_classes, int(sizes[0]), columns.shape[1])
-        if self.recipe.weighs_repeats:
+        if self.recipe.weighs_repeats:  # a row is there once, with its repeats as its weight
             weights = counts * (weights if weights.size else 1.0)
             counts = np.minimum(counts, 1)
-        features = self._features
-        if drawn.rotation is not None:  # its axes mix the categories' codes with other numbers
-            features = features._replace(categorical=None, level_keys=None)
-        if n_axes != n_features and features.keys is not None:  # such axes have no names
-            features = features._replace(keys=np.arange(n_axes))
-
-        if self._criterion.code == POISSON and (y.min() < 0 or not y.any()):
-            raise ValueError(
-                "criterion='poisson' is for counts or rates: y must not be negative, and its sum "
-                "must be positive. Use 'squared_error'"
-            )
 
         # The gains of tiny targets would underflow, and best-first growth could not rank them.
         unit = 1.0
         if not targets.has_classes and unit_of(y) < _TINY_TARGET:
             unit = float(unit_of(y))
-            least = settings.min_impurity_decrease / unit
-            least = least if self._criterion.power == 1 else least / unit
+            least = self._in_units_of(unit, settings.min_impurity_decrease)
             y, settings = y / unit, settings._replace(min_impurity_decrease=least)
         return Plan(
             thetas,
@@ -182,9 +164,41 @@ class TreeLearner(Learner):
             columns,
             weight_unit=self._weighting.unit,
             target_unit=unit,
-            features=features,
+            features=self._features if drawn.rotation is None else self._axes(n_axes),
             grower=self.spec.grower,
         )
+
+    def _targets_of(self, thetas: MemberThetas, drawn: BlockDraws) -> Array:
+        if self.recipe.isolates and self.training.has_missing:
+            # Missing values join the side that suits the target, so each tree gets its own noise.
+            return Stream(thetas.keys("ties")).uniform(size=(1, len(self.training.X)))
+        y = self._y if drawn.labels is None else _by_output(drawn.labels, self.training.targets)
+        if self._criterion.code == POISSON and (y.min() < 0 or not y.any()):
+            raise ValueError(
+                "criterion='poisson' is for counts or rates: y must not be negative, and its sum "
+                "must be positive. Use 'squared_error'"
+            )
+        return y
+
+    def _counts_of(self, drawn: BlockDraws) -> Array:
+        """Give how often each member has each row."""
+        counts = drawn.counts
+        if counts is None:
+            counts = np.ones((1, len(self.training.X)), np.uint32)
+        if self.recipe.weighs_repeats:  # rows that are given by hand may have had no chance
+            counts = counts * (self.training.by_row["weights"] > 0)
+        return counts
+
+    def _axes(self, n_axes: int) -> Features:
+        """Describe rotated axes, which mix the categories' codes with other numbers."""
+        axes = self._features._replace(categorical=None, level_keys=None)
+        if n_axes != self.training.X.shape[1] and axes.keys is not None:  # they have no names
+            axes = axes._replace(keys=np.arange(n_axes))
+        return axes
+
+    def _in_units_of(self, unit: float, impurity: float) -> float:
+        """Convert an impurity to that of targets which are divided by `unit`."""
+        return impurity / unit if self._criterion.power == 1 else impurity / unit / unit
 
     def _plan_without_bag(self, one: MemberThetas, drawn: BlockDraws) -> Plan:
         """A bag without weight becomes one leaf with the whole training set's answer."""
@@ -195,8 +209,7 @@ class TreeLearner(Learner):
     def _grow(self, X: Array, plan: Plan) -> Forest:
         forest, unit = self._growing.grow(X, plan), plan.target_unit
         if self.spec.ccp_alpha:
-            alpha = self.spec.ccp_alpha / unit
-            forest = prune(forest, alpha if self._criterion.power == 1 else alpha / unit)
+            forest = prune(forest, self._in_units_of(unit, self.spec.ccp_alpha))
         if plan.features.monotonic_cst is not None:
             forest = clip(forest, plan.features.monotonic_cst)
         if plan.weight_unit != 1:

@@ -16,7 +16,7 @@ from ..estimators.single_trees import Tree
 from ..estimators.tasks import Classifier
 from ..inspection.replay import split_order
 from ..model.holder import model_of, on_numbers
-from ..model.model import COMPRESSED, Model
+from ..model.model import Model
 from . import style
 from ._trees import require_tree
 from .style import Axes
@@ -215,7 +215,7 @@ def regions(
     model = on_numbers(model)  # the grid has dates as seconds
     cells = codes_in(model.predict(grid), classes, "the prediction").reshape(across.shape)
     difficult = None
-    has_votes = fitted.size > 1 and fitted.origin != COMPRESSED
+    has_votes = fitted.size > 1 and fitted.provenance.are_independent
     if alpha is not None and has_votes and len(classes) > 1:
         difficult = stats.binomial_test(counts=model.vote_counts(grid), alpha=alpha).difficult
 

@@ -24,20 +24,13 @@ class RowSampling:
 
     max_samples: Any = None
     replace: bool = True
-    weighted_draws: Any = "auto"
+    by_weight: bool = True
     learner_takes_weights: bool = True
 
-    @property
-    def _is_auto(self) -> bool:
-        return checked_weighted_draws(self.weighted_draws) == "auto"
-
     def chances(self, training: Training, class_weight: Any = None) -> Array | None:
-        """The weights that set the chance of a draw, or None if all rows have the same chance."""
-        if not self._is_auto:
-            if not self.weighted_draws and self.learner_takes_weights:
-                return None
-            if _balances_each_bag(class_weight):
-                class_weight = None
+        """Return the weights that set the chance of a draw, or None if all rows have the same."""
+        if not self.by_weight and self.learner_takes_weights:
+            return None
         weights = training.weights
         if (factors := class_factors(class_weight, training.targets, training.y)) is not None:
             weights = factors if weights is None else factors * weights
@@ -45,30 +38,32 @@ class RowSampling:
                 raise ValueError(
                     "class_weight leaves no row with weight, or makes the weights overflow"
                 )
-        if self._is_auto and self.learner_takes_weights and _are_even(weights):
-            return None
-        return weights
+        # A learner that takes no weights can only be given them as chances, even or not.
+        return None if self.learner_takes_weights and _are_even(weights) else weights
 
     def randomizers(self, training: Training) -> list[Randomizer]:
         """Choose what draws the rows, once the training set has its chances."""
         n_rows, weights = len(training.X), training.by_row.get("weights")
         size = 1.0 if self.max_samples is None else self.max_samples
         count = checks.sample_size("max_samples", size, n_rows, self.replace)
-        thinning = [] if weights is None else [ThinByWeight()]
         if training.groups is not None:
             n_groups = int(training.groups.max()) + 1
-            return [GroupRows(max(1, count * n_groups // n_rows), self.replace), *thinning]
+            groups = GroupRows(max(1, count * n_groups // n_rows), self.replace)
+            return [groups] if weights is None else [groups, ThinByWeight()]
         if weights is None:
             return [Rows(count, self.replace)]
-        by_total = not (self._is_auto and self.learner_takes_weights)
-        if by_total and checks.is_fraction(self.max_samples):
+        if not self.learner_takes_weights:
+            return [self._for_a_learner_without_weights(weights, count)]
+        if self.replace:
+            return [WeightedBootstrap(count)]
+        return [Rows(count, replace=False), ThinByWeight()]
+
+    def _for_a_learner_without_weights(self, weights: Array, count: int) -> Randomizer:
+        if checks.is_fraction(self.max_samples):
             count = self._share_of_total(weights, count)
-        if self._is_auto and not _are_even(weights):
-            if self.replace:
-                return [WeightedBootstrap(count)]
-            if self.learner_takes_weights:
-                return [Rows(count, replace=False), *thinning]
-        return [WeightedRows(count, self.replace)]
+        if self.by_weight and self.replace and not _are_even(weights):
+            return WeightedBootstrap(count)
+        return WeightedRows(count, self.replace)
 
     def _share_of_total(self, weights: Array, count: int) -> int:
         """Take a fraction as one of the weights' total, as if the rows were repeated."""
@@ -84,10 +79,11 @@ class RowSampling:
         )
 
 
-def checked_weighted_draws(value: Any) -> Any:
+def checked_weighted_draws(value: Any) -> bool:
+    """Tell whether uneven weights set the chances."""
     if not (isinstance(value, bool | np.bool_) or (isinstance(value, str) and value == "auto")):
         raise ValueError(f"weighted_draws must be 'auto', True or False, not {value!r}")
-    return value
+    return bool(value)
 
 
 def without_drawn_class_weight(spec: TreeSpec, training: Training) -> TreeSpec:
@@ -102,7 +98,7 @@ def _balances_each_bag(class_weight: Any) -> bool:
 
 
 def _are_even(weights: Array | None) -> bool:
-    """Return a weight of 0 only strikes a row out, which needs no other draw."""
+    """Tell whether the weights are all equal or 0. A 0 strikes a row out, and changes no draw."""
     return weights is None or bool(weights.max() <= weights[weights > 0].min() * (1 + 1e-12))
 
 

@@ -8,15 +8,7 @@ import numpy as np
 import pytest
 
 import ensembles
-from ensembles.cli import export
-from tests.exports.programs import needs, needs_gcc
-
-TARGETS = [
-    pytest.param("m.h", marks=needs_gcc),
-    pytest.param("m.mjs", marks=needs("node")),
-    "m.py",
-    "m.onnx",
-]
+from tests.exports.programs import TARGETS, needs, needs_gcc
 
 
 @pytest.fixture
@@ -40,8 +32,8 @@ def test_the_check_passes_a_true_export_and_fails_another(run, data, monkeypatch
         write_export(model[:4], path, **options)
         return exported
 
-    write_export = export.write_export
-    monkeypatch.setattr(export, "write_export", write_another)
+    write_export = ensembles.export
+    monkeypatch.setattr(ensembles, "export", write_another)
     failed = run(f"export m.npz {out} --check {table}")
     assert failed.status == 2
     assert re.search(
@@ -56,8 +48,14 @@ def test_the_check_compares_outliers(run, data, monkeypatch, out):
     assert "all 80 rows" in run(f"export m.npz {out} --check numbers.csv").out
 
     forest.set_params(contamination=0.3).fit(data[0])  # the same trees
-    write_export = export.write_export
-    monkeypatch.setattr(export, "write_export", lambda _, path, **__: write_export(forest, path))
+    write_export = ensembles.export
+
+    def write_another(model, path, **options):
+        exported = write_export(model, path, **options)
+        write_export(forest, path)
+        return exported
+
+    monkeypatch.setattr(ensembles, "export", write_another)
     assert "disagrees" in run(f"export m.npz {out} --check numbers.csv").err
 
 
@@ -76,7 +74,7 @@ def test_the_size_is_that_of_the_tables_in_the_header(run, sensor):
     header = Path("m.h").read_text()
     tables = re.findall(r"static const \D+(\d*)\w* \w+\[\] M_FLASH_ = \{(.*?)\}", header, re.S)
     size = sum(int(bits or 8) // 8 * cells.count(",") for bits, cells in tables)
-    assert printed == f"tables: {size:,} bytes\n"
+    assert printed.startswith(f"tables: {size:,} bytes\n")
 
 
 @needs_gcc

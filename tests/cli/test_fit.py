@@ -22,12 +22,15 @@ def sized(method, trees):
 def test_the_report_on_classes_is_that_of_the_out_of_bag_votes(run, data):
     X, y, _ = data
     report = run(f"{FIT} --trees 60 --seed 3").json
-    forest = ensembles.RandomForestClassifier(60, random_state=3).fit(X, y)
+    forest = ensembles.RandomForestClassifier(60, random_state=3, calibrate=True, oob_score=True)
+    forest.fit(X, y)
     saved = ensembles.load("m.npz")
-    assert saved.fingerprint() == forest.fingerprint() and saved.voting == "hard"
+    assert saved.fingerprint() == forest.fingerprint()
     votes = forest.oob_votes(X)
     difficult = [binomtest(int(a), int(a + b)).pvalue > 0.05 for a, b in votes.counts]
-    assert report["error"] == pytest.approx(np.mean(votes.majority != y))
+    assert report["error"] == pytest.approx(1 - forest.oob_score_)
+    plain = run(f"{FIT} --trees 60 --seed 3 --no-calibration").json
+    assert plain["error"] == pytest.approx(np.mean(votes.majority != y))
     assert 0 < report["share_difficult"] == pytest.approx(np.mean(difficult))
     assert report["class_counts"] == {label: np.sum(y == label) for label in ("no", "yes")}
     about_table = [report[key] for key in ("rows", "features", "missing_cells", "target")]

@@ -94,7 +94,7 @@ def test_with_groups_no_tree_judges_a_group_that_it_saw(run, write, flags):
     x, y = random.normal(size=60).repeat(5), random.choice(["a", "b"], 60).repeat(5)
     write("t.csv", x=x, z=-x, y=y, patient=np.arange(60).repeat(5))
     command = f"fit t.csv --out m.npz --json {flags}" + " --trees 25" * ("method tree" not in flags)
-    assert run(f"{command} --drop patient").json["error"] < 0.1
+    assert run(f"{command} --drop patient --no-calibration").json["error"] < 0.1
     report = run(f"{command} --groups patient").json
     assert report["error"] > 0.25 and report["feature_names"] == ["x", "z"]
 
@@ -151,8 +151,8 @@ def test_an_interval_that_cannot_be_had(run, data):
     assert outcome.status == 2 and "rows" in outcome.err.splitlines()[-1]
     assert not Path("p.csv").exists()
     assert "between 0 and 1" in run("predict m.npz numbers.csv --interval 90").refusal
-    run("fit numbers.csv --out m.npz --trees 3 --method extra-trees")
-    assert "random-forest" in run("predict m.npz numbers.csv --interval 0.9").refusal
+    run("fit numbers.csv --out m.npz --trees 3 --no-calibration")
+    assert "calibrate=True" in run("predict m.npz numbers.csv --interval 0.9").refusal
 
 
 @pytest.mark.parametrize("table", ["classes.csv", "numbers.csv"])

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import ensembles
-from ensembles.cli import fit, main
+from ensembles.cli import main
 from ensembles.cli.methods import METHODS
 
 ROOT = str(Path(ensembles.__file__).parent.parent)
@@ -129,10 +129,10 @@ def test_a_link_to_the_input_is_the_input(run, data):
     ],
 )
 def test_a_fit_that_is_cut_short_keeps_the_old_file(run, data, monkeypatch, fault, status, word):
-    def fail(*_):
+    def fail(*_, **__):
         raise fault
 
-    monkeypatch.setattr(fit, "assess", fail)
+    monkeypatch.setattr("ensembles.assess", fail)
     Path("m.npz").write_text("old")
     outcome = run("fit classes.csv --out m.npz --trees 2")
     assert outcome.status == status and word in outcome.err.splitlines()[-1]

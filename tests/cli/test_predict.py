@@ -12,7 +12,6 @@ from scipy.stats import binomtest
 import ensembles
 from ensembles.cli import predict
 from ensembles.cli.console import text_cell
-from ensembles.estimators.saving import write_model
 
 
 def column(rows, name, kind=str):
@@ -130,12 +129,6 @@ def test_several_outputs_and_an_embedding(run, data):
         assert ("votes_2_red" in rows[0]) == hasattr(model, "classes_")
     ensembles.save(ensembles.RandomTreesEmbedding(2).fit(X), "m.npz")
     assert "predicts nothing" in run("predict m.npz classes.csv").refusal
-
-
-@pytest.mark.parametrize("about", [{"names": 3}, {"target": ["y"]}, {"missing": [1]}])
-def test_a_damaged_record_of_the_table_is_refused(run, data, about):
-    write_model(ensembles.DecisionTreeClassifier().fit(*data[:2]), "m.npz", about)
-    assert "damaged" in run("predict m.npz classes.csv").refusal
 
 
 def test_formulas_reach_the_file_as_text(run, write):

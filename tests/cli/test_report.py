@@ -31,7 +31,7 @@ def test_probabilities_rank_rows_where_all_votes_are_alike(run, loans):
     assert judged["auc"] == pytest.approx(roc_auc_score(is_bad, risk))
     assert judged["log_loss"] == pytest.approx(log_loss(is_bad, risk))
     assert judged["baseline_log_loss"] == pytest.approx(log_loss(is_bad, 0 * risk + is_bad.mean()))
-    assert run("export m.npz m.h").status == 0 and "calibrat" not in Path("m.h").read_text()
+    assert run("export m.npz m.h").status == 0 and "calibrat" in Path("m.h").read_text()
 
 
 def test_a_cost_finds_the_rare_class(run, loans):
@@ -87,7 +87,7 @@ def test_a_budget_from_the_table_to_the_header(run, loans):
     assert risk == pytest.approx(loans[1].mean(), abs=0.03)
     assert "agrees" in run("export m.npz m.h --check new.csv").out
     assert "const int16_t *x" in Path("m.h").read_text()
-    assert "not independent" in run("predict m.npz new.csv --interval 0.9").refusal
+    assert "classes" in run("predict m.npz new.csv --interval 0.9").rows[0]
 
 
 @pytest.mark.slow

@@ -31,6 +31,15 @@ def coded(model, X):
     return np.array(columns, float).T
 
 
+def passed(model, X):
+    """The table that C and ONNX take: as `coded`, but a category that is a number as itself."""
+    table = coded(model, X)
+    for j, categories in enumerate(model.categories_):
+        if categories and not isinstance(categories[0], str):
+            table[:, j] = pd.DataFrame(X).iloc[:, j].astype(float)
+    return table
+
+
 def child_of(tree, node, row):
     value, levels = row[tree.feature[node]], list(tree.left_levels(node))
     if np.isnan(value):
@@ -73,9 +82,9 @@ def plain_means(model, X, output=0):
 
 
 def calibrated(model, shares):
-    if model_of(model).calibration is None:
+    if model_of(model).decision.calibration is None:
         return shares
-    pairs = zip(shares.T, model_of(model).calibration.weights, strict=True)
+    pairs = zip(shares.T, model_of(model).decision.calibration.weights, strict=True)
     weights = np.column_stack([np.interp(s, np.linspace(0, 1, 33) ** 2, w) for s, w in pairs])
     return weights / weights.sum(axis=1, keepdims=True)
 

@@ -34,7 +34,6 @@ REFUSED_FITS = (
     "has no split there",
     "did not draw that column",
     "a rotation that is not square",
-    "needs two rows or more of each class",
 )
 # Public names that take no model, or only tell its shape.
 NO_MODEL = {
@@ -55,9 +54,9 @@ class Tools:
         self.folder, self._monkeypatch = folder, monkeypatch
 
     def search_briefly(self):
-        for name, value in {"_SIZES_TRIED": 1, "_ENOUGH_HELD_OUT": 1, "_MOST_TREES": 3}.items():
-            self._monkeypatch.setattr(f"ensembles.compression.search.{name}", value)
-        self._monkeypatch.setattr("ensembles.compression.search._POOL_SIZES", (4, 4))
+        for name, value in {"_SIZES_TRIED": 1, "_POOL_SIZES": (4, 4), "_MOST_TREES": 3}.items():
+            self._monkeypatch.setattr(f"ensembles.compression.building.{name}", value)
+        self._monkeypatch.setattr("ensembles.compression.search._ENOUGH_HELD_OUT", 1)
 
     @cached_property
     def client(self):
@@ -65,7 +64,7 @@ class Tools:
         return Client(processes=False, n_workers=1, **options)
 
     def make_programs_at_once(self):
-        from ensembles.forest.program import Costs
+        from ensembles.engine.program import Costs
 
         self._monkeypatch.setattr(Costs, "worth_of_program", lambda costs, _: costs.program is None)
         self._monkeypatch.setattr(Costs, "saving", lambda *_: 1.0)

@@ -8,6 +8,7 @@ import copy
 import csv
 import io
 import itertools
+import json
 import math
 import pickle
 import runpy
@@ -30,7 +31,7 @@ from tests.combinations import reference
 from tests.combinations.options import N_MEMBERS, N_ROWS
 from tests.combinations.reference import coded, first_output, means, members_of, plain_means, said
 from tests.engines import bits_of, on_both_engines
-from tests.exports.programs import needs, run_c, run_node
+from tests.exports.programs import answers_of, needs, run_c, run_node
 
 
 class Use(NamedTuple):
@@ -277,7 +278,7 @@ def python_export(draft, model, tools):
 @use(needs=["predict"])
 def onnx_export(draft, model, tools):
     session = onnxruntime.InferenceSession(exported(model, tools, ".onnx").read_bytes())
-    answer = session.run(None, {"X": coded(model, draft.queries)})[-1]
+    answer = session.run(None, {"X": reference.passed(model, draft.queries)})[-1]
     close(answer.reshape(len(answer), -1), means(model, draft.queries))
 
 
@@ -298,7 +299,7 @@ def javascript_export(draft, model, tools):
 
 @use(needs=["predict"], refusals=["rotated trees cannot be exact on int32"], marks=[needs("gcc")])
 def c_export(draft, model, tools):
-    table, name = coded(model, draft.queries), name_of_means(model)
+    table, name = reference.passed(model, draft.queries), name_of_means(model)
     is_whole = draft.pick(True, False) and "price" not in draft.table
     exported(
         model,
@@ -330,6 +331,63 @@ def c_export(draft, model, tools):
     assert_allclose(answers, expected.ravel(), rtol=0, atol=max_error + 1e-12)
 
 
+# How sure, and how good.
+
+
+def check_coverage(draft, model, tools):
+    """Sets are the likeliest classes of some level, and intervals lie around the prediction."""
+    X, twin = draft.queries, pickle.loads(pickle.dumps(model))
+    if draft.task == "Classifier":
+        sets, wider = model.predict_sets(X, 0.6), model.predict_sets(X, 0.8)
+        assert_array_equal(sets.contains, twin.predict_sets(X, 0.6).contains)
+        assert_array_equal(sets.classes, model.classes_)
+        assert (sets.contains == (sets.pvalue > 0.4 + 1e-12)).all() and wider.contains.any()
+        return
+    found, wider = model.predict_interval(X, 0.6), model.predict_interval(X, 0.8)
+    close(found.prediction, means(model, X)[:, 0])
+    assert (wider.low <= found.low).all() and (found.high <= wider.high).all()
+    assert_array_equal(found.low, twin.predict_interval(X, 0.6).low)
+    for ending in ".py", ".onnx":
+        answers = answers_of(en.export(model, tools.folder / f"m{ending}", confidence=0.6), X)
+        close(answers, np.column_stack([found.prediction, found.low, found.high]))
+
+
+@use("predict_interval", "predict_sets", needs=["calibrate"], refusals=["takes one output"])
+def intervals_and_sets(draft, model, tools):
+    check_coverage(draft, model := draft.fit(calibrate=True), tools)
+    with pytest.raises(ValueError, match="calibrate=True"):
+        check_coverage(draft, model[:3], tools)
+
+
+@use("assess", needs=["score"], refusals=["takes one output"])
+def assessment(draft, model, tools):
+    report = en.assess(model, draft.X, draft.y, **given(draft, "sample_weight", "groups"))
+    assert repr(report) and report._repr_html_() and json.dumps(report.to_dict(), allow_nan=False)
+    has_bags = reference.left_out(model, draft).any()
+    assert report.evaluation == ("out-of-bag" if has_bags else "cross-validation")
+    if has_bags and hasattr(model, "oob_score"):
+        score = report.scores.r2 if draft.task == "Regressor" else 1 - report.scores.error
+        close(score, draft.fit(oob_score=True).oob_score_)
+
+
+@use("evaluate", "class_names_", needs=["score"], refusals=["takes one output"])
+def evaluation(draft, model, tools):
+    y = draft.y if model.n_outputs_ > 1 else draft.y.reshape(N_ROWS, -1)[:, 0]
+    found = en.evaluate(model, draft.X, y).scores
+    if draft.task == "Regressor":
+        close(found.rmse**2, loss(model, means(model, draft.X), y).mean())
+    else:
+        close(found.error, np.mean(model.predict(draft.X) != y))
+        assert list(found.recall) == model.class_names_ == list(map(str, model.classes_))
+
+
+@use("describe")
+def description(draft, model, tools):
+    found = en.describe(model)
+    assert found.nodes == sum(member.tree_.node_count for member in members_of(model))
+    assert repr(found) and json.dumps(found.to_dict(), allow_nan=False)
+
+
 # Models that were made in another way. They then meet the uses that suit them.
 
 
@@ -344,10 +402,11 @@ def with_other_model(draft, model, tools, *names):
 
 
 TAKING_ANY_MODEL = "python_export", "onnx_export", "contributions", "dependence", "in_the_shell"
+TAKING_ANY_MODEL += ("evaluation", "description")
 
 
 @use(
-    *("compress", "export_size"),
+    *("compress", "export_size", "compression_"),
     needs=["score"],
     refusals=["takes one output", "cannot obey monotonic_cst", "too small for"],
 )
@@ -358,6 +417,9 @@ def compression(draft, model, tools):
     assert en.export_size(small, "float64", True) <= budget
     close(said(small, draft.queries), means(small, draft.queries))
     with_other_model(draft, small, tools, *TAKING_ANY_MODEL)
+    check_coverage(draft, small, tools)
+    report = en.assess(small, draft.X, draft.y, **given(draft, "sample_weight", "groups"))
+    assert report.to_dict()["bytes"] == small.compression_.n_bytes <= budget
 
 
 @use("from_sklearn", needs=["bootstrap", "score"], refusals=["bags reach"])

@@ -9,10 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ensembles as en
 import stats
 from benchmarks.cortex_m0 import Chip, build
-from ensembles.exports import write_export
-from ensembles.exports.running import run_export
 from ensembles.exports.source import c_type
-from tests.exports.programs import needs
+from tests.exports.programs import answers_of, needs
 
 RANDOM = np.random.default_rng(0)
 ALL = RANDOM.integers(100, size=(4500, 6)).astype(float)
@@ -68,22 +66,25 @@ def test_it_is_seeded_and_prints_what_it_tried(capsys):
 def test_files_and_exports_give_its_very_answers(task, ending, input, tmp_path):
     model, path = task[0], tmp_path / f"m{ending}"
     en.save(pickle.loads(pickle.dumps(model)), tmp_path / "m.npz")
-    exported = write_export(en.load(tmp_path / "m.npz"), path, input=input)
-    answers = run_export(
-        path, exported.tables, dict(enumerate(NEW.T)) if ending == ".mjs" else NEW, NEW
-    )
+    exported = en.export(en.load(tmp_path / "m.npz"), path, input=input)
+    answers = answers_of(exported, NEW)
     assert_array_equal(answers[:, 0], model.predict(NEW))
     if hasattr(model, "classes_"):
         assert_array_equal(answers[:, 1:], model.predict_proba(NEW))
         assert_allclose(answers[:, 1:].sum(axis=1), 1)
-    assert exported.max_error == 0 and b"ifficult" not in exported.content
+    assert exported.max_error == 0 and b"ifficult" not in path.read_bytes()
 
 
 def test_statistics_are_refused_with_the_reason(task):
     model, y = task
-    asks = [lambda: model.oob_score_, model.bag_counts, lambda: model[:2], lambda: model.theta_]
+    asks = [
+        lambda: model.oob_score_,
+        lambda: model.bag_counts,
+        lambda: model[:2],
+        lambda: model.theta_,
+    ]
     asks += [lambda: model[0].explain(X, y[:2500]), lambda: en.concatenate([model, model])]
-    if hasattr(model, "votes"):
+    if hasattr(model, "classes_"):
         rule = stats.stopping_rule(len(model), 3)
         asks += [
             lambda: model.votes(X),
@@ -142,7 +143,7 @@ def test_the_size_bounds_the_linked_flash(task, input, missing, tmp_path):
         if isinstance(model, en.RotationForestClassifier) and "int" in input:
             continue
         en.export(model, tmp_path / "model.h", input=input, missing=missing)
-        is_sum = hasattr(model, "predictions")
+        is_sum = not hasattr(model, "classes_") and not hasattr(model, "offset_")
         define = "#define MODEL_MISSING -1\n" * (missing and "int" in input)
         out, call = ("model_sum_", "model_predict_sum") if is_sum else ("int", "model_predict")
         run = f"void run(const {c_type(np.dtype(input))} *x, {out} *out) {{ *out = {call}(x); }}"

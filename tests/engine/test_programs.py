@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import ensembles as en
 from ensembles import engine
 from ensembles.engine import calls
+from ensembles.engine.program import Costs
 from ensembles.forest import walker
-from ensembles.forest.program import Costs
 from tests.engines import bits
 
 

@@ -53,7 +53,8 @@ def test_a_class_of_one_percent_is_judged_out_of_bag_as_new_rows_are():
     counts = forest.oob_votes(X).counts[y]
     assert counts.sum(axis=1).min() > 0
     assert abs(counts.argmax(axis=1).mean() - forest.predict(new[is_rare]).mean()) < 0.1
-    always_drawn = forest.set_params(n_estimators=20, weighted_draws=True).fit(X, y)
+    always_drawn = en.EnsembleClassifier(None, [en.randomizers.WeightedRows()], 20)
+    always_drawn.set_params(random_state=0).fit(X, y, np.where(y, 100, 1))
     assert not always_drawn.oob_votes(X).counts[y].any()
 
 

@@ -9,8 +9,11 @@ import sys
 import numpy as np
 import pytest
 
+from ensembles.exports.inputs import numeric_categories
+from ensembles.exports.running import run_export
 from ensembles.forest.rotations import rotate
 from ensembles.forest.walker import find_leaves
+from ensembles.model.holder import model_of, on_numbers
 
 STRICT = ["gcc", "-std=c99", "-Wall", "-Wextra", "-Werror"]
 # Outside strict C99, gcc fuses multiplications and additions wherever the processor can.
@@ -124,3 +127,23 @@ def _rotated_edges(model, rotation, base, axes, thresholds):
         )
         left, right = np.where(goes_right, left, middle), np.where(goes_right, middle, right)
     return features, left
+
+
+def answers_of(exported, X):
+    """What a written file answers in its own runtime, laid out as by `run_export`."""
+    coded = exported._tables.model.schema.read(X, "the model")
+    return run_export(exported.path, exported._tables, exported._columns(X), coded.astype(float))
+
+
+TARGETS = [
+    pytest.param("m.h", marks=needs_gcc),
+    pytest.param("m.mjs", marks=needs("node")),
+    "m.py",
+    "m.onnx",
+]
+
+
+def taking_numbers(estimator):
+    """The model for the rows of C and ONNX: codes, but categories that are numbers as they are."""
+    has_numbers = numeric_categories(model_of(estimator).schema)
+    return estimator if has_numbers else on_numbers(estimator)

@@ -8,7 +8,6 @@ import pytest
 
 import stats
 from ensembles import export
-from ensembles.model.holder import on_numbers
 from tests.exports.models import RECIPES, fitted
 from tests.exports.programs import (
     FUSING,
@@ -19,6 +18,7 @@ from tests.exports.programs import (
     run_c,
     run_node,
     run_python,
+    taking_numbers,
 )
 
 # A case is a model's name and the options of its export.
@@ -46,7 +46,7 @@ def rows_of(name):
 @cache
 def expected(case):
     name, options = CASES[case]
-    estimator, X, output = on_numbers(fitted(name)), rows_of(name), options.get("output")
+    estimator, X, output = taking_numbers(fitted(name)), rows_of(name), options.get("output")
     predicted = estimator.predict(X)
     answers = {"predict": predicted if output is None else predicted[:, output]}
     if not hasattr(estimator, "classes_"):
@@ -162,7 +162,7 @@ def from_python(tmp_path_factory):
     folder, jobs = tmp_path_factory.mktemp("python"), {}
     for case, (name, options) in CASES.items():
         if "rule" not in options:
-            export(on_numbers(fitted(name)), folder / f"{case}.py", **options)
+            export(taking_numbers(fitted(name)), folder / f"{case}.py", **options)
             jobs[case] = str(folder / f"{case}.py"), rows_of(name)
     export(fitted("categories"), folder / "frame.py")
     return run_python(jobs | {"frame": (str(folder / "frame.py"), RECIPES["categories"][1])})
@@ -186,7 +186,7 @@ def from_node(tmp_path_factory):
     folder, jobs = tmp_path_factory.mktemp("node"), {}
     for case in WITHOUT_RULE:
         name, options = CASES[case]
-        export(on_numbers(fitted(name)), folder / f"{case}.mjs", **options)
+        export(taking_numbers(fitted(name)), folder / f"{case}.mjs", **options)
         jobs[case] = np.where(np.isnan(rows_of(name)), None, rows_of(name)).tolist()
     script = """
         result = {};

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pytest
 
 import ensembles as e
-from tests.exports.programs import needs, run_node
+from ensembles.exports import running
+from tests.exports.programs import needs, run_c, run_node
 
 START = datetime(1969, 12, 31, 23, 59, 50, 123456)
 STEPS = [timedelta(hours=7 * k, microseconds=333 * k) for k in range(24)]
@@ -119,14 +120,39 @@ def test_the_header_and_onnx_say_which_number_to_pass(tmp_path, timed):
         assert f'x[{j}] "{name}": {unit}\n' in (tmp_path / "model.h").read_text()
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("file", ["model.h", "model.onnx"])
-def test_numbers_that_are_not_their_own_codes_get_a_warning(tmp_path, file):
-    tree = e.DecisionTreeRegressor(categorical_features=[0])
-    e.export(tree.fit([[0], [1], [2]], [5, 9, 5]), tmp_path / file)
-    with pytest.warns(UserWarning, match="such as 1 for 2") as caught:
-        e.export(tree.fit([[0], [2], [3]], [5, 9, 5]), tmp_path / file)
-    assert [warning.filename for warning in caught] == [__file__]
+@pytest.mark.parametrize("order", [None, [30, 0, -2, 7]])
+@pytest.mark.parametrize(
+    ("file", "input"),
+    [
+        ("model.onnx", "float64"),
+        *(pytest.param("model.h", one, marks=needs("gcc")) for one in ("float64", "float32")),
+    ],
+)
+def test_a_category_that_is_a_number_is_passed_as_itself(tmp_path, file, input, order):
+    doors = pd.Categorical([-2, 0, 7, 30, None] * 4, order, ordered=bool(order))
+    tree = e.DecisionTreeRegressor().fit({"doors": doors}, [5, 9, 4, 8, 1] * 4)
+    exported = e.export(tree, tmp_path / file, input=input)
+    rows = np.array([[-2], [0], [-0.0], [7], [30], [np.nan], [1], [2]])
+    run = running._run_onnx if file.endswith("x") else running._run_c
+    arguments = (rows,) if file.endswith("x") else (exported._tables, rows)
+    assert run(exported.path, *arguments).ravel().tolist() == [5, 9, 9, 4, 8, 1, 1, 1]
+
+
+@needs("gcc")
+def test_a_header_for_integers_finds_the_number_of_a_category_by_its_name(tmp_path):
+    tree = e.DecisionTreeClassifier(categorical_features=[0])
+    e.export(tree.fit([[300], [-2], [3]], [0, 1, 0]), tmp_path / "m.h", input="int16")
+    source = """
+        #include <stdio.h>
+        #include "m.h"
+        int main(void) {
+            int16_t x = (int16_t)m_category(0, "-2", 2), other = 300;
+            printf("%d %d %d", x, m_predict(&x), m_predict(&other));
+        }
+    """
+    assert run_c(tmp_path, source) == b"-2 1 0"
+    with pytest.raises(ValueError, match="cannot tell apart the categories"):
+        e.export(tree, tmp_path / "m.h", input="uint8")
 
 
 @needs("node")

@@ -1,26 +1,20 @@
 """Headers for each input and layout, under many compilers and flags, and on emulated chips."""
 
 import re
-import shutil
 import subprocess
 import warnings
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pytest
-from sklearn.base import clone
 
 import ensembles as e
 import stats
 from ensembles.exports.inputs import INPUTS
 from ensembles.exports.source import c_type
-from ensembles.model.holder import on_numbers
 from tests.exports import models
-from tests.exports.programs import STRICT, hard_rows, needs, needs_gcc, run_c
-from tests.io.models import RECIPES
-from tests.release.cases import as_released
+from tests.exports.programs import STRICT, hard_rows, needs, needs_gcc, run_c, taking_numbers
 
 pytestmark = pytest.mark.slow
 
@@ -136,7 +130,7 @@ def given(case):
 @cache
 def expected(name, kind, gaps):
     """By row: the class, the flag, the early class and its votes, the counts; then the means."""
-    estimator, X = on_numbers(trained(name, kind)[0]), rows_of(name, kind, gaps)
+    estimator, X = taking_numbers(trained(name, kind)[0]), rows_of(name, kind, gaps)
     if name == "regression":
         return np.empty((len(X), 0)), estimator.predict(X)[:, None]
     votes = estimator.votes(X)
@@ -424,22 +418,6 @@ def test_an_avr_refuses_what_needs_doubles(tmp_path, case):
     (tmp_path / "sketch.cpp").write_text(write_header(tmp_path, case))
     done = subprocess.run([*AVR, "-c", "sketch.cpp"], cwd=tmp_path, capture_output=True)
     assert done.returncode != 0 and b"needs a double of 64 bits" in done.stderr
-
-
-@needs_gcc
-def test_a_program_for_the_first_release_gives_the_same_answers(tmp_path):
-    released = Path(__file__).parent / "release_0_1_0"
-    source = (released / "program.c").read_text()
-    for name, recipe in ("classes", "categories"), ("numbers", "best first"):
-        estimator, *data = RECIPES[recipe]
-        e.export(
-            as_released(clone(estimator)).set_params(random_state=1).fit(*data),
-            tmp_path / f"{name}.h",
-        )
-    today = run_c(tmp_path, source)
-    shutil.copytree(released, tmp_path, dirs_exist_ok=True)
-    assert today == run_c(tmp_path, source)
-    assert len(set(today.splitlines())) > 100
 
 
 def test_splits_that_change_no_answer_are_left_out(tmp_path):

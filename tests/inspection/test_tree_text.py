@@ -15,7 +15,6 @@ parts = st.fixed_dictionaries(
         "categorical_features": st.just([0, 1]),
         "monotonic_cst": st.just([0, 0, 1]),
         "ccp_alpha": st.just(0.02),
-        "weighted_draws": st.just(True),
     },
 )
 
@@ -30,10 +29,9 @@ def test_explain_gives_the_fitted_splits_and_their_true_gains(seed, parts, is_ex
     method = "ExtraTrees" if is_extra else "RandomForest"
     kind = getattr(en, method + ("Classifier" if criterion == "gini" else "Regressor"))
     member = kind(
-        2, bootstrap=True, max_features=2, random_state=seed, **{"weighted_draws": False} | parts
+        2, bootstrap=True, max_features=2, random_state=seed, weighted_draws=False, **parts
     ).fit(X, y, w)[1]
     found, arrays, codes = member.explain(X, y, w, max_depth=None), member.tree_, member.encode(X)
-    w = np.ones(30) if "weighted_draws" in parts else w
 
     assert sorted(node.index for node in found.nodes) == list(range(arrays.node_count))
     for node in found.nodes:

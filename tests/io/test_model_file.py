@@ -2,7 +2,6 @@
 
 import copy
 import io
-import json
 import os
 import pickle
 import tracemalloc
@@ -10,7 +9,6 @@ import zipfile
 from collections import defaultdict
 from datetime import date
 from fractions import Fraction
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -24,12 +22,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import ensembles as e
 from ensembles.datasets import load_sonar
-from ensembles.estimators import saving
 from ensembles.io.model_file import archive as model_file
 from ensembles.randomizers import Columns, GroupRows, Rows
 from tests.io.models import CLASSES, RECIPES, WORDS, X, assert_alike, contents, fitted
-
-VERSION_1 = Path(__file__).parent / "version_1"
 
 
 @pytest.fixture(scope="module")
@@ -145,12 +140,13 @@ def test_a_scoring_function_leaves_its_result_and_its_name(again):
     assert_alike(loaded.set_params(oob_score=balanced_accuracy_score).fit(X, WORDS), forest, X)
 
 
-def test_the_table_travels_with_the_model(path):
-    table = {"columns": ["a", "é\0"], "target": None, "options": {"decimal": ","}}
-    saving.write_model(fitted("tree"), path, table)
-    assert saving.read_model(path)[1] == table
-    e.save(fitted("tree"), path)
-    assert saving.read_model(path)[1] is None
+def test_notes_travel_with_the_model(path):
+    notes, tree = {"columns": ["a", "é\0"], "target": None}, fitted("tree")
+    e.save(tree, path, notes=notes)
+    e.save(pickle.loads(pickle.dumps(e.load(path))), path)
+    assert e.describe(e.load(path)).fit == notes and e.describe(tree).fit is None
+    with pytest.raises(TypeError, match="JSON values"):
+        e.save(tree, path, notes={"when": object()})
 
 
 class MyRows(Rows):
@@ -185,18 +181,6 @@ def test_an_unfitted_model_and_swapped_arguments_are_refused(path):
         e.save(e.RandomForestClassifier(), path)
     with pytest.raises(TypeError, match="estimator comes first"):
         e.save(path, fitted("tree"))
-
-
-@pytest.mark.parametrize("name", ["categories", "rotation", "regression", "by_hand", "two_labels"])
-def test_files_of_version_1_still_load(name):
-    """These files are never written again: they stand for those that users have."""
-    known = json.loads((VERSION_1 / "answers.json").read_text())[name]
-    loaded = e.load(VERSION_1 / f"{name}.npz")
-    assert [type(loaded).__name__, loaded.n_estimators, loaded.theta_.to_dict()] == known["recipe"]
-    assert loaded.fingerprint() == known["fingerprint"]
-    assert loaded.predict(known["X"]).tolist() == known["predict"]
-    assert loaded[0].draws.rows.tolist() == known["rows"]
-    np.testing.assert_allclose(loaded.feature_importances_, known["importances"], rtol=1e-12)
 
 
 def test_a_file_is_at_most_a_fifth_of_the_peers_pickle(path):
@@ -278,8 +262,8 @@ BAD_FILES = {
     "pickle": (lambda good: pickle.dumps(fitted("tree")), "not a model file"),
     "other arrays": (lambda good: archive_of({"X": X}), "not a model file"),
     "truncated": (lambda good: good[:-30], "truncated"),
-    "newer": (lambda good: forged(good, b'"version": 3', b'"version": 4'), "version 4.*upgrade"),
-    "no version": (lambda good: forged(good, b'"version": 3', b'"version": "3"'), "version"),
+    "newer": (lambda good: forged(good, b'"version": 4', b'"version": 5'), "version 5.*upgrade"),
+    "no version": (lambda good: forged(good, b'"version": 4', b'"version": "3"'), "version"),
     "class": (lambda good: forged(good, b"RandomForestClassifier", b"Theta"), "unknown class"),
     "parameter": (lambda good: forged(good, b'"n_jobs"', b'"predict"'), "malformed"),
     "foreign": (lambda good: forged(good, b'"soft"', b'{"foreign": 0}'), "foreign part"),

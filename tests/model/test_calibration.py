@@ -8,10 +8,8 @@ from scipy.special import log_softmax
 
 import ensembles as en
 from ensembles import experiments
-from ensembles.exports import write_export
-from ensembles.exports.running import run_export
 from ensembles.model import calibration
-from tests.exports.programs import needs
+from tests.exports.programs import answers_of, needs
 
 
 def risks(n_rows, seed):
@@ -103,9 +101,10 @@ def test_a_sweep_over_sizes_calibrates_each():
     assert seen == [3, 9] and result.values["least"].min() > 0
 
 
-def test_a_class_of_one_row_is_refused():
-    with pytest.raises(ValueError, match="'odd' has one"):
-        en.RandomForestClassifier(calibrate=True).fit(X, np.append(Y[1:], "odd"))
+@pytest.mark.parametrize("kind", [en.RandomForestClassifier, en.ExtraTreesClassifier])
+def test_a_class_of_one_row_gets_a_small_probability(kind):
+    model = kind(20, calibrate=True, random_state=0).fit(X, np.append(Y[1:], "odd"))
+    assert 0 < model.predict_proba(NEW)[:, list(model.classes_).index("odd")].mean() < 0.01
 
 
 @pytest.mark.parametrize("options", [{}, {"min_samples_leaf": 9}, {"calibrate": False}])
@@ -123,15 +122,9 @@ def test_every_export_decides_alike(ending, input, options, tmp_path):
     model = en.RandomForestClassifier(20, calibrate=True, costs={"bad": 10}, random_state=0)
     model.set_params(**options).fit(X[:500], Y[:500])
     en.save(model, tmp_path / "m.npz")
-    exported = write_export(
-        en.load(tmp_path / "m.npz"), path := tmp_path / f"m{ending}", input=input
-    )
-    answers = run_export(
-        path,
-        exported.tables,
-        {f"x{j}": NEW[:, j] for j in range(4)} if ending == ".mjs" else NEW,
-        NEW,
-    )
+    path = tmp_path / f"m{ending}"
+    exported = en.export(en.load(tmp_path / "m.npz"), path, input=input)
+    answers = answers_of(exported, NEW)
     assert_allclose(answers[:, 1:], model.predict_proba(NEW), rtol=0, atol=exported.max_error)
     assert_array_equal(model.classes_[answers[:, 0].astype(int)], model.predict(NEW))
     assert exported.max_error < 0.01

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pytest
 from scipy.stats import chisquare
+from sklearn.neighbors import KNeighborsRegressor
 
 import ensembles as en
 
@@ -50,8 +51,8 @@ def test_equal_weights_give_the_default_trees(weights):
     assert on.fingerprint() == off.fingerprint()
 
 
-def test_a_fraction_is_of_the_weights_total():
-    forest = en.RandomForestRegressor(2, weighted_draws=True, max_samples=0.5)
+def test_for_a_learner_without_weights_a_fraction_is_of_their_total():
+    forest = en.BaggingRegressor(KNeighborsRegressor(1), 2, weighted_draws=False, max_samples=0.5)
     assert len(forest.fit(X, Y, 4 * WEIGHTS)[0].draws.rows) == 33
     with pytest.warns(UserWarning, match="fraction of the weights' total"):
         forest.fit(X, Y, WEIGHTS / WEIGHTS.sum())
@@ -85,7 +86,7 @@ def test_it_raises_a_rare_classs_recall_where_weighing_does_not():
     [
         ({"class_weight": {0: 1, 1: 5}}, False),
         ({"class_weight": {0: 1, 1: 5}, "weighted_draws": False}, True),
-        ({"class_weight": "balanced_subsample", "weighted_draws": True}, True),
+        ({"class_weight": "balanced_subsample", "weighted_draws": True}, False),
         ({"class_weight": "balanced", "weighted_draws": True, "bootstrap": False}, True),
         ({"class_weight": "balanced", "weighted_draws": True}, False),
         ({"class_weight": "balanced", "min_samples_leaf": 3, "bootstrap": False}, False),

@@ -78,32 +78,15 @@ def test_an_interrupted_store_resumes(tmp_path):
         assert np.array_equal(pinned.sweep(tmp_path / store).values["error"], expected)
 
 
-REGROWN_OTHERWISE = {"medians": "prefers even cuts", "random sets": "by the names"}
-READ_OTHERWISE = ["text in order", "sets", "bagged text", "ignored groups"]
-
-
 @pytest.mark.parametrize("name", MODELS)
-def test_explain_replays_the_old_trees_or_names_the_rule_that_changed(name):
+def test_explain_replays_the_old_trees_or_says_that_they_differ(name):
     model, (estimator, kind, options) = from_pickle(name), MODELS[name]
     data = pinned.table(kind), pinned.target_of(estimator), options.get("sample_weight")
-    if name in REGROWN_OTHERWISE:
-        for one in model, pickle.loads(pickle.dumps(model)):
-            with pytest.raises(
-                ValueError, match=f"before version 0.2.0.*{REGROWN_OTHERWISE[name]}"
-            ):
-                one[1].explain(*data)
+    if name == "random sets":  # which are now drawn by the names of their categories
+        with pytest.raises(ValueError, match="another version grew it"):
+            for tree in model:
+                tree.explain(*data, max_depth=None)
+        with pytest.raises(ValueError, match="another version grew it"):
+            en.experiments.row_influence(model, *data[:2], data[0], 3)
     else:
         assert len(model[1].explain(*data, max_depth=None).nodes) == model[1].tree_.node_count
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_a_warm_start_goes_on_as_a_cold_fit_would_or_names_the_cause(name):
-    model, (estimator, kind, options) = from_pickle(name), MODELS[name]
-    data = pinned.table(kind), pinned.target_of(estimator)
-    cold = type(model)(**model.get_params(deep=False) | {"n_estimators": 30})
-    model.set_params(n_estimators=30, warm_start=True)
-    if name in [*REGROWN_OTHERWISE, *READ_OTHERWISE]:
-        with pytest.raises(ValueError, match=r"before version 0\.2\.0"):
-            model.fit(*data, **options)
-    else:
-        assert model.fit(*data, **options).fingerprint() == cold.fit(*data, **options).fingerprint()

@@ -5,11 +5,13 @@ import json
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import ensembles
 from tests.release import cases
 
-FOLDER = Path(__file__).with_name("0.1.0")
+FOLDER, FILES = map(Path(__file__).with_name, ("0.1.0", "format_1"))
 FITS, SURFACE, FLAGS = (
     json.loads((FOLDER / f"{name}.json").read_text()) for name in ("fits", "surface", "flags")
 )
@@ -46,6 +48,18 @@ def test_released_pickles_open_whole(name, engine):
         if "answers" in stored:
             answers = cases.answers(one, cases.table(stored["table"]))
             assert cases.digest(answers) == stored["answers"]
+
+
+@pytest.mark.parametrize("name", ["categories", "rotation", "regression", "by_hand", "two_labels"])
+def test_files_of_version_1_still_load(name):
+    """These files are never written again: they stand for those that users have."""
+    known = json.loads((FILES / "answers.json").read_text())[name]
+    loaded = ensembles.load(FILES / f"{name}.npz")
+    assert [type(loaded).__name__, loaded.n_estimators, loaded.theta_.to_dict()] == known["recipe"]
+    assert loaded.fingerprint() == known["fingerprint"]
+    assert loaded.predict(known["X"]).tolist() == known["predict"]
+    assert loaded[0].draws.rows.tolist() == known["rows"]
+    np.testing.assert_allclose(loaded.feature_importances_, known["importances"], rtol=1e-12)
 
 
 def test_a_released_grower_still_grows_its_tree():

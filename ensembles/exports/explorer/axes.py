@@ -35,7 +35,7 @@ class Axis:
             self.length = self._high - self._low
 
     def place(self, value: float | Decimal) -> float:
-        """Return what is far off the axis is only just off it."""
+        """Find a value's place on the axis. One that lies far off it is put just off it."""
         with localcontext(_EXACT):
             share = float((Decimal(value) - self._low) / self.length)
         return round(max(-1.0, min(share, 2.0)), 5)

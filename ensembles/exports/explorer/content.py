@@ -111,7 +111,7 @@ def statistics() -> dict[str, Any]:
 
 
 def _rotated_axes(rotation: Array | None) -> list[list[float]] | None:
-    """Return the direction of each, among the standardized features."""
+    """Return the direction of each axis, among the standardized features."""
     return None if rotation is None else rotation.T.round(9).tolist()
 
 

@@ -41,11 +41,8 @@ _HEADER = re.compile(
 )
 
 
-def write(
-    path: str | os.PathLike[str], stored: state.State, table: Any, catalogue: state.Catalogue
-) -> None:
-    """Write a state, and some JSON about the table that the model was fitted on."""
-    text = json.dumps({"format": FORMAT, **stored.description, "table": table}, allow_nan=False)
+def write(path: str | os.PathLike[str], stored: state.State, catalogue: state.Catalogue) -> None:
+    text = json.dumps({"format": FORMAT, **stored.description}, allow_nan=False)
     # Never replace a file by one that would be refused.
     state.restored(state.State(json.loads(text), stored.arrays), catalogue)
     arrays = {"description": np.frombuffer(text.encode(), np.uint8), **stored.arrays}
@@ -57,8 +54,8 @@ def write(
             _write_archive(file, arrays, zipfile.ZIP_STORED)
 
 
-def read(path: str | os.PathLike[str], catalogue: state.Catalogue) -> tuple[Any, Any]:
-    """Read the estimator, and the JSON about its table."""
+def read(path: str | os.PathLike[str], catalogue: state.Catalogue) -> Any:
+    """Read the estimator."""
     name = os.fspath(path)
     try:
         if not stat.S_ISREG(os.stat(name).st_mode):  # opening a pipe could wait for ever
@@ -164,12 +161,11 @@ def _description(arrays: dict[str, Array]) -> dict[str, Any]:
 
 def _contents(
     description: dict[str, Any], arrays: dict[str, Array], catalogue: state.Catalogue
-) -> tuple[Any, dict[str, Any] | None]:
+) -> Any:
     stated = arrays.pop("checksum", np.empty(0))
     if stated.tobytes() != checksum(arrays).tobytes():
         raise ValueError("its checksum does not match")
     del arrays["description"]
-    table = description.get("table")
-    if description.get("model") is None or not isinstance(table, dict | None):
+    if description.get("model") is None:
         raise ValueError("its description is malformed")
-    return state.restored(state.State(description, arrays), catalogue), table
+    return state.restored(state.State(description, arrays), catalogue)

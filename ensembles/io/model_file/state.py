@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ...base.arrays import Array
 from ...model.model import Model
 from .arrays import ArrayStore, count, require
+from .earlier import upgraded
 from .models import describe_model, restore_model
 from .values import VERSION, ValueReader, ValueWriter, is_shallow
 
@@ -136,7 +137,10 @@ class _Reader(ValueReader):
     def _parts(self, plain: dict[str, Any]) -> Parts:
         parameters = self.fields(plain["parameters"])
         require("_fitted" not in parameters, "_fitted is no parameter")
-        model = None if plain["model"] is None else restore_model(plain["model"], self)
+        model = plain["model"]
+        if model is not None and self._description["version"] < 4:
+            model = upgraded(model, parameters, plain.get("table"))
+        model = None if model is None else restore_model(model, self)
         return Parts(plain["class"], parameters, model)
 
     def other(self, tag: str, content: Any) -> Any:

@@ -33,9 +33,9 @@ _SCALARS = {
 }
 _MOST_SOURCES = 256  # that one θ redraws; reading them takes quadratic time
 
-VERSION = 3
+VERSION = 4
 
-# Versions 1 and 2 leave these parameters out where they have these values.
+# Earlier versions leave these parameters out where they have these values.
 _LEFT_OUT: dict[str, Any] = {
     "calibrate": False,
     "candidates": "shuffled",

@@ -9,7 +9,7 @@ from ...data.text import clean, loosely
 from .cells import MissingWords, is_value
 from .layout import LABELLED, Layout, misfit
 from .options import SPACES
-from .rows import RULE_SIGNS, Row, extent, fits, is_blank, is_comment
+from .rows import LINE_SIGNS, Row, extent, fits, is_blank, is_comment
 
 _MAX_FOOTER_ROWS = 20
 _TOTAL = re.compile(r"(grand |overall )?(totals?|sum|summe|gesamt|average|mean)\b:?( ?\(.*\))?")
@@ -35,7 +35,7 @@ class Body:
         """Take rows with the lines on which they and the next start. Return lines and rows."""
         is_orderly = starts[-1] - starts[0] == len(rows) and set(map(len, rows)) == {self._width}
         is_orderly = is_orderly and all(
-            row[0].strip(RULE_SIGNS) or not is_blank(row) for row in rows
+            row[0].strip(LINE_SIGNS) or not is_blank(row) for row in rows
         )
         if is_orderly and self.may_end_with(starts[0], rows[-1]):
             return starts[:-1], rows

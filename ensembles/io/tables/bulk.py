@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .cells import swap_marks
+from ...data.numerals import swap_marks
 from .columns import Parser
 from .options import SPACES
 from .rows import has_plain_cells

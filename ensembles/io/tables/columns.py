@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...base.wording import counted, listed, on_lines, quoted
+from ...data import dates
 from ...data.columns import declaring
+from ...data.numerals import any_number, swap_marks, to_number, unit_in
 from ...data.text import clean, loosely, unread_quantity
 from ...data.times import LOCAL, NO_ZONE, UTC, zone_of_cell
-from . import dates
-from .cells import UNITS, MissingWords, any_number, swap_marks, to_number
+from .cells import MissingWords
 from .table import is_missing
 
 AS_TEXT = "; or read the column as categories with --text, or leave it out with --drop"
@@ -87,7 +88,7 @@ class Parser:
         return self.without_codes(values)
 
     def _plain_numbers(self, cells: Sequence[str]) -> np.ndarray | None:
-        """Return the quick way, for cells that `float` reads and gaps that were met before."""
+        """Read the cells quickly, if `float` reads each, but for gaps that were met before."""
         plain = list(map(self.gaps.get, cells, cells)) if self.gaps else cells
         joined = "\0".join(plain)
         if "_" in joined or (self.decimal is None and _has_marks(joined)):
@@ -114,7 +115,7 @@ class Parser:
             return self.words.get(cell.lower(), math.inf)
         if separator:
             self.grouped = self.grouped or cell
-        return value if self.units.setdefault(name, _unit(cell)) == _unit(cell) else math.inf
+        return value if self.units.setdefault(name, unit_in(cell)) == unit_in(cell) else math.inf
 
     def numbers(self, column: Cells, hint: str) -> np.ndarray:
         values = self.parse(column)
@@ -160,7 +161,7 @@ class Parser:
                     f"day or the month first; give --day-first or --month-first{hint}"
                 )
         for cell, moment in found.get(form, {}).items():
-            if "%y" in form and moment.year >= 2050:
+            if dates.has_doubtful_century(moment, form):
                 raise ValueError(
                     f"column {quoted(column.name)}: {quoted(cell)} may be in {moment.year} or in "
                     f"{moment.year - 100}; write its years with four digits{hint}"
@@ -213,35 +214,50 @@ class Parser:
 
     def target(self, column: Cells, is_text: bool) -> tuple[np.ndarray, np.ndarray, Any]:
         """Give which rows have a target; their labels; and their values, or why there are none."""
-        name = quoted(column.name)
         values = np.full(len(column.cells), np.inf) if is_text else self.parse(column)
-        absent, unread = np.isnan(values), np.isinf(values)
-        if unread.any() or absent.all():
+        labels, absent = self._labels(column, values)
+        if absent.all():
+            name = quoted(column.name)
+            raise ValueError(f"the target {name} is missing in every row; name another by --target")
+        self._note_rows_without_target(column, np.flatnonzero(absent).tolist())
+        kept = ~absent
+        if not np.isfinite(values[kept]).all():
+            return kept, labels[kept], self._why_no_values(column, labels, values, kept)
+        if len(np.unique(values[kept][:5000])) <= 5 * _MAX_NUMBERED_CLASSES:
+            apart = "are one number, but as classes they stay apart"
+            self._remark_on_alike(column.name, labels[kept], any_number, apart)
+        return kept, labels[kept], values[kept]
+
+    def _labels(self, column: Cells, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give a target's labels as they are written, and tell which of them are missing."""
+        absent = np.isnan(values)
+        if np.isinf(values).any() or absent.all():
             self.units.pop(column.name, None)
             labels = self.text(column)
-            absent = is_missing(labels)
-        else:
-            labels = np.array(list(map(str.strip, column.cells)), object)
-            for row in np.flatnonzero(absent) if self.missing.given is not None else ():
+            return labels, is_missing(labels)
+        labels = np.array(list(map(str.strip, column.cells)), object)
+        if self.missing.given is not None:  # then the usual words for missing may be classes
+            for row in np.flatnonzero(absent):
                 is_code = not math.isnan(any_number(labels[row]))
                 absent[row] = is_code or labels[row] in self.missing.among_words
-        if absent.all():
-            raise ValueError(f"the target {name} is missing in every row; name another by --target")
-        if rows := np.flatnonzero(absent).tolist():
-            note = f"left out {counted(len(rows), 'row')} without a target, on "
-            note += on_lines([column.lines[row] for row in rows])
-            words = sorted({clean(column.cells[row]) for row in rows} - {""})
-            if words and self.missing.given is None:
-                note += f"; if {listed(words)} is a class, give --missing ''"
-            self.notes.append(note)
+        return labels, absent
 
-        kept, numbers = ~absent, values[np.isfinite(values)]
+    def _note_rows_without_target(self, column: Cells, rows: list[int]) -> None:
+        if not rows:
+            return
+        note = f"left out {counted(len(rows), 'row')} without a target, on "
+        note += on_lines([column.lines[row] for row in rows])
+        words = sorted({clean(column.cells[row]) for row in rows} - {""})
+        if words and self.missing.given is None:
+            note += f"; if {listed(words)} is a class, give --missing ''"
+        self.notes.append(note)
+
+    def _why_no_values(
+        self, column: Cells, labels: np.ndarray, values: np.ndarray, kept: np.ndarray
+    ) -> str:
+        """Say why a target with words is no quantity. Refuse one that can be nothing else."""
+        name, numbers = quoted(column.name), values[np.isfinite(values)]
         unread = kept & ~np.isfinite(values)
-        if not unread.any():
-            if len(np.unique(numbers[:5000])) <= 5 * _MAX_NUMBERED_CLASSES:
-                apart = "are one number, but as classes they stay apart"
-                self._remark_on_alike(column.name, labels[kept], any_number, apart)
-            return kept, labels[kept], values[kept]
         if len(numbers) >= unread.sum() and len(np.unique(numbers)) > _MAX_NUMBERED_CLASSES:
             raise ValueError(self._fault(column, unread, "; or read it as classes with --text"))
         if 0 < 10 * column.cells.count(column.name) < len(labels):
@@ -249,16 +265,20 @@ class Parser:
             self.notes.append(f"line {line} may repeat the header: its class is the target's name")
         if len(numbers):
             self.notes.append(f"column {name} mixes numbers with words, and is read as text")
-            return kept, labels[kept], self._fault(column, unread, "")
-        words_only = f"the target {name} holds words such as {quoted(labels[kept][0])} and no"
-        return kept, labels[kept], f"{words_only} numbers; name another, or classify it (--task)"
+            return self._fault(column, unread, "")
+        return (
+            f"the target {name} holds words such as {quoted(labels[kept][0])} and no numbers; "
+            "name another, or classify it (--task)"
+        )
 
     def _fault(self, column: Cells, unread: np.ndarray, hint: str) -> str:
         row = int(unread.argmax())
         cell, place = clean(column.cells[row]), column.place(row)
         value = any_number(cell)
-        if math.isfinite(value) and _unit(cell) != self.units.get(column.name, ""):
-            mixed = "percentages" if "%" in (_unit(cell), self.units.get(column.name)) else "money"
+        if math.isfinite(value) and unit_in(cell) != self.units.get(column.name, ""):
+            mixed = (
+                "percentages" if "%" in (unit_in(cell), self.units.get(column.name)) else "money"
+            )
             return f"{place} mixes {mixed} with other numbers; write them all one way{hint}"
         if math.isfinite(value):
             return f"{place} has another decimal mark; use one, and give it with --decimal{hint}"
@@ -275,10 +295,6 @@ class Parser:
                 groups.setdefault(same, []).append(cell)
         if alike := [listed(group) for group in groups.values() if len(group) > 1]:
             self.notes.append(f"column {quoted(name)}: {'; '.join(alike[:3])} {verdict}")
-
-
-def _unit(cell: str) -> str:
-    return match[0].strip() if (match := UNITS.search(cell)) else ""
 
 
 def _in_utc(moment: Any) -> Any:

@@ -10,9 +10,11 @@ from ...base.wording import counted, in_columns, listed, on_lines, quoted
 from ...data import text, times
 from ...data.cells import has_text, numbers
 from ...data.columns import is_declared
+from ...data.numerals import is_number, to_number
+from ...data.spelling import BOOLEANS, SpelledColumns, Spelling, boolean_words
 from .body import Body
 from .bulk import ParsedRows, read_in_bulk
-from .cells import MissingWords, is_number, to_number
+from .cells import MissingWords
 from .columns import Cells, Parser
 from .layout import Layout, find_layout
 from .names import ColumnFinder, Expected, header_names
@@ -20,7 +22,7 @@ from .options import DELIMITER_NAMES, TableOptions
 from .rows import Blocks
 from .source import BLOCK_SIZE, Text
 from .table import Table, kind_of
-from .typed import Parquet, Sheet, as_text
+from .typed import Parquet, Sheet
 
 _MAX_SHARED_CELLS = 50_000
 _BLOCK_SIZE_PER_COLUMN = 1000
@@ -47,7 +49,7 @@ class TableFile:
 
         missing = MissingWords(options.missing, self.has_types)
         settled = _settled_marks(self.layout.delimiter, form)
-        words = {"false": 0.0, "true": 1.0} if model else {}  # a data frame's booleans, once saved
+        words = BOOLEANS if model else {}  # a data frame's booleans, once saved
         self.parser = Parser(missing, options.decimal, settled, words, day_first=options.day_first)
         self.parser.date_formats.update(form.get("dates", {}))
         categories = model.categories.values() if model else ()
@@ -106,7 +108,7 @@ class TableFile:
                     if stored.dtype.kind in "mM"
                     else stored
                 )
-                cells[j] = list(map(as_text, stored.tolist()))
+                cells[j] = list(map(text.as_text, stored.tolist()))
             for j in sorted(numbers):
                 values[j] = self.parser.numbers(Cells(self.names[j], cells[j], self.lines), hint)
         else:
@@ -171,16 +173,32 @@ class TableFile:
             )
             about_target = {"labels": labels[:n_rows], "_values_or_fault": fault_or_values}
         percentages = [name for name, unit in parser.units.items() if unit == "%"]
-        form = {"delimiter": delimiter, "decimal": parser.decimal, "percentages": percentages}
+        form: dict[str, Any] = {
+            "delimiter": delimiter,
+            "decimal": parser.decimal,
+            "percentages": percentages,
+        }
+        form = ({} if self.has_types else form) | {"dates": parser.date_formats}
+        target_name = None if target is None else self.names[target]
+        spelling = Spelling(
+            file_names=self.layout.names,
+            target=target_name,
+            booleans=boolean_words(about_target.get("labels", ())),
+            missing=None if self.options.missing is None else tuple(self.options.missing),
+            delimiter=None if self.has_types else delimiter,
+            decimal=parser.decimal,
+            percentages=None if self.has_types and not percentages else tuple(percentages),
+            dates=dict(parser.date_formats),
+        )
         table = Table(
             names=self.layout.names,
-            columns={name: column[rows] for name, column in columns.items()},
+            columns=SpelledColumns({name: one[rows] for name, one in columns.items()}, spelling),
             lines=self.lines[rows],
             notes=(),
             decimal=parser.decimal or ".",
-            target=None if target is None else self.names[target],
+            target=target_name,
             kept={self.layout.names[j]: np.array(cells[j].cells, object)[rows] for j in self.kept},
-            form=({} if self.has_types else form) | {"dates": parser.date_formats},
+            form=form,
             **about_target,
         )
         return replace(

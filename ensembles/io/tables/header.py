@@ -3,7 +3,8 @@
 from itertools import pairwise
 
 from ...base.wording import quoted
-from .cells import MissingWords, any_number, is_number, is_value
+from ...data.numerals import any_number, is_number
+from .cells import MissingWords, is_value
 from .names import Expected
 from .rows import Row
 

@@ -14,8 +14,8 @@ from .options import GIVE_ENCODING, MAX_LINE_LENGTH, SPACES
 
 Row = list[str]
 
-RULE_SIGNS = "-=_:+` \t\xa0"
-_RULE = re.compile(r"\s*+(?:(?!\++\s*$)[-=_:+]{3,}|```\w*)?\s*")
+LINE_SIGNS = "-=_:+` \t\xa0"
+_RULED_LINE = re.compile(r"\s*+(?:(?!\++\s*$)[-=_:+]{3,}|```\w*)?\s*")
 
 
 def extent(row: Row) -> int:
@@ -29,7 +29,7 @@ def fits(row: Row, width: int) -> bool:
 
 def is_blank(row: Row) -> bool:
     """Tell whether it holds nothing, or only a ruled line or a Markdown fence."""
-    return all(map(_RULE.fullmatch, row))
+    return all(map(_RULED_LINE.fullmatch, row))
 
 
 def is_comment(row: Row) -> bool:

@@ -16,7 +16,8 @@ class Table:
     Attributes:
         names: Every column of the file in order: the header's names, or "1", "2", ...
         columns: The features by name, ready to be an estimator's ``X``: float64, datetime64 or
-            object arrays, with NaN, NaT or None where missing.
+            object arrays, with NaN, NaT or None where missing. A model that is fitted on them
+            learns how the file wrote its cells, and reads new rows in the same way.
         lines: The line, from 1, on which each row starts.
         target: The target's name, if one was read.
         labels: The target's cells as written, without padding, as an object array of str.

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...base.wording import listed, quoted
 from ...data.columns import arrow_values, pandas_index
-from ...data.text import means_missing
+from ...data.text import as_text, means_missing
 from .options import check_shape
 from .rows import Row
 
@@ -22,15 +22,6 @@ _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _LONG_DURATION = re.compile(r"(-?)PT(\d{1,9})H(\d\d)M(\d\d(?:\.\d+)?)S")
 
 Span = tuple[tuple[int, int], tuple[int, int]]  # the first and last cell, as (row, column)
-
-
-def as_text(cell: Any) -> str:
-    if cell is None or cell != cell:
-        return ""
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
-    text = str(cell)
-    return text.removesuffix(" 00:00:00") if isinstance(cell, datetime.datetime) else text
 
 
 def _library(name: str, extra: str) -> Any:

@@ -42,6 +42,13 @@ FEW_ROWS, FEW_DRAWS = 24, 4096  # of a small node; squares of so few draws are e
 WEIGHT, GAIN, BOUND = range(3)  # the rows of `Counting.by_bucket`
 CACHE_BYTES = 2**18
 
+N_BUCKETS = 256  # a cut is passed on as N_BUCKETS * its rank + its bucket
+# From so many rows on a node gets twice the buckets, and again at each four times the rows.
+FEWEST_BUCKETS, ROWS_FOR_MORE_BUCKETS = 32, 160
+# Together these are far more than float32 can move the root of a gain.
+RELATIVE_SLACK, SLACK_A_ROW = 1e-4, 2e-6
+GAPS_TO_BRIDGE = 16  # a gap between promising buckets is short if so many would span them all
+
 
 @inner
 def row_of(item: np.uint64) -> np.uint64:
@@ -306,7 +313,7 @@ def look_into(
         weight, counting.left[k] = weight + draws, own + draws
         left, right = left + draws * (2 * own + draws), right - draws * (2 * other - draws)
         if j + 1 == len(chosen) or keys[counting.ordered[j + 1]] != keys[at]:
-            cut = 256 * Int(keys[at]) + Int(data.buckets_by_row[row_of(item), feature])
+            cut = N_BUCKETS * Int(keys[at]) + Int(data.buckets_by_row[row_of(item), feature])
             offer(lane, cut, weight, left, right, node, search.lanes)
 
 
@@ -320,12 +327,15 @@ def search_large(
     by_bucket = counting.by_bucket
     n_buckets = 0
     wide = U(0)
-    most = 32 if n_rows < 160 else 64 if n_rows < 640 else 128 if n_rows < 2560 else 256
+    most, enough_rows = FEWEST_BUCKETS, ROWS_FOR_MORE_BUCKETS
+    while most < N_BUCKETS and n_rows >= enough_rows:
+        most, enough_rows = 2 * most, 4 * enough_rows
     for lane in range(n_lanes):
         feature, buckets = counting.features[lane], counting.fetched[lane, :n_rows]
         fetch(items, feature, growth, buckets)
         is_wide = growth.data.n_ranks[feature] > MAX_BUCKET
-        n_buckets = max(n_buckets, squeeze(buckets, most if is_wide else 256, lane, counting))
+        n_used = squeeze(buckets, most if is_wide else N_BUCKETS, lane, counting)
+        n_buckets = max(n_buckets, n_used)
         wide |= U(is_wide) << U(lane)
     # With a constant number of lanes, the loop over them is unrolled.
     first = 0
@@ -339,9 +349,8 @@ def search_large(
             fill(items, first, 1, node.n_present, counting)
         first += size
 
-    # The slack is far more than float32 can move the root of a gain.
     top = max(largest(gains_at_edges(n_buckets, node, counting)), to_beat * node.weight)
-    bar = singles(max(0.0, np.sqrt(top) * (1 - 1e-4) - 2e-6 * node.weight) ** 2)
+    bar = singles(max(0.0, np.sqrt(top) * (1 - RELATIVE_SLACK) - SLACK_A_ROW * node.weight) ** 2)
     store(lanes, SCORE, 0, -np.inf)
     narrow = ~wide & U(2**n_lanes - 1)
     if narrow:  # their buckets are their ranks, so all their cuts are edges
@@ -350,7 +359,8 @@ def search_large(
             while bits:
                 lane, bits = lowest_bit(bits), bits & (bits - U(1))
                 weight, left, right = sums_before(b + 1, lane, node, counting)
-                offer(lane, 257 * (b + counting.lowest[lane]), weight, left, right, node, lanes)
+                rank = b + counting.lowest[lane]  # which is also its bucket
+                offer(lane, N_BUCKETS * rank + rank, weight, left, right, node, lanes)
     if wide:
         bound_gains(n_buckets, node, counting)
         alive, any_alive = growth.search.fetched, U(0)  # by bucket, a bit for each lane
@@ -362,7 +372,8 @@ def search_large(
             while b < n_buckets:
                 if alive[b] >> lane & 1:
                     low = high = b
-                    while b < min(n_buckets, high + 2 + (n_buckets >> 4)):  # across short gaps
+                    longest_gap = 1 + n_buckets // GAPS_TO_BRIDGE  # one look is quicker than two
+                    while b < min(n_buckets, high + 1 + longest_gap):
                         high, b = b if alive[b] >> lane & 1 else high, b + 1
                     look_into(items, lane, low, high, node, growth, counting)
                 else:

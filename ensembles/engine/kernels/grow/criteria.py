@@ -16,7 +16,7 @@ from ....trees import criteria
 from ....trees.criteria import ABSOLUTE_ERROR, ENTROPY, GINI, POISSON, SQUARED_ERROR
 from ..compiling import inner
 from ..lanes import WIDTH, Lanes, full, largest, load, repeat_last, running_sum, store, where
-from .records import Member, NodeSums, Rules, Search, Summary
+from .records import Controls, Member, NodeSums, Search, Summary
 from .sums import sum_classes, sum_targets, sum_weights
 
 x_log_x = inner(arithmetic.x_log_x)
@@ -34,7 +34,7 @@ def halfway(low: float, high: float) -> float:
 
 @inner
 def summarize(
-    member: Member, rows: Array, rules: Rules, min_weight: float, sums: NodeSums
+    member: Member, rows: Array, controls: Controls, min_weight: float, sums: NodeSums
 ) -> Summary:
     """Fill the sums for these rows."""
     n_outputs, has_weights = len(member.classes) + len(member.targets), len(member.weights) > 0
@@ -42,19 +42,19 @@ def summarize(
     if has_weights or not has_classes:
         count, weight_scale = sum_weights(member, rows, sums.amount)
     if not has_classes:
-        target_scale = sum_targets(member.targets, rows, count, rules.criterion != POISSON, sums)
+        target_scale = sum_targets(member.targets, rows, count, controls.criterion != POISSON, sums)
         n_terms = n_present = 1 + n_outputs
         n_weight_channels, weight = 1, sums.total[0]
     else:
-        n_present, weight = sum_classes(member, rows, rules, sums)
+        n_present, weight = sum_classes(member, rows, controls, sums)
         target_scale = 1.0 if n_present > n_outputs else 0.0
-        n_terms, n_weight_channels = n_outputs, rules.n_first_classes
+        n_terms, n_weight_channels = n_outputs, controls.n_first_classes
     # Without weights, a node's weight is its count.
     count = sums.total[-1] = count if has_weights else weight
-    needs_counts = has_weights and rules.min_leaf > 1
-    least_weight = 2.0**-100 if has_weights else rules.min_leaf
+    needs_counts = has_weights and controls.min_leaf > 1
+    least_weight = 2.0**-100 if has_weights else controls.min_leaf
     return Summary(
-        criterion=rules.criterion,
+        criterion=controls.criterion,
         has_classes=has_classes,
         has_one_sum=not has_classes and n_terms + needs_counts == 2,
         n_outputs=n_outputs,
@@ -66,13 +66,15 @@ def summarize(
         weight=weight,
         weight_scale=weight_scale,
         target_scale=target_scale,
-        min_count=float(rules.min_leaf),
+        min_count=float(controls.min_leaf),
         min_weight=max(min_weight * weight_scale, least_weight),
     )
 
 
 @inner
-def summarize_counts(n_present: int, n_draws: float, rules: Rules, min_weight: float) -> Summary:
+def summarize_counts(
+    n_present: int, n_draws: float, controls: Controls, min_weight: float
+) -> Summary:
     """Describe a node of one output's classes, without weights."""
     return Summary(
         criterion=GINI,
@@ -82,13 +84,13 @@ def summarize_counts(n_present: int, n_draws: float, rules: Rules, min_weight: f
         n_terms=1,
         n_present=n_present,
         n_channels=n_present,
-        n_weight_channels=rules.n_first_classes,
+        n_weight_channels=controls.n_first_classes,
         n_drawn=n_draws,
         weight=n_draws,
         weight_scale=1.0,
         target_scale=1.0 if n_present > 1 else 0.0,
-        min_count=float(rules.min_leaf),
-        min_weight=max(min_weight, rules.min_leaf),
+        min_count=float(controls.min_leaf),
+        min_weight=max(min_weight, controls.min_leaf),
     )
 
 

@@ -17,7 +17,7 @@ from .records import MAX_BUCKET, RIGHT, Ranked
 
 @inner
 def divide_by_value(X: Array, rows: Array, right: Array, node: Any) -> int:
-    """Return how many go right."""
+    """Move the rows to their sides, and return how many go right."""
     feature, threshold = node["feature"], node["threshold"]
     missing_right, n_right = node["missing_side"] == RIGHT, U(0)
     for i in range(len(rows)):
@@ -29,7 +29,7 @@ def divide_by_value(X: Array, rows: Array, right: Array, node: Any) -> int:
 
 @inner
 def divide_by_rank(keys: Array, cut: int, rows: Array, right: Array, node: Any) -> int:
-    """Return how many go right."""
+    """Move the rows to their sides, and return how many go right."""
     # To send missing values right, count from rank 1: rank 0 wraps around to the very top.
     origin, n_right = U(node["missing_side"] == RIGHT), U(0)
     for i in range(len(rows)):

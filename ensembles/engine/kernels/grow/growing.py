@@ -35,6 +35,7 @@ from .records import (
     RIGHT,
     UNSEEN,
     Block,
+    Controls,
     Counting,
     Extras,
     Grown,
@@ -43,7 +44,6 @@ from .records import (
     NodeSums,
     Queues,
     Ranked,
-    Rules,
     Search,
     Summary,
 )
@@ -105,16 +105,16 @@ def divide(
     node: Any, cut: float, by_rank: bool, summary: Summary, growth: Growth, extras: Extras | None
 ) -> int:
     """Move the node's rows to their sides, and return how many go left."""
-    data, member, rules, sums, search, queues = growth
+    data, member, controls, sums, search, queues = growth
     rows, feature = queues.rows[node["start"] : node["stop"]], node["feature"]
     if extras is not None:  # noqa: SIM102 (numba drops this branch only if the test stands alone)
         if extras.categorical[feature]:
-            levels, hint, is_random = extras.levels, extras.hints[WIDTH], rules.random_thresholds
+            levels, hint, is_random = extras.levels, extras.hints[WIDTH], controls.random_thresholds
             n_levels = find_levels(data.X[:, feature], rows, member, sums, levels)
             number_levels(feature, hint, is_random, len(rows), n_levels, sums, summary, levels)
             right = queues.spare_rows
             return divide_by_set(rows, right, node, cut, summary.weight, n_levels, levels)
-    by_rank = by_rank and not needs_order(feature, rules, extras)
+    by_rank = by_rank and not needs_order(feature, controls, extras)
     return divide_rows(data, rows, search.keys, queues.spare_rows, node, cut, by_rank)
 
 
@@ -126,25 +126,27 @@ def examine(
 
     Return how many entries the leaf wrote, so 0 for a split.
     """
-    _, member, rules, sums, search, queues = growth
+    _, member, controls, sums, search, queues = growth
     node = queues.nodes[at]
     rows = queues.rows[node["start"] : node["stop"]]
-    summary = summarize(member, rows, rules, rules.min_weight_fraction * tree_weight, sums)
+    summary = summarize(member, rows, controls, controls.min_weight_fraction * tree_weight, sums)
     node["count"], node["weight"] = summary.n_drawn, summary.weight / summary.weight_scale
     node["impurity"], unsplit = 0.0, 0.0
     if extras is not None:  # noqa: SIM102
-        if rules.criterion == ABSOLUTE_ERROR:
+        if controls.criterion == ABSOLUTE_ERROR:
             unsplit = -node_medians(member.targets, rows, at, sums, summary, search, extras)
     if summary.target_scale > 0.0:  # not pure
-        if rules.criterion != ABSOLUTE_ERROR:
+        if controls.criterion != ABSOLUTE_ERROR:
             unsplit = unsplit_score(sums, summary)
         node["impurity"] = impurity(member.targets, rows, sums, summary, unsplit)
-        if may_split and node["count"] >= rules.min_split and node["depth"] < rules.max_depth:
-            by_rank = len(rows) > SMALL_NODE and not rules.random_thresholds
+        if may_split and node["count"] >= controls.min_split and node["depth"] < controls.max_depth:
+            by_rank = len(rows) > SMALL_NODE and not controls.random_thresholds
             score, cut = choose_split(rows, node, by_rank, summary, growth, extras)
-            gain = in_target_units(rules.criterion, max(score - unsplit, 0.0), summary.target_scale)
+            gain = in_target_units(
+                controls.criterion, max(score - unsplit, 0.0), summary.target_scale
+            )
             node["decrease"] = gain / summary.weight_scale / summary.n_outputs
-            if score > -np.inf and node["decrease"] / tree_weight >= rules.min_decrease:
+            if score > -np.inf and node["decrease"] / tree_weight >= controls.min_decrease:
                 n_left = divide(node, cut, by_rank, summary, growth, extras)
                 node["middle"] = Int(node["start"]) + n_left
                 return 0
@@ -159,19 +161,21 @@ def examine_by_counts(
     at: int, may_split: bool, tree_weight: float, n_entries: int, growth: Growth, counting: Counting
 ) -> int:
     """Do the same with the search of `counting.py`."""
-    _, member, rules, sums, _, queues = growth
+    _, member, controls, sums, _, queues = growth
     node = queues.nodes[at]
     items = queues.rows[node["start"] : node["stop"]]
     n_present, n_draws = sum_runs(items, sums, counting)
-    summary = summarize_counts(n_present, n_draws, rules, rules.min_weight_fraction * tree_weight)
+    summary = summarize_counts(
+        n_present, n_draws, controls, controls.min_weight_fraction * tree_weight
+    )
     node["count"], node["weight"], node["impurity"] = n_draws, n_draws, 0.0
     if n_present > 1:
         unsplit = unsplit_score(sums, summary)
         node["impurity"] = impurity(member.targets, items, sums, summary, unsplit)
-        if may_split and node["count"] >= rules.min_split and node["depth"] < rules.max_depth:
+        if may_split and node["count"] >= controls.min_split and node["depth"] < controls.max_depth:
             score, cut = choose_by_counts(items, node, summary, unsplit, growth, counting)
             node["decrease"] = max(score - unsplit, 0.0)
-            if score > -np.inf and node["decrease"] / tree_weight >= rules.min_decrease:
+            if score > -np.inf and node["decrease"] / tree_weight >= controls.min_decrease:
                 n_left = divide_items(items, node, Int(cut), summary, growth, counting)
                 node["middle"] = Int(node["start"]) + n_left
                 return 0
@@ -223,7 +227,7 @@ def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int
     @inner
     def grow_tree(growth: Growth, more: Any) -> int:
         """Grow one tree into `queues.nodes`, and return how many it has."""
-        _, member, rules, _, search, queues = growth
+        _, member, controls, _, search, queues = growth
         nodes, stack = queues.nodes, queues.stack
         n_rows, tree_weight = gather(member, queues.rows, more)
         open_node(nodes[0], 0, n_rows, 0, U(0))
@@ -231,7 +235,7 @@ def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int
         n_nodes, n_stacked, n_waiting, n_entries = 1, 1, 0, 0
 
         while (n_stacked or n_waiting) and not search.stop[0]:
-            has_room = rules.max_leaves == 0 or n_nodes + 1 < 2 * rules.max_leaves
+            has_room = controls.max_leaves == 0 or n_nodes + 1 < 2 * controls.max_leaves
             has_waited = n_stacked == 0
             if has_waited:
                 at = pop(queues.heap, n_waiting, nodes)
@@ -246,7 +250,7 @@ def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int
                 n_entries += n_written
                 if n_written:
                     continue
-                if rules.max_leaves:  # best first: its split waits until none is better
+                if controls.max_leaves:  # best first: its split waits until none is better
                     push(queues.heap, n_waiting, nodes, at)
                     n_waiting += 1
                     continue
@@ -262,7 +266,7 @@ def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int
     def grow_trees(
         data: Ranked,
         block: Block,
-        rules: Rules,
+        controls: Controls,
         sums: NodeSums,
         search: Search,
         queues: Queues,
@@ -281,7 +285,7 @@ def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int
                 block.columns[t % len(block.columns)],
                 block.keys[t],
             )
-            n_nodes = grow_tree(Growth(data, member, rules, sums, search, queues), more)
+            n_nodes = grow_tree(Growth(data, member, controls, sums, search, queues), more)
             if search.stop[0]:
                 break
             if by_counts:

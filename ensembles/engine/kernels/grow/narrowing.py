@@ -33,7 +33,7 @@ BEFORE_A, BEFORE_B, BOUND = range(3)  # the rows of `search.corners`
 
 @inner
 def slopes_in(n_rows: int, sums: NodeSums, node: Summary) -> tuple[float, float]:
-    """Return the lowest and the highest. They are equal where this step cannot serve."""
+    """Return the lowest and the highest slope. They are equal where this step cannot serve."""
     if not (sums_squares(node.criterion) and node.n_channels == 2):
         return 0.0, 0.0
     if node.has_classes:

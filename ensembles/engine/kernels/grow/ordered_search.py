@@ -30,18 +30,18 @@ from .levels import (
     sort_levels,
 )
 from .medians import find_losses
-from .records import LEFT, MAX_BUCKET, RIGHT, UNSEEN, Extras, Growth, NodeSums, Rules, Summary
+from .records import LEFT, MAX_BUCKET, RIGHT, UNSEEN, Controls, Extras, Growth, NodeSums, Summary
 
 rise = inner(criteria.rise)
 balance_score = inner(criteria.balance_score)
 
 
 @inner
-def needs_order(feature: int, rules: Rules, extras: Extras | None) -> bool:
+def needs_order(feature: int, controls: Controls, extras: Extras | None) -> bool:
     if extras is None:
         return False
     is_special = extras.categorical[feature] or extras.directions[feature] != 0
-    return is_special or rules.criterion == ABSOLUTE_ERROR
+    return is_special or controls.criterion == ABSOLUTE_ERROR
 
 
 @inner
@@ -161,8 +161,8 @@ def search_in_order(
     feature: int, rows: Array, uniform: float, node: Summary, growth: Growth, extras: Extras
 ) -> tuple[float, float, int, float]:
     """Give the feature's best (score, threshold, side for missing values, hint for its levels)."""
-    data, member, rules, sums, search, _ = growth
-    n, column, is_random = len(rows), data.X[:, feature], rules.random_thresholds
+    data, member, controls, sums, search, _ = growth
+    n, column, is_random = len(rows), data.X[:, feature], controls.random_thresholds
     is_categorical, direction = extras.categorical[feature], extras.directions[feature]
     n_levels = find_levels(column, rows, member, sums, extras.levels) if is_categorical else 0
     n_tries = n_orders(n_levels, node, extras.levels) if is_categorical and not is_random else 1

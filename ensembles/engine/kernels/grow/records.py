@@ -38,7 +38,7 @@ GROWING_NODE = np.dtype(
 ENTRY = np.dtype([("value", "f8"), ("out_column", "u4")], align=True)
 
 
-class Rules(NamedTuple):
+class Controls(NamedTuple):
     """The limits and choices by which a tree grows."""
 
     criterion: int
@@ -176,7 +176,7 @@ class Growth(NamedTuple):
 
     data: Ranked
     member: Member
-    rules: Rules
+    controls: Controls
     sums: NodeSums
     search: Search
     queues: Queues

@@ -36,7 +36,7 @@ from .tile_search import search_tile
 
 @inner
 def position(column: int, member: Member, extras: Extras | None) -> int:
-    """Return where one of the member's columns has its numbers in a node's streams."""
+    """Find where one of the member's columns has its numbers in a node's streams."""
     if extras is not None:  # noqa: SIM102 (numba drops this branch only if the test stands alone)
         if len(extras.keys):
             return extras.keys[member.columns[column]]
@@ -100,19 +100,19 @@ def choose_split(
     The score is -inf if there is no split. The cut is the threshold or, if the search goes
     `by_rank` and the feature needs no order, the highest rank that goes left.
     """
-    data, member, rules, sums, search, _ = growth
+    data, member, controls, sums, search, _ = growth
     order, lanes, n_columns = search.order, search.lanes, len(member.columns)
     features_key = mix(member.keys[0] ^ node["path"])
     thresholds_key = mix(member.keys[1] ^ node["path"])
     ties_key = mix(member.keys[2] ^ node["path"])
     best, cut, best_priority, n_drawn = -np.inf, 0.0, U(0), 0
     slopes = slopes_in(len(rows), sums, summary) if by_rank else (0.0, 0.0)
-    is_shuffled = rules.max_features < n_columns  # or all are tried, and their order is idle
+    is_shuffled = controls.max_features < n_columns  # or all are tried, and their order is idle
 
     # Beyond max_features, candidates are drawn only while none can split.
-    while n_drawn < n_columns and (n_drawn < rules.max_features or best == -np.inf):
-        first, is_extra = n_drawn, n_drawn >= rules.max_features
-        n_drawn = min(first + WIDTH, n_columns if is_extra else rules.max_features)
+    while n_drawn < n_columns and (n_drawn < controls.max_features or best == -np.inf):
+        first, is_extra = n_drawn, n_drawn >= controls.max_features
+        n_drawn = min(first + WIDTH, n_columns if is_extra else controls.max_features)
         if is_shuffled:
             draw_candidates(features_key, first, n_drawn, growth, extras)
         batch = order[first:n_drawn]
@@ -123,19 +123,19 @@ def choose_split(
             is_tiled = False
             if not by_rank:
                 for lane in range(len(batch)):
-                    is_tiled |= not needs_order(member.columns[batch[lane]], rules, extras)
+                    is_tiled |= not needs_order(member.columns[batch[lane]], controls, extras)
         if is_tiled:
             for lane in range(WIDTH):
                 lanes[FEATURE, lane] = member.columns[batch[U(min(lane, len(batch) - 1))]]
-            if rules.random_thresholds:
+            if controls.random_thresholds:
                 for lane in range(len(batch)):
                     lanes[DRAW, lane] = uniform_at(
                         thresholds_key, position(batch[lane], member, extras)
                     )
-            search_tile(data.X, rows, rules, sums, summary, search)
+            search_tile(data.X, rows, controls, sums, summary, search)
         for lane in range(len(batch)):
             feature = member.columns[batch[lane]]
-            if needs_order(feature, rules, extras):
+            if needs_order(feature, controls, extras):
                 if extras is not None:
                     uniform = uniform_at(thresholds_key, position(batch[lane], member, extras))
                     score, threshold, side, extras.hints[lane] = search_in_order(
@@ -172,12 +172,12 @@ def choose_by_counts(
     items: Array, node: Any, summary: Summary, unsplit: float, growth: Growth, counting: Counting
 ) -> tuple[float, float]:
     """Do the same with the search of `counting.py`, for the fits that it serves."""
-    _, member, rules, _, search, _ = growth
+    _, member, controls, _, search, _ = growth
     lanes, n_columns = search.lanes, len(member.columns)
     features_key, ties_key = mix(member.keys[0] ^ node["path"]), mix(member.keys[2] ^ node["path"])
     best, cut, best_priority, n_drawn = -np.inf, 0.0, U(0), 0
-    while n_drawn < n_columns and (n_drawn < rules.max_features or best == -np.inf):
-        first, n_drawn = n_drawn, max(n_drawn + 1, min(n_drawn + WIDTH, rules.max_features))
+    while n_drawn < n_columns and (n_drawn < controls.max_features or best == -np.inf):
+        first, n_drawn = n_drawn, max(n_drawn + 1, min(n_drawn + WIDTH, controls.max_features))
         draw_candidates(features_key, first, n_drawn, growth, None)
         batch = search.order[first:n_drawn]
         for lane in range(WIDTH):

@@ -17,7 +17,7 @@ from typing import Any
 from ....base import arithmetic
 from ....base.arrays import Array
 from ..compiling import Int, U, inner
-from .records import Member, NodeSums, Rules
+from .records import Controls, Member, NodeSums
 
 scale_to_one = inner(arithmetic.scale_to_one)
 on_grid: Any = inner(arithmetic.on_grid)
@@ -46,11 +46,13 @@ def sum_weights(member: Member, rows: Array, amount: Array) -> tuple[float, floa
 
 
 @inner
-def sum_classes(member: Member, rows: Array, rules: Rules, sums: NodeSums) -> tuple[int, float]:
+def sum_classes(
+    member: Member, rows: Array, controls: Controls, sums: NodeSums
+) -> tuple[int, float]:
     """Return how many classes are present, and their weight."""
     total, present, has_weights = sums.total, sums.present, len(member.weights) > 0
     # An addition must wait for the last one to the same place, so a large node adds in four.
-    parts, last_part = sums.parts, 3 if len(rows) > 4 * rules.n_out_columns else 0
+    parts, last_part = sums.parts, 3 if len(rows) > 4 * controls.n_out_columns else 0
     for output in range(len(member.classes)):
         classes = member.classes[output]
         channels, amounts = sums.channel[output], sums.amount[output]
@@ -60,18 +62,18 @@ def sum_classes(member: Member, rows: Array, rules: Rules, sums: NodeSums) -> tu
             channels[i], amounts[i] = channel, amount
             parts[U(i & last_part), channel] += amount
     for part in range(1, last_part + 1):
-        for out_column in range(rules.n_out_columns):
+        for out_column in range(controls.n_out_columns):
             parts[0, out_column] = parts[0, out_column] + parts[part, out_column]
             parts[part, out_column] = 0.0
     n_present, weight = U(0), 0.0
-    for out_column in range(rules.n_out_columns):
+    for out_column in range(controls.n_out_columns):
         present[n_present] = out_column
         total[out_column] = parts[0, out_column]
         parts[0, out_column] = 0.0
         n_present += U(total[out_column] > 0.0)
-    present[n_present] = rules.n_out_columns  # the channel of the counts
+    present[n_present] = controls.n_out_columns  # the channel of the counts
     for k in range(n_present):
-        if present[k] < rules.n_first_classes:
+        if present[k] < controls.n_first_classes:
             weight += total[present[k]]
     return Int(n_present), weight
 

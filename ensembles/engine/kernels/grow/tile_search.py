@@ -21,8 +21,8 @@ from .records import (
     SCORE,
     SIDE,
     UNSEEN,
+    Controls,
     NodeSums,
-    Rules,
     Search,
     Summary,
 )
@@ -94,7 +94,7 @@ def halfway(tile: Array, n_rows: int, cut: Lanes) -> Lanes:
 
 @inner
 def search_tile(
-    X: Array, rows: Array, rules: Rules, sums: NodeSums, node: Summary, search: Search
+    X: Array, rows: Array, controls: Controls, sums: NodeSums, node: Summary, search: Search
 ) -> None:
     """Put the best split of each candidate in `search.lanes` beside it."""
     tile, lanes, n_rows = search.tile, search.lanes, len(rows)
@@ -102,14 +102,14 @@ def search_tile(
     for i in range(n_rows):
         store(tile, 0, i * WIDTH, pick(X, rows[i], features))
     cuts, n_cuts = tile, n_rows
-    if rules.random_thresholds:
+    if controls.random_thresholds:
         draw_cuts(tile, n_rows, lanes)
         cuts, n_cuts = lanes[DRAW:], 1
 
     best, best_cut, best_side = full(-np.inf), full(np.inf), full(LEFT)
     for side in range(RIGHT + 1):
         place = -np.inf if side == LEFT else np.inf
-        missing = place_missing(tile, n_rows, place) if rules.has_missing else full(0.0)
+        missing = place_missing(tile, n_rows, place) if controls.has_missing else full(0.0)
         sum_left_of_cuts(tile, n_rows, cuts, n_cuts, sums, node, search.table)
         score, cut = best_cuts(cuts, 0, n_cuts, False, sums, node, search)
         better = (score > best) | ((score == best) & (cut < best_cut))
@@ -117,7 +117,7 @@ def search_tile(
         best_side = where(better, side, best_side)
         if not any_of(missing > 0.0):
             break
-    if not rules.random_thresholds:
+    if not controls.random_thresholds:
         best_cut = halfway(tile, n_rows, best_cut)
     store(lanes, SCORE, 0, best)
     store(lanes, CUT, 0, best_cut)

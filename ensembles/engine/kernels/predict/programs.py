@@ -6,7 +6,7 @@ import numpy as np
 
 from ....base.arrays import Array
 from ....forest.forest import Links
-from ....forest.program import ALL, NONE
+from ...program import ALL, NONE
 from ..compiling import Int, U, entry, inner
 from ..random import GOLDEN
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ....base.arrays import Array
-from ....forest.program import ALL, BATCH, NONE, Codes, Tests, Workspace
+from ...program import ALL, BATCH, NONE, Codes, Tests, Workspace
 from ..compiling import Int, U, entry, inner
 from ..lanes import WIDTH, Bits, count_of, flip_where, load, store
 from .walking import inspect

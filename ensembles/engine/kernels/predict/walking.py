@@ -36,7 +36,7 @@ def inspect(values: Array) -> tuple[bool, bool]:
 
 @inner
 def is_in_set(links: Links, node: int, value: float) -> bool:
-    """Return a binary search whose steps do not depend on the value."""
+    """Tell whether the node's set holds the value, by a binary search of a fixed length."""
     at = U(links.set_start[node])
     size = U(links.set_start[U(node) + U(1)]) - at
     while size > 1:

@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array, aligned_zeros
-from .forest import Forest, offsets
+from ..forest.forest import Forest, offsets
 
 BATCH = 512  # rows in a set
 
@@ -131,36 +131,50 @@ def line_width(forest: Forest) -> int:
 
 
 def tests_of(forest: Forest, cuts: Array, n_cuts: int) -> tuple[Tests, Array, Array]:
-    """List the tests. Also give the test for each number of a cut or set, and of a feature."""
+    """List the tests, each of which asks whether one feature exceeds one value.
+
+    Also give the test for each number of a cut or set, and each feature's test for missing values.
+    """
     cut_features, thresholds = cuts[1 : n_cuts + 1, 1].astype(np.int64), cuts[1 : n_cuts + 1, 0]
     sets = np.flatnonzero(forest.is_set) if forest.has_sets else np.empty(0, np.int64)
     set_features, sizes = forest.feature[sets].astype(np.int64), np.diff(forest.set_start)[sets]
     features = np.flatnonzero(np.bincount(np.append(cut_features, set_features)))
     n_features = int(features.max(initial=-1)) + 1
 
-    # A category has a cut at its code, and one just below.
-    n_levels = np.zeros(n_features, np.int64)
-    if forest.has_sets:
-        np.maximum.at(n_levels, set_features, forest.set_levels[forest.set_start[sets + 1] - 1] + 1)
-    first_level, level_features = offsets(n_levels), np.repeat(np.arange(n_features), n_levels)
-    codes = (np.arange(len(level_features)) - first_level[level_features]).astype(float)
+    # The tests come in four runs. A category has one at its code, and one just below. Each feature
+    # has one at infinity, which only a missing value passes. The last run has the trees' own cuts.
+    first_level, level_features, codes = _categories(forest, sets, n_features)
     owners = np.concatenate([level_features, level_features, features, cut_features])
     ends = np.full(len(features), np.inf)
     values = np.concatenate([codes, np.nextafter(codes, -np.inf), ends, thresholds.view(float)])
+
+    # They are numbered from 1, feature by feature, and within a feature by their values.
     order = np.argsort(values, kind="stable" if forest.has_sets else None)
     order = order[np.argsort(owners[order].astype(np.min_scalar_type(n_features)), kind="stable")]
     test = np.empty(len(order), np.int64)
     test[order] = np.arange(1, len(order) + 1)
+    of_ends, of_cuts = test[2 * len(codes) :][: len(features)], test[len(test) - n_cuts :]
 
+    # The sets of one tree at a time take the numbers after those.
     first_set = offsets(np.bincount(forest.tree_of(sets), minlength=len(forest)))
     renumbered = np.zeros(len(cuts) + int(np.diff(first_set).max()), np.uint32)
-    renumbered[1 : n_cuts + 1] = test[len(test) - n_cuts :]
+    renumbered[1 : n_cuts + 1] = of_cuts
     renumbered[len(cuts) :] = 1 + len(test) + np.arange(len(renumbered) - len(cuts))
     missing = np.zeros(n_features + 1, np.uint32)
-    missing[features + 1] = last = test[2 * len(codes) :][: len(features)]
+    missing[features + 1] = of_ends
     levels = test[np.repeat(first_level[set_features], sizes) + forest.set_levels]
     of_sets = first_set, offsets(sizes), levels, missing[set_features + 1].astype(np.int64)
-    return Tests(values[order], features, np.append(0, last), *of_sets), renumbered, missing
+    return Tests(values[order], features, np.append(0, of_ends), *of_sets), renumbered, missing
+
+
+def _categories(forest: Forest, sets: Array, n_features: int) -> tuple[Array, Array, Array]:
+    """List the categories that sets name: each feature's first, and their features and codes."""
+    n_levels = np.zeros(n_features, np.int64)
+    if forest.has_sets:
+        highest = forest.set_levels[forest.set_start[sets + 1] - 1]
+        np.maximum.at(n_levels, forest.feature[sets].astype(np.int64), highest + 1)
+    first, features = offsets(n_levels), np.repeat(np.arange(n_features), n_levels)
+    return first, features, (np.arange(len(features)) - first[features]).astype(float)
 
 
 def _likely_cuts(forest: Forest) -> int:
@@ -169,6 +183,13 @@ def _likely_cuts(forest: Forest) -> int:
     cuts = np.sort((some["threshold"] + some["feature"])[some["step"] > 0])
     n_repeats = int(np.count_nonzero(~(cuts[1:] > cuts[:-1])))
     return len(cuts) ** 2 // max(1, 2 * n_repeats)
+
+
+# Measured costs in nanoseconds: of walking one row, of running one batch, and of making a program.
+_A_TREE_WALKED, _A_LEVEL, _A_LEVEL_WITH_SETS = 4, 1.8, 4.0
+_A_CALL, _A_STEP, _A_CACHED_TEST, _A_TEST, _A_CATEGORY = 3000, 2.5, 3, 16, 2
+_A_TREE_S_VOTES, _A_CLASS, _A_TREE_S_LEAVES = 40, 12, 120
+_TO_MAKE, _TO_MAKE_A_STEP, _TO_MAKE_A_TEST = 300_000, 35, 80
 
 
 class Costs:
@@ -181,7 +202,9 @@ class Costs:
         self._n_steps = (forest.n_nodes + len(forest)) // 2
         self._n_classes = max(forest.class_counts)
         depth = forest.count.sum() / max(1, forest.count[forest.roots].sum())
-        self._a_walk = 4 + depth * (4.0 if forest.has_sets else 1.8)
+        self._a_walk = _A_TREE_WALKED + depth * (
+            _A_LEVEL_WITH_SETS if forest.has_sets else _A_LEVEL
+        )
         most_leaves = int(np.diff(forest.starts).max() + 1) // 2
         self._can_pay = max(most_leaves, len(forest)) <= LARGEST_CODE
         self._can_pay &= forest.n_out_columns <= _MOST_COLUMNS
@@ -199,15 +222,20 @@ class Costs:
         """Return the seconds by which the program is quicker than the walk."""
         if wanted == VALUES and self._n_steps * self._line_width > _MOST_VALUES:
             return 0.0
-        a_test = 3 if self._n_tests <= _CACHED_TESTS else 16
-        a_batch = 2.5 * self._n_steps + a_test * self._n_tests + 2 * self._n_levels
-        a_batch += self._n_trees * (40 + 12 * self._n_classes if wanted == VOTES else 120)
+        # The program pays for each batch of rows, whatever their number.
+        a_test = _A_CACHED_TEST if self._n_tests <= _CACHED_TESTS else _A_TEST
+        a_tree = (
+            _A_TREE_S_VOTES + _A_CLASS * self._n_classes if wanted == VOTES else _A_TREE_S_LEAVES
+        )
+        a_batch = _A_STEP * self._n_steps + a_test * self._n_tests + _A_CATEGORY * self._n_levels
+        a_batch += self._n_trees * a_tree
+        # For each row it searches each feature's tests, where the walk would go down each tree.
         a_cell = 2 + math.log(1 + self._n_tests / max(1, self._n_features), 8)
         a_walk = self._a_walk
         if wanted == VALUES:
             a_walk += 2 * self._n_entries - 1 - self._line_width / 8
         a_row = self._n_trees * a_walk - self._n_features * a_cell
-        return (n_rows * a_row - math.ceil(n_rows / BATCH) * a_batch - 3000) * 1e-9
+        return (n_rows * a_row - math.ceil(n_rows / BATCH) * a_batch - _A_CALL) * 1e-9
 
     def worth_of_program(self, n_rows: int) -> float:
         """Return the seconds that making the program now would save, or 0 if it should not be.
@@ -215,14 +243,16 @@ class Costs:
         It is made for a first batch that repays it, and else for the second.
         """
         saving = self.saving(n_rows, self._usual) if self._can_pay and not self.program else 0.0
-        price = (300_000 + 35 * self._n_steps + 80 * self._n_tests) * 1e-9
+        price = (
+            _TO_MAKE + _TO_MAKE_A_STEP * self._n_steps + _TO_MAKE_A_TEST * self._n_tests
+        ) * 1e-9
         is_due = self._has_walked or saving > price
         self._has_walked |= saving > 0
         return max(0.0, saving) if is_due else 0.0
 
     def most_cuts(self) -> int:
         """Return how many distinct cuts a program can have, and still beat the walk."""
-        most = self._n_tests + int(self.saving(BATCH, self._usual) / 16e-9)
+        most = self._n_tests + int(self.saving(BATCH, self._usual) / (_A_TEST * 1e-9))
         return min(max(most, _CACHED_TESTS), _MOST_TESTS, self._n_steps)
 
     def keep(self, program: Program | None) -> None:

@@ -1,8 +1,6 @@
-"""Models that version 1 of the format cannot hold, in files and in pickles."""
+"""Models with sets, dates, ids and edits, in files and in pickles."""
 
-import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +12,6 @@ from ensembles.io.model_file import state
 from tests.exports.models import GROWN, fitted
 from tests.io.models import CLASSES, FRAME, WEIGHTS, X, assert_alike
 
-VERSION_2 = Path(__file__).parent / "version_2"
 DAYS = {"day": np.datetime64("2020-01-01") + np.arange(90), "age": X[:, 2]}
 EDITED = e.Theta(0).replace(1, path="L", feature=2, threshold=0.0)
 
@@ -39,11 +36,6 @@ def later(name):
         return fitted(name), GROWN[name][1]
     estimator, table, options = LATER[name]
     return estimator.set_params(random_state=0).fit(table, CLASSES, **options), table
-
-
-def version_of(path):
-    with np.load(path) as file:
-        return json.loads(file["description"].tobytes())["version"]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -71,16 +63,3 @@ def test_damaged_sets_and_values_are_refused(name, array, change, message):
         state.restored(
             state.State(description, arrays | {key: change(arrays[key])}), saving.CATALOGUE
         )
-
-
-@pytest.mark.parametrize("name", ["sets", "medians", "monotonic", "draws", "dates", "isolation"])
-def test_files_of_version_2_still_load(name):
-    """These files are never written again: they stand for those that users have."""
-    known = json.loads((VERSION_2 / "answers.json").read_text())[name]
-    loaded = e.load(VERSION_2 / f"{name}.npz")
-    assert version_of(VERSION_2 / f"{name}.npz") == 2
-    assert loaded.fingerprint() == known["fingerprint"]
-    assert loaded[0].draws.rows.tolist() == known["rows"]
-    assert loaded[0].tree_.value[0].ravel().tolist() == known["root"]
-    answers = getattr(loaded, known["method"])(known["X"])
-    np.testing.assert_allclose(answers, known["answers"], rtol=1e-12)

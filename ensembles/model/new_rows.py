@@ -1,0 +1,110 @@
+"""Kinds of new rows, how to hold such rows out of a training set, and how to tell one.
+
+An error out of bag holds for rows like the training rows. It is too low for a row that is none of
+a table's many copies, and for one that comes after the table's last date.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..data import times
+from ..data.training import Training
+from ..theta import Stream, Theta
+
+FOLDS = 5
+DISTINCT, LATER = "distinct_rows", "later_rows"
+
+_MANY_REPEATS, _FEWEST_LATER_ROWS = 0.05, 10
+_RARELY = 0.1  # beside chance: how often copies differ in the target, and new rows repeat old ones
+
+
+class NewRows(NamedTuple):
+    """One kind of new row."""
+
+    name: str
+    folds: list[Array]  # each holds rows that are of this kind to a fit on all the others
+    about: dict[str, Any]  # for a report
+    column: int | None = None  # a row of this kind has a value above `last` there, if that tells
+    last: float = np.inf
+
+
+def kinds_of_new_rows(training: Training, seed: int) -> Iterator[NewRows]:
+    """Find the kinds on which this table's usual error may mislead."""
+    if (copies := copies_of(training)) is not None:
+        yield NewRows(DISTINCT, folds_of(training, copies, seed), {"rows": int(copies.max()) + 1})
+    for j, kind in training.schema.times.items():
+        if kind == "date" and (later := _later_rows(training, j)):
+            yield later
+
+
+def folds_of(training: Training, groups: Array | None, seed: int) -> list[Array]:
+    if groups is not None and not groups.any():
+        raise ValueError("holding rows out needs two groups or more, to judge one by the others")
+    strata = training.y[:, 0] if training.targets.has_classes else np.zeros(len(training.y))
+    return deal_folds(strata, groups, FOLDS, Theta(seed)[0].stream("folds"))
+
+
+def deal_folds(strata: Array, groups: Array | None, n_folds: int, stream: Stream) -> list[Array]:
+    """Shuffle the rows or groups, and deal them out class by class, so each fold gets its share."""
+    if groups is not None:
+        firsts = np.unique(groups, return_index=True)[1]
+        dealt = deal_folds(strata[firsts], None, n_folds, stream)
+        return [np.flatnonzero(np.isin(groups, fold)) for fold in dealt]
+    order = stream.permutation(len(strata))
+    order = order[np.argsort(strata[order], kind="stable")]
+    return [order[fold::n_folds] for fold in range(min(n_folds, len(order)))]
+
+
+def copies_of(training: Training) -> Array | None:
+    """If many rows repeat the features of another, give each row a code that its copies share.
+
+    A table with groups has none, since its groups say which rows belong together.
+    """
+    if training.groups is not None or training.schema.form is not None:
+        return None
+    X = np.where(np.isnan(training.X), np.nan, training.X + 0.0)  # equal values, equal bytes
+    copies = np.unique(X.view(f"V{X[0].nbytes}")[:, 0], return_inverse=True)[1]
+    return copies if 1 < copies.max() + 1 <= (1 - _MANY_REPEATS) * len(X) else None
+
+
+def copied_rows(training: Training) -> Array | None:
+    """Give `copies_of`, but only if the rows were copied, and do not repeat by nature.
+
+    Rows that repeat by nature differ in their targets, or else their columns have so few values
+    that new rows will repeat them too.
+    """
+    if (copies := copies_of(training)) is None:
+        return None
+    y, firsts = training.y[:, 0], np.unique(copies, return_index=True)[1]
+    n_repeats = len(y) - len(firsts)
+    if np.count_nonzero(y != y[firsts][copies]) > _RARELY * n_repeats * (1 - _chance_of_tie(y)):
+        return None
+    chance_of_repeat = len(firsts) * np.prod(list(map(_chance_of_tie, training.X[firsts].T)))
+    return copies if chance_of_repeat < _RARELY else None
+
+
+def _chance_of_tie(values: Array) -> float:
+    """Find the chance that two draws from these values are equal."""
+    shares = np.unique(values, return_counts=True)[1] / len(values)
+    return float(shares @ shares)
+
+
+def _later_rows(training: Training, column: int) -> NewRows | None:
+    """Hold out the latest fifth of the rows, by one column of dates."""
+    days = training.X[:, column]
+    known = np.sort(days[~np.isnan(days)])
+    if not len(known):
+        return None
+    rows = np.flatnonzero(days >= known[len(known) * 4 // 5])
+    if len(rows) > len(known) / 2:  # most rows are of that day
+        rows = np.flatnonzero(days > known[len(known) * 4 // 5])
+    if len(rows) < _FEWEST_LATER_ROWS:
+        return None
+    first = times.text_of(days[rows].min(), "date")
+    about = {"column": training.schema.name(column), "from": first, "rows": len(rows)}
+    return NewRows(LATER, [rows], about, column, float(known[-1]))
