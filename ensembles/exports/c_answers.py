@@ -70,7 +70,7 @@ def add_answers(header: Header, tables: FlatForest, rule: Any) -> None:
     if {"calibration", "cost"} & arrays.keys():
         _add_probabilities(header, arrays, n_classes)
     if tables.winner == "stakes" and tables.only_counts:
-        header.add("ranks", {"rank": stake_ranks(tables)}, likeliest="likeliest_")
+        add_ranks(header, tables)
     elif tables.winner == "stakes":
         costs = lines_of(map(repr, arrays.get("cost", np.ones(n_classes)).tolist()), 8)
         weigh = f"\n    {p}_weigh_(shares);" if "calibration" in arrays else ""
@@ -79,12 +79,31 @@ def add_answers(header: Header, tables: FlatForest, rule: Any) -> None:
         header.add("majority", likeliest="likeliest_")
 
 
-def stake_ranks(tables: FlatForest) -> Array:
-    """Rank what each class has at stake with each number of votes, class after class."""
+def add_ranks(header: Header, tables: FlatForest) -> None:
+    """Rank what each class has at stake with each number of votes that can decide anything."""
     model = tables.model
     shares = np.arange(model.size + 1.0)[:, None] / model.size
     stakes = model.decision.stakes(np.repeat(shares, model.targets.n_out_columns, axis=1))
-    return np.unique(stakes.T.ravel(), return_inverse=True)[1]
+    fewest, most = _deciding_counts(stakes)
+    ranks = np.unique(stakes[fewest : most + 1].T.ravel(), return_inverse=True)[1]
+    header.add("ranks", {"rank": ranks}, fewest=fewest, most=most, likeliest="likeliest_")
+
+
+def _deciding_counts(stakes: Array) -> tuple[int, int]:
+    """Find the votes up to which any class loses, and those from which any class wins.
+
+    `stakes` is (votes, classes), for each number of votes from none to all.
+    """
+    n_trees, n_classes = len(stakes) - 1, stakes.shape[1]
+    if n_classes == 1 or (np.diff(stakes, axis=0) < 0).any():
+        return 0, n_trees
+    # The winner has least at stake if each vote goes where it raises the highest stake least.
+    least_winning = max(np.sort(stakes[1:], axis=None)[n_trees - 1], stakes[0].max())
+    n_losing = np.count_nonzero(stakes.max(axis=1) < least_winning)
+    rivals = np.sort(stakes[::-1], axis=1)  # the stakes of a class that has all the other votes
+    best_rival = np.where(stakes[::-1] == rivals[:, -1:], rivals[:, -2:-1], rivals[:, -1:])
+    n_winning = np.count_nonzero((stakes > best_rival).all(axis=1))
+    return max(int(n_losing) - 1, 0), min(n_trees + 1 - int(n_winning), n_trees)
 
 
 def _add_interval(header: Header, tables: FlatForest) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .c_answers import Header, add_sums, stake_ranks
+from .c_answers import Header, add_ranks, add_sums
 from .c_header import add_cells, add_table
 from .inputs import compared_type
 from .source import stored
@@ -10,7 +10,7 @@ from .tables import OF_AXES, OF_SETS, FlatForest
 
 # Bytes of code for each part, with room to spare, from gcc 12 at -Os.
 _TREES, _MISSING, _FLOATS, _SETS, _NUMBERS, _AXES = 200, 60, 80, 160, 160, 400
-_WEIGHTS, _SHARES, _RANKS, _DECISION = 24, 120, 60, 500
+_WEIGHTS, _SHARES, _RANKS, _DECISION = 24, 120, 80, 500
 # And of the parts of its library for floating point.
 _FLOAT_CODES, _ADDING, _DIVIDING, _DOUBLES = 900, 1800, 4600, 8000
 
@@ -58,7 +58,7 @@ def _answering_bytes(header: Header, tables: FlatForest) -> int:
         add_sums(header, tables, "answer_value")
         return 0
     if tables.only_counts and tables.winner == "stakes":
-        header.arrays["rank"] = stored(stake_ranks(tables))
+        add_ranks(header, tables)
         return _RANKS
     if tables.only_counts:
         return 0

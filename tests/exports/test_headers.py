@@ -1,5 +1,6 @@
 """Headers for each input and layout, under many compilers and flags, and on emulated chips."""
 
+import itertools
 import re
 import subprocess
 import warnings
@@ -8,9 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from hypothesis import given as given_examples
+from hypothesis import strategies as st
 
 import ensembles as e
 import stats
+from ensembles.exports.c_answers import _deciding_counts
 from ensembles.exports.inputs import INPUTS
 from ensembles.exports.source import c_type
 from tests.exports import models
@@ -429,3 +433,15 @@ def test_splits_that_change_no_answer_are_left_out(tmp_path):
     assert re.findall(r"if \(m_right_\((.*)\)\)", (tmp_path / "m.h").read_text()) == [
         "m_read_(x, 0), 6, 0"
     ]
+
+
+@given_examples(st.integers(0, 2**32), st.integers(2, 4), st.integers(1, 9))
+def test_the_counts_left_out_of_the_table_of_stakes_change_no_winner(seed, n_classes, n_trees):
+    random = np.random.default_rng(seed)
+    stakes = random.integers(3, size=(n_trees + 1, n_classes)).cumsum(axis=0)
+    stakes *= random.integers(3, size=n_classes) if seed % 2 else 1
+    fewest, most = _deciding_counts(stakes)
+    counts = np.array(list(itertools.product(range(n_trees + 1), repeat=n_classes)))
+    counts, classes = counts[counts.sum(axis=1) == n_trees], np.arange(n_classes)
+    winners = stakes[counts.clip(fewest, most), classes].argmax(axis=1)
+    assert (winners == stakes[counts, classes].argmax(axis=1)).all()
