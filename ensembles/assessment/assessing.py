@@ -110,7 +110,7 @@ def assess(
         refits = Refits(model, fitted, training)
         new_rows = [(kind, refits.on_new_rows(kind)) for kind in kinds_of_new_rows(training, seed)]
     votes_per_row = int(np.median(found.voters))
-    is_voted = found.votes is not None and hasattr(model, "n_estimators")
+    is_voted = fitted.targets.class_counts[0] > 1 and hasattr(model, "n_estimators")
     rises = _importances(shuffled, _SHUFFLED_TREES // n_fits, training, Theta(seed), n_jobs)
     return Assessment(
         **about_the_fit(model, training, X, y, groups),
@@ -224,8 +224,8 @@ def _importances(
 ) -> Array:
     """Average what shuffling each feature adds to the error of a fit's first `most` members."""
     y = training.targets.decode(training.y)
-    unit = 1.0 if training.targets.has_classes else deviation_of(y)
     weights = np.ones(len(y)) if training.weights is None else training.weights
+    unit = 1.0 if training.targets.has_classes else deviation_of(y[weights > 0])
     # On a small table the work is mostly Python's, which threads only slow down.
     n_threads, rises = n_jobs if len(y) > _SHUFFLED_ROWS else 1, []
     for fold, trial in trials:

@@ -114,7 +114,8 @@ def _coded_labels(model: Model, y: Any, n_rows: int) -> tuple[Array, list[str]]:
         raise ValueError(f"y has {table.shape[1]} outputs, but the model has 1")
     written, classes = list(map(as_text, table[:, 0].tolist())), model.class_names[0]
     words = sorted(set(written))
-    spelled = spellings(words, classes)
+    by_text = dict(zip(map(as_text, model.targets.classes[0].tolist()), classes, strict=True))
+    spelled = {word: by_text[text] for word, text in spellings(words, by_text).items()}
     if "" in words and "" not in spelled:
         raise ValueError("y contains a missing label (NaN or None): drop those rows")
     if model.targets.classes[0].dtype.kind == "b":  # 1 is the class True

@@ -76,6 +76,8 @@ def _settle_flags(args: Namespace) -> None:
         raise ValueError("--max-bytes refits the leaves, which undoes --balance; use --cost")
     if args.no_calibration and (args.cost or args.max_bytes):
         raise ValueError("--cost and --max-bytes need a calibration; leave out --no-calibration")
+    if args.max_bytes is not None and args.trees is not None:
+        console.notice("warning: --max-bytes chooses the number of trees, whatever --trees says")
     args.categories = args.categories or ("sets" if method.can_split_sets else "order")
     args.trees = 1 if method.is_lone_tree else args.trees or FIT_TREES
 
@@ -93,7 +95,10 @@ def _costs(args: Namespace, target: Target) -> dict[Any, float] | None:
         raise ValueError(
             "--cost needs classes and an ensemble; leave it out, or change --task or --method"
         )
-    return {target.class_named(word, "--cost"): cost for word, cost in args.cost}
+    costs = {target.class_named(word, "--cost"): cost for word, cost in args.cost}
+    if len(costs) < len(args.cost):
+        raise ValueError("--cost names a class twice; give each one cost")
+    return costs
 
 
 def _estimator(args: Namespace, table: Table, target: Target, groups: Any, costs: Any) -> Any:

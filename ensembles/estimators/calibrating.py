@@ -25,6 +25,7 @@ from .folds import Refits
 
 _LEAST_OUT = 0.1  # the share of the members that must leave out each class's average row
 _ENOUGH_ERRORS = 10_000  # of a regression, to place any usual quantile
+_ENOUGH_VOTERS = 10  # the deviation of fewer is mostly noise, and would make intervals too wide
 _FLOOR = 0.05  # of the target's deviation, for rows on which the members agree exactly
 
 
@@ -87,7 +88,7 @@ def coverage_of(
         for kind, found in worst_first(model, new)
         if kind.column is not None
     ]
-    is_scaled = model.provenance.are_independent and bool((usual.voters > 1).any())
+    is_scaled = model.provenance.are_independent and bool(np.median(usual.voters) >= _ENOUGH_VOTERS)
     return Coverage(_errors(model, training, usual, is_scaled), tuple(beyond))
 
 

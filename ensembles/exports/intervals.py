@@ -25,7 +25,7 @@ class Width(NamedTuple):
 
 def widths_of(model: Model, confidence: Any) -> tuple[Width, ...]:
     if model.targets.has_classes or model.recipe.isolates:
-        raise ValueError("only a regressor has an interval to export: leave out confidence")
+        raise ValueError("only a regressor has an interval to export: ask for none")
     checks.number("confidence", confidence, 0, 1)
     coverage = model.decision.require_coverage("intervals")
     tests = [*((one.column, one.last) for one in coverage.beyond), (None, None)]

@@ -67,3 +67,18 @@ def test_a_name_stays_text_in_a_notebook():
     for report in en.assess(model, X, y), en.evaluate(model, X, y), en.describe(model):
         assert "<i>" in repr(report) and "&lt;i&gt;" in report._repr_html_()
         assert "<i>" not in report._repr_html_() and "<b>" not in report._repr_html_()
+
+
+def test_the_targets_of_rows_without_weight_change_nothing():
+    def report(y):
+        model = en.RandomForestRegressor(30, calibrate=True, random_state=0).fit(X, y, WEIGHTS)
+        return en.assess(model, X, y, sample_weight=WEIGHTS)
+
+    plain, wild = report(AMOUNTS), report(AMOUNTS.where(WEIGHTS > 0, 1e4))
+    assert wild.importances == pytest.approx(plain.importances)
+    assert wild.scores.to_dict() == pytest.approx(plain.scores.to_dict())
+
+
+def test_dates_may_be_classes():
+    days = np.where(X.a > 0, "2020-01-01", "2020-01-02").astype("M8[us]")
+    assert en.evaluate(en.DecisionTreeClassifier().fit(X, days), X, days).scores.error == 0

@@ -92,3 +92,10 @@ def test_too_few_rows_give_no_false_promise(tmp_path):
         assert np.isinf(model.predict_interval(np.zeros((1, 3)), 0.99).high).all()
     with pytest.raises(ValueError, match="too few for a confidence"):
         en.export(model, tmp_path / "m.h", confidence=0.99)
+
+
+def test_few_members_do_not_make_the_intervals_wide():
+    (X, y), (new, truth) = rows(1000, 0), rows(3000, 1)
+    found = regressor().set_params(n_estimators=5).fit(X, y).predict_interval(new)
+    assert covered(found, truth) > 0.86
+    assert np.median(found.high - found.low) < 1.5 * 2 * 1.645  # the noise alone needs 2 * 1.645
