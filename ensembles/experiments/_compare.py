@@ -13,7 +13,15 @@ from ..base import checks
 from ..base.arrays import Array
 from ..base.parallel import Progress
 from ..base.printing import Printout, Result
-from ._metrics import Interval, interval, measure, named_metrics, standard_error, two_sided_pvalue
+from ._metrics import (
+    Interval,
+    gaps_between,
+    interval,
+    measure,
+    named_metrics,
+    standard_error,
+    two_sided_pvalue,
+)
 from ._subjects import fit_options, require_learner, seeded, seeds
 
 
@@ -106,7 +114,7 @@ def compare(
     name = next(iter(measures))
     if name == "error":
         name = "error rate" if has_classes else "squared error"
-    gaps = values[0] - values[1]
+    gaps = gaps_between(values[0], values[1])
     difference, error = float(gaps.mean()), standard_error(gaps)
     return Comparison(
         difference=difference,

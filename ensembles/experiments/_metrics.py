@@ -18,21 +18,23 @@ from ..model import scores
 
 Interval = tuple[float, float]
 
+_ROUNDING = 1e-10  # values that differ by less than this share of their size are equal
 
-def error_rate(y_test: Any, predictions: Array) -> float:
+
+def error_rate(y_test: Any, predictions: Array, sample_weight: Array | None = None) -> float:
     """Return the share of rows with a wrong label in any output."""
     is_plain = type(y_test) is type(predictions) is np.ndarray and y_test.dtype.kind in "biuU"
     if is_plain and (y_test.shape, y_test.dtype) == (predictions.shape, predictions.dtype):
         # Nothing to check or to encode, which would be a tenth of a small fit.
-        return scores.error_rate(y_test, predictions)
+        return scores.error_rate(y_test, predictions, sample_weight)
     targets, codes = Targets.learn(predictions, len(predictions), True)
-    return scores.error_rate(targets.encode(y_test, len(codes), "y_test"), codes)
+    return scores.error_rate(targets.encode(y_test, len(codes), "y_test"), codes, sample_weight)
 
 
-def squared_error(y_test: Any, predictions: Array) -> float:
+def squared_error(y_test: Any, predictions: Array, sample_weight: Array | None = None) -> float:
     predicted = target_table(predictions, len(predictions), False, "the prediction")
     truth = Targets(predicted.shape[1]).encode(y_test, len(predicted), "y_test")
-    return scores.squared_error(truth, predicted)
+    return scores.squared_error(truth, predicted, sample_weight)
 
 
 def finite_value(value: Any, name: str) -> float:
@@ -45,6 +47,12 @@ class Metric(NamedTuple):
     function: Callable[..., Any]
     takes_model: bool  # (model, X_test, y_test), or else (y_test, predictions)
     higher_is_better: bool | None = None  # unknown of a user's function
+
+    @property
+    def takes_weights(self) -> bool:
+        # A scorer of scikit-learn's takes any argument, and hands it to the function that it wraps.
+        function = getattr(self.function, "_score_func", self.function)
+        return "sample_weight" in inspect.signature(function).parameters
 
 
 def named_metrics(metrics: Any, has_classes: bool) -> dict[str, Metric]:
@@ -63,12 +71,17 @@ def named_metrics(metrics: Any, has_classes: bool) -> dict[str, Metric]:
     return {name: _metric(metric, has_classes) for name, metric in named}
 
 
-def measure(metrics: dict[str, Metric], model: Any, X_test: Any, y_test: Array) -> list[float]:
+def measure(
+    metrics: dict[str, Metric], model: Any, X_test: Any, y_test: Array, weights: Array | None = None
+) -> list[float]:
+    """Give each metric's value. The test rows' `weights` go to those that take `sample_weight`."""
     values, predictions = [], None
-    for name, (function, takes_model, _) in metrics.items():
-        if not takes_model and predictions is None:
+    for name, metric in metrics.items():
+        if not metric.takes_model and predictions is None:
             predictions = model.predict(X_test)
-        value = function(model, X_test, y_test) if takes_model else function(y_test, predictions)
+        arguments = (model, X_test, y_test) if metric.takes_model else (y_test, predictions)
+        options = {"sample_weight": weights} if weights is not None and metric.takes_weights else {}
+        value = metric.function(*arguments, **options)
         values.append(finite_value(value, f"the metric {name!r}"))
     return values
 
@@ -95,6 +108,12 @@ def _metric(metric: Any, has_classes: bool) -> Metric:
         if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) and p.default is p.empty
     ]
     return Metric(metric, len(required) == 3)
+
+
+def gaps_between(first: Array, second: Array) -> Array:
+    """Subtract, and give 0 for values that differ only by rounding, which no test should see."""
+    gaps = first - second
+    return np.where(np.abs(gaps) > _ROUNDING * np.maximum(np.abs(first), np.abs(second)), gaps, 0.0)
 
 
 def standard_error(replicates: Array) -> float:

@@ -86,6 +86,7 @@ def study(
         "shape": (len(tables), len(in_order[0].splits), len(methods)),
     }
     about["higher_is_better"] = {name: one.higher_is_better for name, one in measures.items()}
+    about["task"] = task.value
     kept = None
     if store is not None:
         each = [one.experiment() for one in in_order]
@@ -140,7 +141,15 @@ def _study_of(about: dict[str, Any], results: list[Array]) -> Study:
         values,
         overlaps,
         dict(about["higher_is_better"]),
+        _is_regression(about),
     )
+
+
+def _is_regression(about: dict[str, Any]) -> bool:
+    if "task" in about:
+        return about["task"] == Task.NUMBERS.value
+    # A store of 0.2.0 tells only the methods' classes.
+    return not any("Classifier" in method["class"] for method in about["methods"].values())
 
 
 def read_store(path: Any) -> Study | Sweep:

@@ -13,7 +13,7 @@ from ..base import checks
 from ..base.arrays import Array
 from ..base.our_stats import stats
 from ..base.printing import Printout, Result, printable
-from ._metrics import corrected_test
+from ._metrics import corrected_test, gaps_between
 
 COLUMNS = "method", "table", "split"
 _IN_LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"[": "{[}", "*": "{*}"}
@@ -36,6 +36,7 @@ class Study(Result):
     values: dict[str, Array]
     _overlaps: tuple[float, ...]
     _higher_is_better: dict[str, bool | None]
+    _has_units: bool = True  # whether each table's target has a unit of its own
 
     def to_dict(self) -> dict[str, list[Any]]:
         """Give columns for a data frame: "method", "table", "split" and each metric."""
@@ -69,7 +70,7 @@ class Study(Result):
         if rises is None:
             raise ValueError(f"{metric!r} is a metric of your own: pass higher_is_better")
         losses = -self.values[metric] if rises else self.values[metric]
-        gaps = losses - losses[:, [self.methods.index(baseline)]]
+        gaps = gaps_between(losses, losses[:, [self.methods.index(baseline)]])
         pairs = zip(gaps, self._overlaps, strict=True)
         pvalues = np.array(
             [[corrected_test(gap, overlap)[1] for gap in own] for own, overlap in pairs]
@@ -77,7 +78,9 @@ class Study(Result):
         signs = np.sign(gaps.mean(axis=2)) * (pvalues <= 0.05)
         counts = [(signs == sign).sum(axis=0) for sign in (-1, 0, 1)]
         with warnings.catch_warnings(action="ignore", category=stats.FewRowsWarning):
-            ranks = stats.rank_test(losses.mean(axis=2)) if len(self.methods) > 1 else None
+            ranks = None
+            if len(self.methods) > 1:
+                ranks = stats.rank_test(losses.mean(axis=2), relative=self._has_units)
         means = self.values[metric].mean(axis=2)
         return StudySummary(
             self.methods,
@@ -108,7 +111,8 @@ class StudySummary(Result):
     methods, tables, metric, baseline : their names.
     mean : the metric's mean over the splits: (tables, methods).
     wins, ties, losses : for each method, on how many tables it had each against the baseline.
-    ranks : `stats.rank_test` of the means; None for one method.
+    ranks : `stats.rank_test` of the means; None for one method. For regressors it is
+        `relative`, so that no target's unit matters.
     """
 
     methods: tuple[str, ...]

@@ -64,7 +64,8 @@ def sweep(
         stopped, after one fit of each arm has given its stored result again. A store of another
         experiment is refused and left as it is. `read_store` reads a finished one.
     sample_weight, groups, ids
-        Go to each `fit` with their rows. The weights do not count in the metrics.
+        Go to each `fit` with their rows. The test rows' weights count in "error", and in each
+        scorer or function that has a parameter `sample_weight`.
     """
     estimator, seed = require_ours(estimator, "sweep"), checks.integer("seed", seed, 0)
     n_replicates, n_threads = checks.integer("n_replicates", n_replicates, 1), thread_count(n_jobs)

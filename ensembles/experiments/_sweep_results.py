@@ -13,7 +13,7 @@ from ..base import checks
 from ..base.arrays import Array, unit_of
 from ..base.printing import Printout, Result
 from ._grid import Arm, Grid, arm_labels, arms_of, columns_of, labels_of, position_of
-from ._metrics import Interval, corrected_test
+from ._metrics import Interval, corrected_test, gaps_between
 from ._train_test import TrainTest, overlap_of
 
 RESERVED = ("split", "replicate")
@@ -66,7 +66,7 @@ class Sweep(Result):
         metric = next(iter(self.values)) if metric is None else metric
         values = self.values[checks.choice("metric", metric, self.values)]
         first = 0 if baseline is None else position_of(baseline, self.grid)
-        gaps, n_comparisons = values - values[first], max(1, len(values) - 1)
+        gaps, n_comparisons = gaps_between(values, values[first]), max(1, len(values) - 1)
         tests = [self._test(gap, n_comparisons) for gap in gaps]
         tests[first] = (0.0, 0.0), 1.0
         intervals, pvalues = map(np.array, zip(*tests, strict=True))

@@ -7,6 +7,7 @@ import hashlib
 from collections.abc import Callable
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,9 @@ from ..base.parallel import Progress, in_order
 from ..base.parameters import unfitted_copy
 from ..data.given import take_rows
 from ..data.training import Training
-from ..estimators.estimator import recipe_of, takes_groups
+from ..estimators.estimator import finished, recipe_of, takes_groups, training_for
 from ..estimators.tasks import Predictor
-from ..model.holder import decision_of
+from ..model.holder import decision_of, model_of
 from ..model.learn import learner_for
 from ..theta.members import MemberThetas
 from ._grid import Arm, Grid, arms_of, signature
@@ -84,6 +85,23 @@ class Trials:
     seeds: list[int]  # for each replicate of each split
     metrics: dict[str, Metric]
 
+    def __post_init__(self) -> None:
+        if (weights := self.test_weights) is not None:
+            for number, (_, test) in enumerate(self.splits):
+                if not weights[test].any():
+                    raise ValueError(
+                        f"split {number} tests only on rows whose sample_weight is 0: leave such "
+                        "rows out, or pass other splits"
+                    )
+
+    @cached_property
+    def test_weights(self) -> Array | None:
+        """The weights of all rows, if they make a difference to a metric."""
+        weights = self.training.weights
+        if weights is None or not np.ptp(weights):
+            return None
+        return weights if any(one.takes_weights for one in self.metrics.values()) else None
+
     def __len__(self) -> int:
         return len(self.seeds) * len(self.methods)
 
@@ -102,10 +120,22 @@ class Trials:
         else:
             model = seeded(method.estimator, seed)
         options = row_options(model, self.training, train)
-        model.fit(take_rows(self.X, train), self.y[train], **options)
-        X_test, y_test = take_rows(self.X, test), self.y[test]
-        parts = (model if size is None else model[:size] for size in method.sizes)
-        return np.array([measure(self.metrics, part, X_test, y_test) for part in parts])
+        X_train, y_train = take_rows(self.X, train), self.y[train]
+        model.fit(X_train, y_train, **options)
+
+        def of_size(size: int | None) -> Any:
+            if size is None or size == len(model):
+                return model
+            part = model[:size]
+            if not getattr(part, "oob_score", False):
+                return part
+            # A slice has no out-of-bag results, and a metric may read them.
+            by_row = (options.get(name) for name in ("sample_weight", "groups", "ids"))
+            return finished(part, model_of(part), training_for(part, X_train, y_train, *by_row))
+
+        weights = None if self.test_weights is None else self.test_weights[test]
+        tested = take_rows(self.X, test), self.y[test], weights
+        return np.array([measure(self.metrics, of_size(size), *tested) for size in method.sizes])
 
     def experiment(self) -> dict[str, str]:
         """Give a text for each thing that decides the results, by the user's name for it."""
@@ -124,7 +154,8 @@ class Trials:
             "ids": signature(training.by_row.get("ids"), True),
             "splits": splits.hexdigest(),
             "n_replicates": str(len(self.seeds) // len(self.splits)),
-            "metrics": repr(list(self.metrics)),
+            "metrics": repr(list(self.metrics))
+            + ("" if self.test_weights is None else " weighted"),
             "seed": str(self.seeds[0]),
         }
 

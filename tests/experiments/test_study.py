@@ -99,3 +99,24 @@ def test_a_failure_names_the_method_and_the_table():
     words = np.array([["a"], ["b"]] * 10, object), np.arange(20) % 2
     with pytest.raises(ValueError, match="in the method 'theirs', on the table 'words'"):
         experiments.study(methods, {"words": words}, splits=2)
+
+
+def test_no_targets_unit_changes_a_verdict_also_from_the_store(tmp_path):
+    methods = {"deep": en.DecisionTreeRegressor(), "stump": en.DecisionTreeRegressor(max_depth=1)}
+
+    def ranks(unit):
+        tables = {name: (X, X[:, 0]) for name, (X, _) in TABLES.items()}
+        noise = np.random.default_rng(1).normal(size=80)  # on which the stump wins
+        tables["noise"] = TABLES["t0"][0], noise * unit
+        experiments.study(methods, tables, splits=2, store=tmp_path / str(unit))
+        return experiments.read_store(tmp_path / str(unit)).summary().ranks
+
+    small, large = ranks(2.0**-10), ranks(2.0**10)
+    assert small.pairwise_pvalues[0, 1] == large.pairwise_pvalues[0, 1] < 0.05
+
+
+def test_rounding_wins_nothing():
+    values = np.full((1, 2, 5), 0.3)
+    values[0, 1] = 0.1 + 0.2
+    summary = experiments.Study(("a", "b"), ("t",), {"e": values}, (0.3,), {"e": False}).summary()
+    assert summary.ties.tolist() == [1, 1] and summary.ranks.mean_ranks.tolist() == [1.5, 1.5]

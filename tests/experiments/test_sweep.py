@@ -39,9 +39,38 @@ def test_it_equals_a_loop_of_fits_that_share_splits_and_theta(is_regression):
         model = kind(row.n_estimators, max_features={"1": 1, "1.0": 1.0}[row.max_features])
         model.set_params(theta=theta).fit(X[train], target[train], weights[train])
         predicted, truth = model.predict(X[test]), target[test]
-        assert row.error == np.mean(
-            (predicted - truth) ** 2 if is_regression else predicted != truth
-        )
+        losses = (predicted - truth) ** 2 if is_regression else predicted != truth
+        assert row.error == np.average(losses, weights=weights[test])
+
+
+def test_weights_go_to_every_metric_that_takes_them():
+    target, weights = X[:, 0], np.arange(104) % 4
+    metrics = {
+        "named": "neg_mean_absolute_error",
+        "function": mean_absolute_error,
+        "own": lambda model, X, y, sample_weight=None: abs(model.predict(X) - y) @ sample_weight,
+        "plain": lambda y, predicted: abs(y - predicted).max(),
+        "largest": "neg_max_error",
+    }
+    tree = en.DecisionTreeRegressor(max_depth=1)
+    result = sweep(tree, {}, X, target, splits=1, metrics=metrics, sample_weight=weights)
+    (train, test), found = result.splits[0], {k: v.item() for k, v in result.values.items()}
+    misses = abs(tree.fit(X[train], target[train], weights[train]).predict(X[test]) - target[test])
+    mean, largest = np.average(misses, weights=weights[test]), misses.max()
+    assert_allclose(list(found.values()), [-mean, mean, misses @ weights[test], largest, -largest])
+    with pytest.raises(ValueError, match="split 0 tests only on rows whose sample_weight is 0"):
+        sweep(tree, {}, X, target, splits=[([1, 2, 3], [0, 4])], sample_weight=weights)
+
+
+def test_each_size_has_the_out_of_bag_score_of_its_own_fit():
+    metrics = {"oob": lambda m, X, y: m.oob_score_, "seed": lambda m, X, y: m.theta_.seed}
+    forest, weights = en.RandomForestClassifier(oob_score=True), 1 + np.arange(104) % 2
+    grid = {"n_estimators": [40, 60]}
+    result = sweep(forest, grid, X, y, splits=2, metrics=metrics, sample_weight=weights)
+    for row in pd.DataFrame(result.to_dict()).itertuples():
+        train = result.splits[row.split].train
+        forest.set_params(n_estimators=row.n_estimators, theta=Theta(int(row.seed)))
+        assert row.oob == forest.fit(X[train], y[train], weights[train]).oob_score_
 
 
 def test_all_sizes_come_from_one_fit_and_progress_counts_fits(capsys):

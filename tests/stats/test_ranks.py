@@ -10,11 +10,51 @@ pytestmark = pytest.mark.filterwarnings("ignore::stats.FewRowsWarning")
 
 
 def test_it_agrees_with_scipy_also_with_ties():
-    errors = np.random.default_rng(0).integers(4, size=(12, 4)) + np.array([0, 0, 1, 2])
+    errors = np.random.default_rng(0).integers(4, size=(12, 8)) + np.arange(8) // 3
     found, theirs = stats.rank_test(errors), scipy.stats.friedmanchisquare(*errors.T).statistic
     assert found.statistic == pytest.approx(theirs)
-    assert found.f_statistic == pytest.approx(11 * theirs / (12 * 3 - theirs))
-    assert found.pvalue == pytest.approx(scipy.stats.f.sf(found.f_statistic, 3, 33))
+    assert found.f_statistic == pytest.approx(11 * theirs / (12 * 7 - theirs))
+    assert found.pvalue == pytest.approx(scipy.stats.f.sf(found.f_statistic, 7, 77))
+    assert not found.is_exact
+    with_ties = stats.rank_test(np.vstack([errors, np.ones((30, 8))]))
+    assert with_ties.pvalue == found.pvalue
+
+
+@pytest.mark.parametrize(("n", "k"), [(11, 2), (5, 3), (3, 4)])
+@pytest.mark.parametrize("seed", range(4))
+def test_friedmans_test_follows_the_enumeration_of_all_orders(n, k, seed):
+    errors = np.random.default_rng(seed).integers(3, size=(n, k)) + np.arange(k) % 2
+    ranks = scipy.stats.rankdata(errors, axis=1)
+    tables = np.array(list(itertools.product(*map(itertools.permutations, ranks))))
+    exact = np.mean((tables.sum(axis=1) ** 2).sum(axis=1) >= (ranks.sum(axis=0) ** 2).sum())
+    found = stats.rank_test(errors)
+    assert found.is_exact and found.pvalue == pytest.approx(exact)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_wilcoxons_test_with_ties_follows_the_enumeration_in_any_unit(seed):
+    percent = np.random.default_rng(seed).integers(10, 16, size=(13, 2))
+    gaps = np.diff(percent)[np.diff(percent) != 0]
+    ranks = scipy.stats.rankdata(abs(gaps))
+    sums = np.array(list(itertools.product([-1, 1], repeat=len(gaps)))) @ ranks
+    exact = np.mean(abs(sums) >= abs(np.sign(gaps) @ ranks))
+    for errors in percent, percent / 100, 1 - (1 - percent / 100), np.float32(percent / 100):
+        assert stats.rank_test(errors).pairwise_pvalues[0, 1] == pytest.approx(exact)
+
+
+@pytest.mark.parametrize(("wins", "losses", "within"), [(5, 0, 1e-9), (330, 280, 0.01)])
+def test_equal_gaps_give_the_sign_test_however_many_tables_tie(wins, losses, within):
+    found = stats.rank_test([[0.1, 0.2]] * wins + [[0.3, 0.2]] * losses + [[0.3, 0.1 + 0.2]] * 15)
+    exact = scipy.stats.binomtest(wins, wins + losses).pvalue
+    assert found.pvalue == pytest.approx(exact)
+    assert found.pairwise_pvalues[0, 1] == pytest.approx(exact, rel=within)
+
+
+def test_relative_gaps_are_those_of_the_logarithms_in_any_unit():
+    random = np.random.default_rng(3)
+    errors, units = random.uniform(1, 2, (10, 3)), 10.0 ** random.integers(-9, 9, (10, 1))
+    found = stats.rank_test(errors * [1, 1.3, 2] * units, relative=True).pairwise_pvalues
+    assert np.array_equal(found, stats.rank_test(np.log(errors * [1, 1.3, 2])).pairwise_pvalues)
 
 
 def test_pairs_follow_the_enumeration_of_all_signs_and_holms_rule():
