@@ -8,6 +8,7 @@ import runpy
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -51,7 +52,13 @@ def _output_of(command: list[Any], given: bytes = b"") -> bytes:
 
 
 def _compiler() -> list[str]:
-    chosen = shlex.split(os.environ.get("CC", ""))
+    named = os.environ.get("CC", "")
+    if sys.platform == "win32":  # where a backslash parts folders, and escapes nothing
+        chosen = [word.strip('"') for word in shlex.split(named, posix=False)]
+    else:
+        chosen = shlex.split(named)
+    if named and shutil.which(named):  # a path with spaces, and no quotes
+        chosen = [named]
     for command in [chosen] if chosen else [["cc"], ["gcc"], ["clang"]]:
         if shutil.which(command[0]):
             return command
