@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 
 _running = threading.local()
 _NEVER = np.zeros(1, bool)
+_HAS_THREADS = sys.platform not in ("emscripten", "wasi")  # Python in a browser has none
 
 
 def thread_count(n_jobs: Any) -> int:
@@ -72,7 +73,8 @@ def in_order(
     """
     is_nested = stop_flag() is not _NEVER  # then the outermost call does the stopping
     stop = stop_flag() if is_nested else np.zeros(1, bool)
-    if min(n_threads, len(items)) <= 1 and (is_nested or not is_long):
+    needs_no_thread = min(n_threads, len(items)) <= 1 and (is_nested or not is_long)
+    if needs_no_thread or not _HAS_THREADS:
         for item in items:
             check_stop()
             yield task(item)

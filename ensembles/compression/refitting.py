@@ -131,7 +131,7 @@ class NumberPool(Pool):
         for _ in range(n_trees):
             check_stop()
             sums = np.bincount(nodes, np.tile(self.weights * residuals, n_pooled), n_nodes)
-            gains = np.add.reduceat(sums * sums / sizes, self.forest.starts[:-1])
+            gains = np.add.reduceat(sums * sums / sizes, self.forest.roots.astype(np.intp))
             gains[picked] = -1.0
             picked.append(int(gains.argmax()))
             residuals = (

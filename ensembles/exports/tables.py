@@ -11,7 +11,6 @@ derived feature, numbered after the plain ones. First come the *axes* of rotatio
 from __future__ import annotations
 
 import warnings
-from bisect import bisect_left
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -51,9 +50,12 @@ class Outliers(NamedTuple):
             length = np.array([bits], np.int64).view(np.float64)
             return bool(-anomaly_scores(length, typical)[0] >= model.decision.offset)
 
-        # Positive doubles are in the order of their bits.
-        bits = bisect_left(range(np.float64(np.inf).view(np.int64)), True, key=is_normal)
-        return cls(typical, float(np.int64(bits).view(np.float64)))
+        # Positive doubles are in the order of their bits. `bisect` cannot count so far everywhere.
+        low, high = 0, int(np.float64(np.inf).view(np.int64))
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (low, middle) if is_normal(middle) else (middle + 1, high)
+        return cls(typical, float(np.int64(low).view(np.float64)))
 
 
 @dataclass(frozen=True, eq=False)

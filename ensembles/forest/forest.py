@@ -202,7 +202,7 @@ class Forest:
     @cached_property
     def _set_members(self) -> Array:
         """Each pair of a node and one of its levels as one number, ascending."""
-        return np.repeat(np.arange(self.n_nodes), self.set_sizes) << 32 | self.set_levels
+        return owners(self.set_sizes).astype(np.int64) << 32 | self.set_levels
 
     def left(self, splits: Any) -> Any:
         """Return the left child of each of these nodes."""
@@ -216,7 +216,8 @@ class Forest:
         goes_right = values > self.threshold[splits]
         if self.has_sets:
             is_code = (values >= 0) & (values < 2**32) & (values == np.floor(values))
-            pairs = np.asarray(splits, np.int64) << 32 | np.where(is_code, values, 0).astype(int)
+            codes = np.where(is_code, values, 0).astype(np.int64)
+            pairs = np.asarray(splits, np.int64) << 32 | codes
             found = self._set_members.take(np.searchsorted(self._set_members, pairs), mode="clip")
             goes_right |= self.is_set[splits] & ~(is_code & (found == pairs))
         goes_right = np.where(np.isnan(values), self.missing_right[splits], goes_right)
@@ -263,13 +264,13 @@ class Forest:
 
     def entry_nodes(self) -> Array:
         """Return the leaf that each entry belongs to."""
-        return np.repeat(np.arange(self.n_nodes), np.diff(self.first_entry))
+        return owners(np.diff(self.first_entry))
 
     def entries_of(self, leaves: Array) -> tuple[Array, Array]:
         """List all entries of these leaves: each one's place in `leaves`, and its index."""
         first = self.first_entry[leaves].astype(np.int64)
         sizes = self.first_entry[leaves + 1] - first
-        places = np.repeat(np.arange(len(leaves)), sizes)
+        places = owners(sizes)
         return places, np.arange(len(places)) + (first - offsets(sizes)[:-1])[places]
 
     @cached_property
@@ -392,6 +393,12 @@ class Forest:
 def offsets(sizes: Array) -> Array:
     """Where each of these pieces starts when they lie in a row, and where the last one ends."""
     return np.concatenate([np.zeros(1, np.int64), np.cumsum(sizes, dtype=np.int64)])
+
+
+def owners(sizes: Array) -> Array:
+    """Number the pieces of these sizes, and give each of their items its piece's number."""
+    # Where an index has 32 bits, as in a browser, NumPy takes no wider counts.
+    return np.repeat(np.arange(len(sizes)), sizes.astype(np.intp, copy=False))
 
 
 @np.errstate(over="ignore", invalid="ignore")

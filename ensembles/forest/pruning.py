@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..base.arrays import Array
-from .forest import Forest
+from .forest import Forest, owners
 
 _ROUNDING = 1e-12  # so that an alpha from the path cuts its branch, in whatever order sums ran
 
@@ -30,7 +30,7 @@ class PruningPath:
 
 def _risks_and_gains(forest: Forest) -> tuple[Array, Array]:
     """Find each node's weighted impurity, and by how much its split lowers that."""
-    tree_weights = np.repeat(forest.weight[forest.roots], np.diff(forest.starts))
+    tree_weights = forest.weight[forest.roots][owners(np.diff(forest.starts))]
     risks, splits = forest.weight / tree_weights * forest.impurity, forest.splits
     gains = np.zeros(forest.n_nodes)
     gains[splits] = risks[splits] - (risks[forest.left(splits)] + risks[forest.right(splits)])
@@ -61,7 +61,7 @@ def _subtrees(forest: Forest, is_kept: Array, is_split: Array) -> Forest:
     splits = np.flatnonzero(is_split)
     pruned = Forest.of(
         forest.class_counts,
-        sizes=np.add.reduceat(is_kept, forest.starts[:-1], dtype=np.int64),
+        sizes=np.add.reduceat(is_kept, forest.starts[:-1].astype(np.intp), dtype=np.int64),
         splits=number[splits],
         left=number[forest.left(splits)],
         feature=forest.feature[splits],
@@ -73,7 +73,7 @@ def _subtrees(forest: Forest, is_kept: Array, is_split: Array) -> Forest:
     ).with_leaves(values)
     if len(forest.inner_values):
         pruned = replace(pruned, inner_values=values)
-    levels = forest.set_levels[np.repeat(is_split, forest.set_sizes)]
+    levels = forest.set_levels[is_split[owners(forest.set_sizes)]]
     return pruned.with_sets(forest.set_sizes[is_split & forest.is_set], levels)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.checks import LARGEST, LIMIT
 from ...data.targets import Targets
-from ...forest.forest import Forest, offsets
+from ...forest.forest import Forest, offsets, owners
 from ...forest.rotations import Rotation, Rotations, Scaling
 from .arrays import ArrayStore, require
 
@@ -95,7 +95,7 @@ def _with_sets(forest: Forest, names: dict[str, Any], store: ArrayStore) -> Fore
     sizes = store.integers(names["set_size"], int(forest.is_set.sum()), LARGEST, least=1)
     require(sizes.sum() <= LARGEST, "the sets have too many levels")
     levels = store.integers(names["set_level"], int(sizes.sum()), LARGEST)
-    in_a_row = np.repeat(np.arange(len(sizes)), sizes) << 32 | levels
+    in_a_row = owners(sizes).astype(np.int64) << 32 | levels
     require((np.diff(in_a_row) > 0).all(), "a set's levels are out of order")
     return forest.with_sets(sizes, levels)
 
@@ -124,7 +124,7 @@ def _class_leaves(
     sizes = store.integers(names["leaf_size"], n_leaves, n_out_columns, least=n_outputs)
     out_columns = store.integers(names["entry_class"], int(sizes.sum()), n_out_columns - 1)
     shares = store.within(names["entry_value"], len(out_columns), 0, 1)
-    leaf = np.repeat(np.arange(n_leaves), sizes)
+    leaf = owners(sizes).astype(np.int64)
     require(
         (np.diff(leaf * n_out_columns + out_columns) > 0).all(), "a leaf's classes are out of order"
     )
@@ -133,7 +133,7 @@ def _class_leaves(
 
 def check_features(forest: Forest, rotations: Rotations, n_features: int) -> None:
     widths = [rotations.n_axes(t, n_features) for t in range(len(forest))]
-    highest = np.maximum.reduceat(forest.feature, forest.starts[:-1])
+    highest = np.maximum.reduceat(forest.feature, forest.starts[:-1].astype(np.intp))
     require((highest < widths).all(), "split_feature names a feature that its tree lacks")
 
 
@@ -186,9 +186,9 @@ def read_rotations(
     ends = offsets(sizes).tolist()
     rows = store.integers(names["rotation_row"], ends[-1], n_features - 1)
     columns = store.integers(names["rotation_column"], ends[-1], widest - 1)
-    require((columns < np.repeat(widths, sizes)).all(), "a rotation has an entry outside it")
+    require((columns < widths[owners(sizes)]).all(), "a rotation has an entry outside it")
     values = store.within(names["rotation_value"], ends[-1], -LIMIT, LIMIT)
-    is_next_matrix = np.diff(np.repeat(rotated, sizes)) > 0
+    is_next_matrix = np.diff(rotated[owners(sizes)]) > 0
     is_in_order = np.diff(rows * widest + columns) > 0
     require((is_in_order | is_next_matrix).all(), "a rotation's entries are out of order")
 
