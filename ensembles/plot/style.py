@@ -32,7 +32,7 @@ def pyplot() -> ModuleType:
     try:
         import matplotlib.pyplot
     except ImportError as error:
-        raise ImportError("Plots need matplotlib: pip install 'theta-ensembles[plot]'") from error
+        raise ImportError("Plots need matplotlib: pip install matplotlib") from error
     return matplotlib.pyplot
 
 

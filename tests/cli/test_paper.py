@@ -73,6 +73,6 @@ def test_what_is_undefined_is_null(run, write):
 def test_missing_matplotlib_is_told_before_the_work(run, monkeypatch):
     for module in "matplotlib", "matplotlib.pyplot":
         monkeypatch.setitem(sys.modules, module, None)
-    assert "theta-ensembles[plot]" in run("paper --out figures").refusal
+    assert "pip install matplotlib" in run("paper --out figures").refusal
     assert not Path("figures").exists()
     assert run("paper --trees 6 --splits 1").status == 0

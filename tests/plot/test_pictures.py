@@ -278,7 +278,7 @@ def test_without_matplotlib_a_plot_says_what_to_install():
 from ensembles import Votes, plot
 plot.vote_convergence(Votes([[0]], [0, 1]))"""
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert run.stderr.splitlines()[-1].endswith("pip install 'theta-ensembles[plot]'")
+    assert run.stderr.splitlines()[-1].endswith("pip install matplotlib")
 
 
 def test_many_series_stay_apart():
