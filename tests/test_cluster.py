@@ -19,6 +19,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ensembles
 from ensembles import Theta, cluster, datasets
+from ensembles.cluster import predicting, workers
 from ensembles.engine import tuned
 from ensembles.randomizers import GroupRows, Rows
 
@@ -139,7 +140,7 @@ def test_a_random_foreign_learner_is_seeded_as_at_home(client):
 
 
 def test_weights_groups_warm_start_and_out_of_bag(client, monkeypatch):
-    monkeypatch.setattr(cluster, "_BYTES_A_PARCEL", 40_000)  # the data comes in three pieces
+    monkeypatch.setattr(workers, "_BYTES_A_PARCEL", 40_000)  # the data comes in three pieces
     given = {"sample_weight": np.arange(len(X)) % 3, "groups": np.arange(len(X)) // 4}
 
     def make(size, **more):
@@ -170,7 +171,7 @@ def test_each_worker_ranks_the_data_once(client):
 
 
 def test_predictions_equal_local_ones(client, monkeypatch):
-    monkeypatch.setattr(cluster, "_BYTES_A_TASK", 48)  # more tasks than may be under way at once
+    monkeypatch.setattr(predicting, "_BYTES_A_TASK", 48)  # more tasks than may be under way at once
     frame = {"a": X[:, 10], "b": X[:, 20], "kind": np.where(X[:, 30] > 0.5, "high", "low")}
     forest = ensembles.RandomForestClassifier(20, n_jobs=2, random_state=0).fit(frame, y)
     assert_array_equal(cluster.predict(forest, frame, client), forest.predict(frame))
@@ -306,7 +307,7 @@ def test_bad_input(client):
 
 
 def test_a_worker_with_another_version_is_refused(client, monkeypatch):
-    monkeypatch.setattr(cluster, "__version__", "0.0.0")
+    monkeypatch.setattr(workers, "__version__", "0.0.0")
     with pytest.raises(RuntimeError, match=r"install 0\.0\.0"):
         cluster.fit(ensembles.RandomForestClassifier(3), X, y, client)
 

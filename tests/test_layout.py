@@ -43,6 +43,7 @@ OUTSIDE = {
     "pyarrow": ("ensembles.io.tables",),
     "python_calamine": ("ensembles.io.tables",),
     "distributed": ("ensembles.cluster",),
+    "dask": ("ensembles.cluster",),
     "cloudpickle": ("ensembles.cluster",),  # comes with Dask
     "stats": ("stats", "ensembles.base.our_stats"),
 }

@@ -1,0 +1,69 @@
+"""Fit an estimator's members on the workers."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ..base.parallel import slices
+from ..data.training import Training
+from ..estimators.estimator import Estimator, fit_by, training_for
+from ..model.learn import learner_for, on_threads
+from ..model.members import Members, join
+from ..model.recipe import Learner, Recipe
+from ..theta.members import MemberThetas
+from . import workers
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Fitted = TypeVar("Fitted", bound=Estimator)
+
+_WORK_A_TASK = 2**24  # under a second, which hides the cost of scheduling
+
+
+def fit(
+    estimator: Fitted,
+    X: Any,
+    y: Any,
+    client: Client,
+    sample_weight: Any = None,
+    groups: Any = None,
+    ids: Any = None,
+) -> Fitted:
+    """Run `estimator.fit`, with the members fitted by `client`'s workers.
+
+    The result equals a local fit's, also if workers die or join meanwhile. Each worker gets the
+    data once. Out-of-bag results are computed here, on `n_jobs` threads. An error or Ctrl-C cancels
+    the tasks and leaves the estimator as it was.
+    """
+    workers.check_client(client)
+    workers.check_estimator(estimator)
+    training = training_for(estimator, X, y, sample_weight, groups, ids)
+    return fit_by(partial(_on_workers, client), estimator, training)
+
+
+def _on_workers(
+    client: Any, learner: Learner, thetas: MemberThetas, n_threads: int
+) -> Generator[Members, None, None]:
+    if len(thetas):
+        size = workers.task_size(client, len(thetas), _WORK_A_TASK // learner.work)
+        training = replace(learner.training)  # the copy has no cached arrays
+        job = _Fitting(learner.recipe, training, thetas)
+        yield from workers.in_order(client, job, slices(len(thetas), size))
+
+
+class _Fitting(workers.Job):
+    """A fit on a table that each worker holds whole."""
+
+    def __init__(self, recipe: Recipe, training: Training, thetas: MemberThetas) -> None:
+        self.recipe, self.training, self.thetas = recipe, training, thetas
+
+    def start(self) -> None:
+        self.learner = learner_for(self.recipe, self.training)
+
+    def run(self, members: slice) -> Members:
+        thetas = self.thetas.take(members)
+        return join(on_threads(self.learner, thetas, 1), len(thetas))
