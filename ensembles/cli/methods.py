@@ -61,7 +61,7 @@ class Method(NamedTuple):
         samplers = [getattr(ensembles.randomizers, rows)(size, replace=size == 1.0)]
         if "max_features" in self.parameters:
             samplers.append(ensembles.randomizers.Columns(self.parameters["max_features"]))
-        return samplers
+        return [*samplers, ensembles.randomizers.DropCategories()]
 
 
 _HALF_THE_ROWS = {"bootstrap": False, "max_samples": 0.5}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from collections import Counter
+from enum import Enum
 from functools import cached_property
 from itertools import repeat
 from typing import Any
@@ -23,6 +24,17 @@ class ColumnWarning(UserWarning):
     """Most of a column's values are new to the model."""
 
 
+class Other(Enum):
+    """Stands for the rare and the new categories of a column, where those share a code."""
+
+    OTHER = "<other>"
+
+    def __repr__(self) -> str:
+        return self.value
+
+    __str__ = __repr__
+
+
 def count_levels(column: Column) -> Counter[Any]:
     """Count how often each value occurs, but for the missing ones."""
     try:
@@ -33,10 +45,10 @@ def count_levels(column: Column) -> Counter[Any]:
 
 
 def is_pooled(counts: Counter[Any]) -> bool:
-    """Tell whether a column has so many levels that those which occur once are taken as missing.
+    """Tell whether a column has so many levels that those which occur once are not kept.
 
     Such a level teaches nothing about other rows, and may be a person's name. New rows will bring
-    many levels like it, and those are missing too.
+    many levels like it, and those get the same code.
     """
     return len(counts) > MANY_LEVELS
 
@@ -58,7 +70,10 @@ def _mixed_error(column: Column) -> ValueError:
 
 
 class Coder:
-    """Gives the values of one column their codes: their places among its `categories`."""
+    """Gives the values of one column their codes: their places among its `categories`.
+
+    Any other value gets the code `other`, which is NaN where such values are taken as missing.
+    """
 
     def __init__(
         self,
@@ -66,26 +81,41 @@ class Coder:
         ignores_case: bool,
         expects_new: bool,
         spelling: Spelling | None = None,
+        other: float = np.nan,
     ) -> None:
+        self.other = other
         self.lookup = {category: float(code) for code, category in enumerate(categories)}
         self._ignores_case, self.expects_new = ignores_case, expects_new
         self.is_text = all(isinstance(category, str) for category in categories)
         self._spelling = spelling if self.is_text else None
 
     def codes(self, column: Column) -> Array:
-        """Code the values, with NaN for what is missing or new."""
+        """Code the values, with NaN for what is missing."""
         cells = _cells(column.values)
         coded = np.fromiter(map(self.lookup.get, cells, repeat(np.nan)), float, len(cells))
         if not self.lookup:
+            coded[[not self._is_missing(cell) for cell in cells]] = self.other
             return coded
         uncoded = np.flatnonzero(np.isnan(coded)).tolist()
         unknown = [row for row in uncoded if not self._is_missing(cells[row])]
         respelled = {cell: self._respelled(cell, column) for cell in {cells[r] for r in unknown}}
         coded[unknown] = [respelled[cells[row]] for row in unknown]
-        new = [cells[row] for row in unknown if np.isnan(coded[row])]
-        if new and not self.expects_new:
-            _warn_if_mostly_new(column.name, new, int((~np.isnan(coded)).sum()))
+        new = [row for row in unknown if np.isnan(coded[row])]
+        n_known = int((~np.isnan(coded)).sum())
+        if self._are_too_many(len(new), n_known):
+            _warn_of_new(column.name, cells[new[0]], len(new), n_known, self.new_is_taken_as)
+        coded[new] = self.other
         return coded
+
+    def _are_too_many(self, n_new: int, n_known: int) -> bool:
+        """A few new values are to be expected. Half of a column is not, or among many, all."""
+        if self.expects_new:
+            return n_new > MANY_LEVELS and not n_known
+        return n_new >= max(n_known, 1)
+
+    @property
+    def new_is_taken_as(self) -> str:
+        return "missing" if np.isnan(self.other) else '"other"'
 
     def _is_missing(self, cell: Any) -> bool:
         if is_missing(cell) or self._spelling is None:
@@ -123,16 +153,13 @@ class Coder:
         return by_likeness(self.lookup)
 
 
-def _warn_if_mostly_new(name: Any, new: list[Any], n_known: int) -> None:
-    """A few new categories are to be expected. Half of a column is not."""
-    if len(new) < n_known:
-        return
+def _warn_of_new(name: Any, example: Any, n_new: int, n_known: int, taken_as: str) -> None:
     frame, level = sys._getframe(), 1  # point at the first caller outside this package
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("ensembles."):
         frame, level = frame.f_back, level + 1
     warnings.warn(
-        f"column {name!r} of X: {len(new)} of {len(new) + n_known} values, such as {new[0]!r:.80}, "
-        "were not seen at fit time and are taken as missing: compare them with categories_",
+        f"column {name!r} of X: {n_new} of {n_new + n_known} values, such as {example!r:.80}, "
+        f"were not seen at fit time and are taken as {taken_as}: compare them with categories_",
         ColumnWarning,
         level,
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..base.arrays import Array, as_floats
 from . import text, times
-from .categories import Coder, count_levels, is_pooled, sorted_categories
+from .categories import Coder, Other, count_levels, is_pooled, sorted_categories
 from .cells import check_shape, has_text, is_blank, matrix, numbers
 from .columns import (
     Column,
@@ -40,16 +40,24 @@ class Schema:
     set_columns: tuple[int, ...] = ()  # those whose categories trees split as sets
     times: dict[int, str] = field(default_factory=dict)  # by column: a key of `times.KINDS`
     form: str | None = None  # one of `given.FORMS`, if members get X so, and not as numbers
-    pooled: tuple[int, ...] = ()  # the columns whose categories that occurred once are missing
+    pooled: tuple[int, ...] = ()  # the columns whose categories that occurred once are not kept
     zoned: tuple[int, ...] = ()  # the columns of times that had a zone other than UTC
     unzoned: tuple[int, ...] = ()  # and those that had none
     missing_numbers: tuple[float, ...] = ()  # which stand for a missing value, such as -999
     ignores_case: bool = False  # whether "North " is read as the category "north"
     spelling: Spelling | None = None  # of the file that the columns came from, if they did
+    # The pooled columns in which rare and new categories are "other", whose code follows the last
+    # category's. In the remaining columns they are missing.
+    with_other: tuple[int, ...] = ()
 
     @classmethod
-    def learn(cls, X: Any, categorical_features: Any = None) -> tuple[Schema, Array]:
-        """Return the schema of training data, and the data as C-contiguous float64."""
+    def learn(
+        cls, X: Any, categorical_features: Any = None, with_other: bool = False
+    ) -> tuple[Schema, Array]:
+        """Return the schema of training data, and the data as C-contiguous float64.
+
+        `with_other` gives a code for "other" to the pooled columns that are split as sets.
+        """
         columns = columns_of(without_index(X))
         names = None if columns is None else names_of([column.name for column in columns])
         if columns is None:
@@ -61,6 +69,9 @@ class Schema:
                 return cls(table.shape[1]), as_floats(numbers(table, "X"))
             columns = [Column(f"x{j}", values) for j, values in enumerate(table.T)]
         schema = cls._of(columns, names, categorical_features)
+        if with_other:
+            both = tuple(j for j in schema.pooled if j in schema.set_columns)
+            schema = replace(schema, with_other=both)
         if isinstance(X, SpelledColumns) and X.spelling is not None:
             schema = schema.spelled(X.spelling)
         return schema, schema._encode(columns)
@@ -177,6 +188,18 @@ class Schema:
             return "text"
         return self.times.get(column, "number")
 
+    def levels(self, column: int) -> tuple[Any, ...]:
+        """List what each code of a column stands for: its categories, and then any "other"."""
+        categories = self.categories.get(column, ())
+        return (*categories, Other.OTHER) if column in self.with_other else categories
+
+    def n_levels(self, column: int) -> int:
+        return len(self.categories.get(column, ())) + (column in self.with_other)
+
+    def code_of_new(self, column: int) -> float:
+        """Give the code of a category that is not among the column's own."""
+        return float(len(self.categories[column])) if column in self.with_other else np.nan
+
     def select(self, columns: list[int]) -> Schema:
         """Make the schema of `X[:, columns]`, which has no names if a column repeats."""
         names = None
@@ -186,7 +209,7 @@ class Schema:
         kinds = {k: self.times[j] for k, j in enumerate(columns) if j in self.times}
         lists: dict[str, Any] = {
             name: tuple(k for k, j in enumerate(columns) if j in getattr(self, name))
-            for name in ("set_columns", "pooled", "zoned", "unzoned")
+            for name in ("set_columns", "pooled", "with_other", "zoned", "unzoned")
         }
         return replace(
             self, n_features=len(columns), names=names, categories=categories, times=kinds, **lists
@@ -202,13 +225,14 @@ class Schema:
 
     def codes_like(self, other: Schema) -> bool:
         """Tell whether the two have the same columns and codes, and split the same ones as sets."""
-        parts = "n_features", "names", "categories", "set_columns", "times", "form"
+        parts = "n_features", "names", "categories", "set_columns", "with_other", "times", "form"
         return all(getattr(self, part) == getattr(other, part) for part in parts)
 
-    def as_new_rows(self, X: Array) -> Array:
+    def as_new_rows(self, X: Array, groups: Array | None = None) -> Array:
         """Code each training row as it would be if the fit had not held it, for out-of-bag work.
 
-        A category that occurs twice would then have occurred once, and so be missing.
+        A category that occurs twice would then have occurred once, and so not be kept. With
+        `groups`, the row's whole group would have been left out.
         """
         if not self.pooled:
             return X
@@ -216,7 +240,12 @@ class Schema:
         for j in self.pooled:
             known = np.flatnonzero(~np.isnan(X[:, j]))
             codes = X[known, j].astype(np.intp)
-            X[known[np.bincount(codes)[codes] == 2], j] = np.nan
+            n_own: Any = 1
+            if groups is not None and j in self.with_other:
+                pairs = groups[known].astype(np.int64) * self.n_levels(j) + codes
+                _, pair, sizes = np.unique(pairs, return_inverse=True, return_counts=True)
+                n_own = sizes[pair]
+            X[known[np.bincount(codes)[codes] - n_own < 2], j] = self.code_of_new(j)
         return X
 
     def check_width(self, width: int, owner: str) -> None:
@@ -258,7 +287,9 @@ class Schema:
     @cached_property
     def coders(self) -> dict[int, Coder]:
         return {
-            j: Coder(categories, self.ignores_case, j in self.pooled, self.spelling)
+            j: Coder(
+                categories, self.ignores_case, j in self.pooled, self.spelling, self.code_of_new(j)
+            )
             for j, categories in self.categories.items()
         }
 

@@ -35,7 +35,8 @@ class Data:
 
     For a classifier `y` holds positions in `classes`, and so must the labels that are drawn.
     A draw that reads only `n_rows`, `n_features` and `classes` shows in `member.draws`; any
-    other is recomputed by `member.draws_on(X, y)`.
+    other is recomputed by `member.draws_on(X, y)`. `many_levels` has the names, by position, of
+    the columns in which a category can be dropped.
     """
 
     def __init__(
@@ -44,11 +45,13 @@ class Data:
         n_features: int,
         classes: Array | None,
         class_counts: tuple[int, ...],
+        many_levels: dict[int, str] | None = None,
         **given: Any,
     ) -> None:
         self.n_rows, self.n_features = n_rows, n_features
         self.classes = None if classes is None else read_only(classes)
         self.class_counts = class_counts  # for each output; 0 for regression
+        self.many_levels = many_levels or {}
         self._given = given
 
     def _get(self, name: str) -> Any:
@@ -153,12 +156,16 @@ class Training:
         form: str | None = None,
         allow_infinite: bool = False,
         digest_numbers: Digesting | None = None,
+        with_other: bool = True,
     ) -> Training:
         """Check the arguments of `fit`. With a `form`, which is that of X, X is kept as given.
 
         `digest_numbers` may be a quicker twin of `digest_table`.
         """
-        schema, X = Schema.as_given(X, form) if form else Schema.learn(X, categorical_features)
+        if form:
+            schema, X = Schema.as_given(X, form)
+        else:
+            schema, X = Schema.learn(X, categorical_features, with_other and task.has_target)
         if len(X) >= LARGEST:
             raise ValueError(f"X has {len(X)} rows, and the limit is {LARGEST - 1}: use a sample")
         y = y if task.has_target else embedding_target(len(X))
@@ -182,7 +189,8 @@ class Training:
             codes, counts = np.unique(X[:, j], return_counts=True)
             known = codes[counts > (j in schema.pooled)]
             for table in X, left_out:
-                table[~np.isin(table[:, j], known), j] = np.nan
+                is_new = ~(np.isin(table[:, j], known) | np.isnan(table[:, j]))
+                table[is_new, j] = schema.code_of_new(j)
             has_missing = has_missing or bool(np.isnan(X[:, j]).any())
         # A rare class may be gone.
         targets, y = Targets.learn(
@@ -205,7 +213,7 @@ class Training:
     @cached_property
     def data(self) -> Data:
         given = {"X": self.X, "y": self.y, "groups": self.groups} | self.by_row
-        return data_for(self.targets, self.X.shape, **given)
+        return data_for(self.schema, self.targets, len(self.X), **given)
 
 
 def embedding_target(n_rows: int) -> Array:
@@ -213,11 +221,13 @@ def embedding_target(n_rows: int) -> Array:
     return Stream(0).uniform(size=n_rows)
 
 
-def data_for(targets: Targets, shape: tuple[int, ...], **given: Any) -> Data:
+def data_for(schema: Schema, targets: Targets, n_rows: int, **given: Any) -> Data:
     """Return what randomizers see, of as much of the training set as is `given`."""
     if "y" in given and targets.n_outputs == 1:
         given["y"] = given["y"][:, 0]
-    return Data(shape[0], shape[1], targets.single_classes, targets.class_counts, **given)
+    many_levels = {j: schema.name(j) for j in schema.with_other if schema.categories[j]}
+    classes, class_counts = targets.single_classes, targets.class_counts
+    return Data(n_rows, schema.n_features, classes, class_counts, many_levels, **given)
 
 
 def coded_hand_draws(theta: MemberTheta, targets: Targets, n_rows: int) -> dict[str, Array]:

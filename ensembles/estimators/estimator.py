@@ -153,7 +153,8 @@ class Estimator(Parameters, ModelHolder):
     def encode(self, X: Any) -> Array:
         """Turn X into the float64 table that the members see, before any rotation.
 
-        A category is its place in `categories_`, and what is missing or unseen is NaN. Dates are
+        A category is its place in `categories_`, and what is missing is NaN. So is an unseen
+        category, unless its column has the code "other", which follows the last place. Dates are
         seconds since 1970 in UTC, times of day seconds since midnight, and durations seconds.
         """
         if self._model.schema.form is not None:
@@ -185,7 +186,7 @@ class Estimator(Parameters, ModelHolder):
 
     @property
     def draws(self) -> MemberDraws:
-        """What a member really drew: `.rows`, `.columns`, `.labels`, `.rotation` and `.weights`.
+        """What a member really drew: `.rows`, `.columns`, and the other fields of `Draws`.
 
         Without a draw, rows and columns are all of them, and the others are None.
         A draw that depends on the training data needs `draws_on`.
@@ -201,7 +202,7 @@ class Estimator(Parameters, ModelHolder):
         if model.size != 1:
             raise ValueError("draws belong to one member: ask forest[t].draws_on(X, y)")
         draws = MemberDraws(model, known_data(model, X, y, groups))
-        return Draws(draws.rows, draws.columns, draws.labels, draws.rotation, draws.weights)
+        return Draws(**{part.name: getattr(draws, part.name) for part in fields(Draws)})
 
     def get_metadata_routing(self) -> Any:
         """Ask scikit-learn for `sample_weight`, and for `groups` if they may be used."""

@@ -21,6 +21,7 @@ from ..randomizers.bags import (
     warn_of_weights_on_full_trees,
     without_drawn_class_weight,
 )
+from ..randomizers.dropout import dropout_for
 from ..trees.parameters import GrowthParameters, SplitParameters, TreeSpec
 from .ensemble import ClassifierEnsemble, Ensemble, RegressorEnsemble
 from .glossary import named_method
@@ -33,6 +34,7 @@ class SampledForest(Ensemble, GrowthParameters, SplitParameters):
     bootstrap: bool = True
     max_samples: int | float | None = None
     weighted_draws: bool | str = "auto"
+    category_dropout: float = 0.1
 
     _splitter: ClassVar[str] = "best"
 
@@ -52,14 +54,15 @@ class SampledForest(Ensemble, GrowthParameters, SplitParameters):
         spec = without_drawn_class_weight(TreeSpec.of(self, splitter=self._splitter), training)
         warn_of_weights_on_full_trees(spec, training)
         sampling = self._sampling()
-        return Recipe(spec, tuple(sampling.randomizers(training)) if sampling else ())
+        samplers = sampling.randomizers(training) if sampling else []
+        return Recipe(spec, (*samplers, *dropout_for(self.category_dropout, training.data)))
 
 
 @named_method
 class RandomForestClassifier(ClassifierEnsemble, SampledForest):
     """Trees on bootstrap samples, whose nodes choose among a few random features (Breiman 2001).
 
-    Its sources of θ are `rows`, `features` and `ties`.
+    Its sources of θ are `rows`, `features` and `ties`, and with many categories also `dropout`.
     """
 
     criterion: str = "gini"

@@ -37,6 +37,9 @@ MEANINGS = {
     "categories are cut in sorted order, and an ordered category always in its declared order.",
     "min_samples_level": "A node with fewer rows than this for each category that it holds cuts "
     "them in sorted order, since sets would fit noise there.",
+    "category_dropout": "In a column of over ten categories that is split as sets, the share of "
+    'the cells in which a member sees "other", as rare and new categories are. So it learns what '
+    "to answer for those.",
     "monotonic_cst": "For each feature 1 if the prediction may only rise with it, -1 if it may "
     "only fall, or 0; or a dict of those by column. With two classes it binds the second's "
     "probability.",

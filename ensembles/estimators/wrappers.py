@@ -14,9 +14,10 @@ from ..data.training import Task, Training
 from ..model.foreign import form_for, require_decisions, takes_weights
 from ..model.members import Members
 from ..model.recipe import Recipe
-from ..randomizers import Columns, Randomizer, Rows, SwitchLabels, WeightedRows
+from ..randomizers import Columns, DropCategories, Randomizer, Rows, SwitchLabels, WeightedRows
 from ..randomizers.bags import RowSampling, checked_weighted_draws, without_drawn_class_weight
 from ..randomizers.drawing import check_randomizers, check_repeatable, splitter_of_groups
+from ..randomizers.dropout import dropout_for
 from ..theta.members import MemberThetas
 from .ensemble import ClassifierEnsemble, Ensemble, RegressorEnsemble
 from .estimator import Estimator
@@ -38,7 +39,7 @@ class Wrapper(Ensemble):
     def _reading(self, X: Any) -> dict[str, Any]:
         if self._foreign_learner is None:
             as_sets = getattr(self.estimator, "categorical_features", "from_dtype")
-            return {"categorical_features": as_sets}
+            return {"categorical_features": as_sets, "with_other": not self._rotates()}
         if self._rotates():
             return {}
         return {"form": form_for(self._learner(), X), "allow_infinite": True}
@@ -62,6 +63,7 @@ class Wrapper(Ensemble):
 
     def _sampled_recipe(self, training: Training, *others: Randomizer) -> Recipe:
         learner, sampling = self._learner(), self._sampling(len(training.X))
+        others += dropout_for(getattr(self, "category_dropout", DropCategories.rate), training.data)
         if sampling is None:
             return Recipe(learner, others)
         if self._draws_by_class(sampling):
@@ -100,6 +102,7 @@ class Bagging(Wrapper):
     bootstrap: bool = True
     bootstrap_features: bool = False
     weighted_draws: bool | str = "auto"
+    category_dropout: float = 0.1
 
     def _sampling(self, n_rows: int) -> RowSampling | None:
         by_weight = checked_weighted_draws(self.weighted_draws)
@@ -155,13 +158,14 @@ class ClassSwitchingClassifier(Wrapper, ClassifierEnsemble):
 
     relative_switch_rate: float = 0.6
     switching: str = "uniform"
+    category_dropout: float = 0.1
     voting: str = "hard"
 
     _multi_output: ClassVar[bool] = False
 
     def _recipe(self, training: Training) -> Recipe:
         randomizer = SwitchLabels(self.relative_switch_rate, self.switching)
-        return Recipe(self._learner(), (randomizer,))
+        return self._sampled_recipe(training, randomizer)
 
 
 @dataclass(init=False, eq=False, repr=False, kw_only=True)
@@ -192,7 +196,7 @@ class OwnRecipe(Wrapper):
 
     def _recipe(self, training: Training) -> Recipe:
         if self.randomizers is None and (
-            training.groups is not None or "weights" in training.by_row
+            training.groups is not None or "weights" in training.by_row or training.data.many_levels
         ):
             return self._sampled_recipe(training)
         if training.groups is not None and (name := splitter_of_groups(self._randomizers())):

@@ -147,8 +147,9 @@ class Trials:
         splits = hashlib.sha256()
         for train, test in self.splits:
             splits.update(np.concatenate([train, [-1], test, [-1]]).astype("<i4").tobytes())
+        columns = [schema.names, schema.categories, *schema.with_other]
         return training.digests | {
-            "X": training.digests["X"] + signature([schema.names, schema.categories], True),
+            "X": training.digests["X"] + signature(columns, True),
             "y": training.digests["y"] + signature(training.targets.classes, True),
             "the estimator's parameters": signature(settings, True),
             "ids": signature(training.by_row.get("ids"), True),

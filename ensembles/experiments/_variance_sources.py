@@ -135,7 +135,8 @@ def _read_by(recipe: Recipe, n_features: int) -> set[str]:
     if not recipe.grows_trees:
         return sources | {"learner"}
     # A node that tries all of its columns tries them in any order to the same end.
-    n_columns = checks.LARGEST if sources - {"rows", "labels", "rotation"} else n_features
+    may_draw_columns = sources - {"rows", "labels", "rotation", "dropout"}
+    n_columns = checks.LARGEST if may_draw_columns else n_features
     if recipe.learner.n_candidates(n_columns) < n_columns:
         sources.add("features")
     if recipe.learner.splitter == "random":

@@ -84,7 +84,7 @@ def _column_note(schema: Schema, column: int, prefix: str) -> str:
 
 
 def _add_input(header: Header, tables: FlatForest) -> None:
-    kind = compared_type(tables.model, tables.input)
+    schema, kind = tables.model.schema, compared_type(tables.model, tables.input)
     header.values |= {"input": c_type(tables.input), "missing": int(tables.missing)}
     if kind.kind == "f":
         header.add(
@@ -98,7 +98,7 @@ def _add_input(header: Header, tables: FlatForest) -> None:
         )
     else:
         # The value of a set is 0 or 1, which must not look missing either.
-        sizes = [max(len(known), 2) for known in tables.model.schema.categories.values()]
+        sizes = [max(schema.n_levels(j), 2) for j in schema.categories]
         header.add(
             "integers",
             value=c_type(kind),
@@ -123,6 +123,9 @@ def add_cells(header: Header, tables: FlatForest) -> None:
         sizes[j] = len(order)
         values.append(numbers[order])
         codes.append(own[order])
+    others = {j: len(schema.categories[j]) for j in schema.with_other}
+    lines = (f"    if (feature == {j})\n        return {code};\n" for j, code in others.items())
+    header.add("other", other_codes="".join(lines))
     if values:
         arrays = {"number": np.concatenate(values), "number_code": np.concatenate(codes)}
         header.add("numbers", arrays | {"number_start": offsets(sizes)})
@@ -169,6 +172,8 @@ def _add_names(header: Header, tables: FlatForest) -> None:
         "text_start": offsets(np.array([len(text) + 1 for text in texts])),
         "category_start": len(names) + offsets(np.array([len(known) for known in by_feature])),
     }
+    # A file's empty cell is missing. In Python, empty text is a category like any other.
+    header.values["is_given"] = " && length > 0" if schema.spelling else ""
     header.add(
         "names", arrays, texts=lines_of(map(str, joined), 8), longest_name=max(map(len, names))
     )

@@ -84,7 +84,7 @@ def unfit_cell(X: Array, input: np.dtype, missing: bool) -> tuple[int, int] | No
 
 def _check_categories(model: Model, kind: np.dtype) -> None:
     for j, categories in model.schema.categories.items():
-        if len(categories) - 1 > np.iinfo(kind).max:
+        if model.schema.n_levels(j) - 1 > np.iinfo(kind).max:
             raise ValueError(
                 f"{kind} cannot number the {len(categories)} categories of the column "
                 f"{model.schema.name(j)!r}: export for a wider input"
@@ -101,11 +101,15 @@ def _warn_of_range(model: Model, kind: np.dtype, is_outside: Array) -> None:
 
 
 def numeric_categories(schema: Schema) -> dict[int, Array]:
-    """Find the columns whose categories are numbers. C and ONNX take those numbers themselves."""
+    """Find the columns whose categories are numbers. C and ONNX take those numbers themselves.
+
+    Any number that is no category is "other", so one of those stands for it here.
+    """
     found = {}
     for j, categories in schema.categories.items():
         if categories and all(isinstance(one, int | float) for one in categories):
-            found[j] = np.array(categories, float) + 0.0  # never -0.0
+            spare = [min({*range(len(categories) + 1)} - {*categories})] * (j in schema.with_other)
+            found[j] = np.array([*categories, *spare], float) + 0.0  # never -0.0
     return found
 
 

@@ -181,6 +181,7 @@ def _metadata(tables: FlatForest) -> dict[str, str]:
         "categories": {
             schema.name(j): list(map(plain_label, known)) for j, known in schema.categories.items()
         },
+        "other": {schema.name(j): len(schema.categories[j]) for j in schema.with_other},
         "times": {schema.name(j): TIME_UNITS[kind] for j, kind in schema.times.items()},
     }
     if tables.confidence is not None:
@@ -200,16 +201,19 @@ def _without_missing_numbers(graph: _Graph, schema: Schema) -> str:
 
 
 def _with_codes(graph: _Graph, schema: Schema, X: str) -> str:
-    """Put in X the code of each category that is a number, and NaN for any other number there."""
+    """Put in X the code of each category that is a number, and that of a new one for others."""
     for j, numbers in passed_numbers(schema, np.dtype(float)).items():
+        column = graph.apply("Gather", X, [j], axis=1)
         codes = graph.apply(
             "LabelEncoder",
-            graph.apply("Gather", X, [j], axis=1),
+            column,
             domain=_ML,
             keys_tensor=graph.tensor(numbers),
             values_tensor=graph.tensor(np.arange(len(numbers), dtype=float)),
-            default_tensor=graph.tensor(np.array([np.nan])),
+            default_tensor=graph.tensor(np.array([schema.code_of_new(j)])),
         )
+        if j in schema.with_other:
+            codes = graph.apply("Where", graph.apply("IsNaN", column), np.nan, codes)
         X = graph.apply("Where", np.arange(schema.n_features) == j, codes, X)
     return X
 

@@ -87,8 +87,9 @@ def _run_c(path: Path, tables: FlatForest, coded: Array) -> Array:
 
 def _spare_value(tables: FlatForest, coded: Array) -> int:
     """Return a value of the input's type that no row holds and that is no category's code."""
-    limits, categories = np.iinfo(tables.input), tables.model.schema.categories.values()
-    taken = {*coded[~np.isnan(coded)].tolist(), *range(max([2, *map(len, categories)]))}
+    limits, schema = np.iinfo(tables.input), tables.model.schema
+    n_codes = max([2, *map(schema.n_levels, schema.categories)])
+    taken = {*coded[~np.isnan(coded)].tolist(), *range(n_codes)}
     for value in range(limits.max, limits.min - 1, -1):
         if value not in taken:
             return value
@@ -122,6 +123,8 @@ def _run_node(path: Path, tables: FlatForest, X: dict[str, Array], coded: Array)
             cells = [None if is_missing(cell) else plain_label(cell) for cell in written.tolist()]
         elif j in schema.categories:
             labels = [plain_label(category) for category in schema.categories[j]]
+            others = written[coded[:, j] == len(labels)].tolist()
+            labels += map(plain_label, others[:1])  # any one of them will do
             cells = [None if code is None else labels[int(code)] for code in cells]
         elif (kind := schema.times.get(j)) in ("date", "time"):
             cells = [None if cell is None else _iso_text(cell, kind) + "Z" for cell in cells]

@@ -43,6 +43,7 @@ def shared_values(tables: FlatForest) -> dict[str, object]:
         "limit": LIMIT,
         "missing_numbers": json.dumps(schema.missing_numbers),
         "missing_words": json.dumps(sorted(MISSING_AMONG_NUMBERS)),
+        "with_other": json.dumps(schema.with_other),
         "zoned": json.dumps(schema.zoned),
         "unzoned": json.dumps(schema.unzoned),
         "ignores_case": int(schema.ignores_case),

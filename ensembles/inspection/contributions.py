@@ -115,7 +115,7 @@ def contributions(model: Any, X: Any, *, output: int | None = None) -> Contribut
         lambda block: fitted.means(block, fitted.decision.shares_are_hard), table, None
     )
     prediction = means[:, fitted.targets.out_columns[output]]
-    columns = (read_only(table), schema.all_names, {**schema.categories})
+    columns = (read_only(table), schema.all_names, {j: schema.levels(j) for j in schema.categories})
     if not forest.has_classes:
         values, prediction = read_only(values[..., 0]), read_only(prediction[:, 0])
         return Contributions(values, float(base[0]), prediction, *columns, None)
@@ -164,7 +164,7 @@ def _shap_tree(tree: Forest, n_trees: int, schema: Schema) -> dict[str, Array]:
     left, right = nodes.children_left.copy(), nodes.children_right.copy()
     default, thresholds = np.where(nodes.missing_go_to_left, left, right), nodes.threshold.copy()
     for node in np.flatnonzero(tree.is_set).tolist():
-        levels, n_levels = tree.levels(node), len(schema.categories[int(tree.feature[node])])
+        levels, n_levels = tree.levels(node), schema.n_levels(int(tree.feature[node]))
         if levels[-1] == len(levels) - 1:  # the first few categories
             thresholds[node] = len(levels) - 0.5
         elif levels[0] == n_levels - len(levels):  # the last few

@@ -78,13 +78,16 @@ def partial_dependence(
     else:
         table = np.array(as_floats(table))
         kind = "category" if j in schema.categories else schema.times.get(j, "number")
+        other = schema.code_of_new(j)  # it has no value to show
         if checks.is_integer(grid):
-            settings = _grid(table[:, j], checks.integer("grid", grid, 2), kind == "category")
+            settings = _grid(
+                table[table[:, j] != other, j], checks.integer("grid", grid, 2), kind == "category"
+            )
         else:
             settings = schema.select([j]).read(
                 {schema.name(j) if schema.names else 0: grid}, "grid"
             )[:, 0]
-        if not len(settings) or np.isnan(settings).any():
+        if not len(settings) or np.isnan(settings).any() or other in settings:
             raise ValueError(
                 f"{schema.name(j)!r} has no values to try, or some that the model lacks"
             )

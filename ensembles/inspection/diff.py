@@ -135,8 +135,8 @@ def _splits_alike(a: Model, b: Model, in_a: Array, in_b: Array, features: Array)
 def _sent_left(model: Model, node: int) -> set[Any] | float:
     """Return the categories; or the threshold, if the node splits numbers or a rotated axis."""
     forest = model.forest
-    categories = model.schema.categories.get(int(forest.feature[node]))
-    if categories is None or model.members.rotations.of(int(forest.tree_of(np.array(node)))):
+    categories = model.schema.levels(int(forest.feature[node]))
+    if not categories or model.members.rotations.of(int(forest.tree_of(np.array(node)))):
         return float(forest.threshold[node])
     if forest.is_set[node]:
         return {categories[code] for code in forest.levels(node)}

@@ -83,9 +83,9 @@ class ExplainedNode:
 class Explanation:
     """What one tree drew. Printing shortens long lists; the fields hold everything.
 
-    `rows`, `columns`, `labels` and `rotation` are as in `draws_on`. `left_out` has the rows that
-    were never drawn, and `switched` those whose label is not theirs in y. `nodes` lists each
-    `ExplainedNode` before its children, left first.
+    `rows`, `columns`, `labels`, `rotation` and `dropped` are as in `draws_on`. `left_out` has the
+    rows that were never drawn, and `switched` those whose label is not theirs in y. `nodes` lists
+    each `ExplainedNode` before its children, left first.
     """
 
     theta: MemberTheta
@@ -97,6 +97,7 @@ class Explanation:
     rotation: Array | None
     nodes: tuple[ExplainedNode, ...]
     _text: str
+    dropped: Array | None = None
 
     def __repr__(self) -> str:
         return self._text
@@ -139,6 +140,10 @@ def _draw_lines(found: Explanation, model: Model, truth: Array) -> Iterator[str]
     else:
         changes = (f"row {row} {truth[row]} -> {found.labels[row]}" for row in found.switched)
         yield f"labels    {len(found.switched)} switched: {_some(changes, 3)}"
+    if found.dropped is not None and not is_rotated:
+        cells = found.dropped[np.isin(found.dropped[:, 0], drawn)]
+        where = _some((f"row {row} {name(j)}" for row, j in cells.tolist()), 3)
+        yield f"dropout   <other> in {len(cells)} cells of the drawn rows: {where}"
     if found.rotation is None:
         yield "rotation  none"
         return

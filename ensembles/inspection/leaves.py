@@ -12,7 +12,7 @@ from ..base.arrays import Array
 from ..base.parallel import slices
 from ..data.targets import Targets
 from ..data.training import Data
-from ..model.draws import known_data
+from ..model.draws import as_held_out, known_data
 from ..model.holder import threads_of, trees_of
 from ..model.model import Model
 from ..model.out_of_bag import out_of_bag_trials
@@ -46,7 +46,7 @@ def proximities(
     if checks.flag("oob", oob) and X_other is not None:
         raise ValueError("oob=True relates the training rows to each other: leave out X_other")
     counted = left_out(model, known_data(model, X, y, groups)) if oob else None
-    table = model.schema.as_new_rows(table) if oob else table
+    table = as_held_out(model, table) if oob else table
     others = table if X_other is None else model.schema.read(X_other, owner)
     leaves = leaves_of(model, others, n_threads)
     by_leaf = by_row(model, leaves, np.ones_like(leaves) if counted is None else counted).T.tocsr()

@@ -51,6 +51,7 @@ def explain(
         drawn.rotation,
         tuple(explained_nodes(model, training, max_depth)),
         "",
+        drawn.dropped,
     )
     truth = model.targets.decode(training.y)
     return replace(found, _text=explanation_text(found, model, truth, model.forest.n_nodes))
@@ -223,7 +224,7 @@ def gains_at(
             f"the tree tried no split at the path {path!r:.40}: "
             f"the node {node.path or 'root'!r:.40} is a leaf ({node.reason})"
         )
-    X = next(model.members.inputs(training.X))
+    X = plan.as_seen(next(model.members.inputs(training.X)), 0)
     rows, counts = np.unique(node.rows, return_counts=True)
     columns = plan.columns[0].tolist()  # the grower numbers only the member's own
     curves = [

@@ -34,7 +34,7 @@ def feature_name(model: Model, feature: int, names: Sequence[str] | None = None)
 
 def is_plain_cut(model: Model, feature: int, threshold: float) -> bool:
     """Tell whether a split compares numbers, and is not on categories, times or missingness."""
-    is_coded = bool(model.schema.categories.get(feature)) or feature in model.schema.times
+    is_coded = model.schema.n_levels(feature) > 0 or feature in model.schema.times
     return threshold > -np.inf and (model.members.rotations.any_rotated or not is_coded)
 
 
@@ -50,7 +50,7 @@ def describe_test(
     """Return the conditions for going left and right in a one-tree model; `levels` are a set's."""
     name = feature_name(model, feature, names)
     if len(levels):
-        categories = model.schema.categories[feature]
+        categories = model.schema.levels(feature)
         listed = ", ".join(repr(categories[level]) for level in levels[:most_levels])
         if most_levels is not None and len(levels) > most_levels:
             listed += f" and {len(levels) - most_levels} more"
@@ -62,7 +62,7 @@ def describe_test(
     elif feature in model.schema.times:
         last = times.text_of(float(threshold), model.schema.times[feature])
     else:
-        categories = model.schema.categories[feature]
+        categories = model.schema.levels(feature)
         last = repr(categories[min(int(threshold), len(categories) - 1)])
     return f"{name} <= {last}", f"{name} > {last}"
 

@@ -11,14 +11,15 @@ import numpy as np
 from ..base import checks
 from ..base.arrays import Array
 from ..data.training import Task, Training
-from ..model.draws import bags_needing_data, draws_of, known_training
+from ..model.draws import as_held_out, bags_needing_data, draws_of, known_training
 from ..model.holder import SUPERVISED, threads_of, trees_of
 from ..model.model import Model
+from ..model.provenance import Grown
 from ..model.tree_learner import TreeLearner
 from ..randomizers.drawing import BlockDraws, as_block
 from ..theta import Theta
 from ..theta.members import MemberThetas
-from ..trees.plan import Features
+from ..trees.plan import Features, Plan
 from ..trees.weighting import class_factors
 from .leaves import by_row, joined, leaf_sums, leaves_of, left_out, products, query_blocks
 
@@ -130,6 +131,11 @@ def _in_leaves(model: Model, training: Training, rows: str, n_threads: int) -> t
     """Find how much each training row counts in its leaf, and that leaf: both (members, rows)."""
     in_leaf = _in_leaf_weights(model, training, checks.choice("rows", rows, ("bag", "all")))
     leaves = leaves_of(model, training.X, n_threads)
+    if training.data.many_levels and isinstance(model.provenance, Grown):
+        # A row filled the leaf that it reached with its categories dropped.
+        for t, plan in enumerate(_plans(model, training)):
+            seen = plan.as_seen(training.X, 0)
+            leaves[t] = model.forest.roots[t] + model.trees.member(t).leaves(seen)[0]
     if rows == "bag" and model.recipe.learner.grower is not None:
         forest = model.forest
         totals = np.bincount(leaves.ravel(), in_leaf.ravel(), forest.n_nodes)
@@ -192,7 +198,7 @@ def _weights(
     if n_never := np.count_nonzero(~is_out.any(axis=0)):
         message = f"{n_never} of {model.n_rows} rows were never out of bag, and get no answer"
         checks.warn(f"{message}; use more members")
-    as_new = model.schema.as_new_rows(training.X)
+    as_new = as_held_out(model, training.X)
     for some in query_blocks(model, model.n_rows):
         found = (
             leaves[:, some] if as_new is training.X else leaves_of(model, as_new[some], n_threads)
@@ -221,7 +227,15 @@ def _in_leaf_weights(model: Model, training: Training, rows: str) -> Array:
         if factors is not None and "weights" not in training.by_row:
             weights = weights * factors
         return np.broadcast_to(weights, (model.size, model.n_rows))
-    learner, in_leaf = TreeLearner(model.recipe, training), np.empty((model.size, model.n_rows))
+    in_leaf = np.empty((model.size, model.n_rows))
+    for own, plan in zip(in_leaf, _plans(model, training), strict=True):
+        own[:] = plan.counts[0] * (plan.weights[0] if plan.weights.size else 1.0)
+    return in_leaf
+
+
+def _plans(model: Model, training: Training) -> Iterator[Plan]:
+    """Give what each member grew from."""
+    learner = TreeLearner(model.recipe, training)
     one = MemberThetas(Theta(0), range(1))  # a plan's counts and weights do not depend on its θ
     for t in range(model.size):
         with bags_needing_data():
@@ -229,5 +243,4 @@ def _in_leaf_weights(model: Model, training: Training, rows: str) -> Array:
         # A member whose bag has no weight is one leaf, with the whole training set's answer.
         plan = learner.plan(one, drawn) or learner.plan(one, BlockDraws())
         assert plan is not None
-        in_leaf[t] = plan.counts[0] * (plan.weights[0] if plan.weights.size else 1.0)
-    return in_leaf
+        yield plan

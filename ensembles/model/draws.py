@@ -47,7 +47,7 @@ def known_data(model: Model, X: Any = None, y: Any = None, groups: Any = None) -
     if groups is not None:
         given["groups"] = group_codes(groups, model.n_rows)
         _require_same("groups", fit.is_own("groups", given["groups"]))
-    return data_for(model.targets, (model.n_rows, model.schema.n_features), **given | fit.by_row)
+    return data_for(model.schema, model.targets, model.n_rows, **given | fit.by_row)
 
 
 def draws_of(model: Model, member: int, data: Data, wanted: Collection[str] = PARTS) -> Draws:
@@ -83,6 +83,11 @@ def known_training(model: Model, X: Any, y: Any, sample_weight: Any, groups: Any
     )
     vars(training)["data"] = data  # which knows whether the groups were left out
     return training
+
+
+def as_held_out(model: Model, X: Array) -> Array:
+    """Code each training row as it would be if the fit had held neither it nor its group."""
+    return model.schema.as_new_rows(X, model.provenance.require_bags().by_row.get("groups"))
 
 
 def weights_of_fit(model: Model, y: Array, sample_weight: Any) -> Array | None:
@@ -184,6 +189,10 @@ class MemberDraws:
     @property
     def weights(self) -> Array | None:
         return self._get("weights")
+
+    @property
+    def dropped(self) -> Array | None:
+        return self._get("dropped")
 
     def __repr__(self) -> str:
         thetas = self._model.provenance.known_thetas

@@ -83,6 +83,11 @@ def _unlike(first: Model, other: Model) -> str | None:
                 f"column {a.name(j)!r} has other categories in each, so that its codes differ: "
                 "code that column as numbers before fitting"
             )
+    if unlike := set(a.with_other) ^ set(b.with_other):
+        return (
+            f'only one takes a new category in column {a.name(min(unlike))!r} as "other": fit both '
+            "with the same categorical_features, and with this version"
+        )
     if first.targets.n_outputs != other.targets.n_outputs:
         return "they have different numbers of outputs"
     if described(first.targets.classes) != described(other.targets.classes):

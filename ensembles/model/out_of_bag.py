@@ -19,7 +19,7 @@ from ..base.parallel import run_all, slices, thread_count
 from ..data.targets import Targets
 from ..data.training import Data, Training, table_of
 from ..votes import NO_VOTE, code_dtype
-from .draws import counts_in_blocks
+from .draws import as_held_out, counts_in_blocks
 from .model import Model
 from .scores import default_score
 
@@ -50,7 +50,7 @@ def out_of_bag_trials(
     model: Model, data: Data, step: str = "", rows: slice | Array = slice(None)
 ) -> Iterator[Trial]:
     """Give blocks of members with the training rows. `step` is the advice if no row is left out."""
-    any_out, X = False, model.schema.as_new_rows(table_of(data))[rows]
+    any_out, X = False, as_held_out(model, table_of(data))[rows]
     model.members.expect(len(X))
     for some, counts in counts_in_blocks(model, data):
         any_out = any_out or not counts.all()
@@ -182,7 +182,7 @@ def oob_answers(
     """Give each member's vote or prediction on training rows: -1 or NaN where it drew the row."""
     n_classes = model.targets.class_counts[output]
     kind, nothing = (code_dtype(n_classes), NO_VOTE) if n_classes else (np.dtype(float), np.nan)
-    X = model.schema.as_new_rows(table_of(data))[rows]
+    X = as_held_out(model, table_of(data))[rows]
     answers = model.by_rows(lambda X: model.members.answers(X, output).astype(kind), X, n_jobs, 1)
     for trial in out_of_bag_trials(model, data):
         answers[trial.first :][: trial.model.size][trial.in_bag[:, rows]] = nothing

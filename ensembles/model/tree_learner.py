@@ -71,7 +71,7 @@ class TreeLearner(Learner):
         with_extras = self._criterion.code == ABSOLUTE_ERROR or not features.are_plain
         settings = self.spec.settings(training.targets.has_classes, n_rows, n_features)
         may_weigh = training.learning_weights is not None or self.spec.class_weight is not None
-        may_weigh |= recipe.weighs_repeats or not set(recipe.sources) <= set(BY_HAND)
+        may_weigh |= recipe.weighs_repeats or not set(recipe.sources) <= {*BY_HAND, "dropout"}
         self._growing = Growing(training, settings, with_extras, may_weigh)
 
     def check(self) -> None:
@@ -166,6 +166,7 @@ class TreeLearner(Learner):
             target_unit=unit,
             features=self._features if drawn.rotation is None else self._axes(n_axes),
             grower=self.spec.grower,
+            dropped=drawn.dropped if drawn.rotation is None else None,
         )
 
     def _targets_of(self, thetas: MemberThetas, drawn: BlockDraws) -> Array:

@@ -122,7 +122,7 @@ def _planar_tree(member: Tree) -> Model:
 
 
 def _limits(model: Model, points: Array, feature: int) -> tuple[float, float]:
-    if categories := model.schema.categories.get(feature):
+    if categories := model.schema.levels(feature):
         return -0.5, len(categories) - 0.5
     return limits(points[:, feature])
 
@@ -153,7 +153,7 @@ def _divide(model: Model, node: int, pieces: list[Array]) -> tuple[list[Array], 
     thresholds = [tree.threshold[node]]
     if feature in model.schema.categories and not model.members.rotations.any_rotated:
         # Cut midway between any two neighbouring categories that go different ways.
-        codes = np.arange(len(model.schema.categories[feature]), dtype=float)
+        codes = np.arange(model.schema.n_levels(feature), dtype=float)
         thresholds = list(
             np.flatnonzero(np.diff(tree.child(np.full(len(codes), node), codes))) + 0.5
         )
@@ -309,7 +309,7 @@ def draw_points(ax: Axes, points: Array, codes: Array | None, classes: Array) ->
 def label_axes(ax: Axes, schema: Schema) -> None:
     for j, axis in enumerate((ax.xaxis, ax.yaxis)):
         axis.set_label_text(style.literal(schema.name(j)))
-        if categories := schema.categories.get(j):
+        if categories := schema.levels(j):
             axis.set_ticks(range(len(categories)), list(map(style.literal, categories)))
         else:
             style.few_ticks(axis)

@@ -287,7 +287,7 @@ def split_gains(
         name = style.literal(feature_name(model, candidate.feature))
         panel.set(xlabel=f"threshold on {name}", ylabel="gain", ylim=(0, 1.12 * top))
         style.few_ticks(panel.xaxis, panel.yaxis)
-        categories = model.schema.categories.get(candidate.feature)
+        categories = model.schema.levels(candidate.feature)
         if categories and not model.members.rotations.any_rotated:
             every = -(-len(categories) // _MOST_TICKS)
             names = list(map(style.literal, categories[::every]))

@@ -6,11 +6,12 @@ that draw as an array. With a source of its own it returns `Draws`, to say what 
 sources of the trees themselves ("features", "thresholds", "ties" and "learner") are taken.
 
 To use one of your own, change nothing here: pass it as `EnsembleClassifier(randomizers=[...])`.
-To add one to the library, write it in `samples.py`, `labels.py` or `rotation.py`, and list it
-below. As a frozen dataclass with `source` as a class attribute, it is then saved with a model too.
+To add one to the library, write it in a file of this package, and list it below. As a frozen
+dataclass with `source` as a class attribute, it is then saved with a model too.
 """
 
 from .base import Data, Draws, Randomizer
+from .dropout import DropCategories
 from .labels import SwitchLabels
 from .rotation import Project, Rotate
 from .samples import BalancedRows, Columns, GroupRows, KeyedRows, Rows, StratifiedRows, WeightedRows
@@ -20,6 +21,7 @@ __all__ = [
     "Columns",
     "Data",
     "Draws",
+    "DropCategories",
     "GroupRows",
     "KeyedRows",
     "Project",

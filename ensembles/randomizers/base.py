@@ -19,7 +19,8 @@ class Draws:
     The member learns from `X[rows][:, columns]` and `labels[rows]`. With a rotation, `X` stands
     for the standardized features times that matrix, which may have any number of columns.
     `labels` and `weights` have an entry for every row of X, drawn or not, and
-    `weights` multiply `sample_weight`. None means nothing was drawn.
+    `weights` multiply `sample_weight`. `dropped` lists, as pairs of row and column, the cells in
+    which a member that is not rotated sees "other" for the category. None means nothing was drawn.
     """
 
     rows: Array | None = None
@@ -27,6 +28,7 @@ class Draws:
     labels: Array | None = None
     rotation: Array | None = None
     weights: Array | None = None
+    dropped: Array | None = None
 
 
 class Randomizer(Protocol):

@@ -14,13 +14,14 @@ from ..base.parallel import slices
 from ..theta import BY_HAND, SOURCES, MemberTheta, Stream
 from ..theta.members import MemberThetas
 from .base import Data, Draws, Randomizer
+from .dropout import DropCategories
 from .labels import SwitchLabels
 from .samples import AllColumnsBut, Columns, GroupRows, KeyedRows, Rows, WeightedRows
 
-PARTS = (*BY_HAND, "weights")  # the fields of Draws
+PARTS = (*BY_HAND, "weights", "dropped")  # the fields of Draws
 
-# These draw for many members at once when their stream has many keys.
-_IN_BLOCKS = (Rows, KeyedRows, WeightedRows, Columns, AllColumnsBut, SwitchLabels)
+# `draw_block` serves these. Most draw for many members at once when their stream has many keys.
+_IN_BLOCKS = (Rows, KeyedRows, WeightedRows, Columns, AllColumnsBut, SwitchLabels, DropCategories)
 _DRAWS_AT_ONCE = 2**20
 
 
@@ -32,6 +33,7 @@ class BlockDraws(NamedTuple):
     labels: Array | None = None
     rotation: Array | None = None
     weights: Array | None = None  # (members, rows), which multiply sample_weight
+    dropped: Any = None  # an array of cells for each member
 
 
 def check_randomizers(randomizers: Any) -> None:
@@ -64,6 +66,8 @@ def draw_member(
     for randomizer in randomizers:
         source = randomizer.source
         if source in BY_HAND and (source in by_hand or source not in wanted):
+            continue
+        if type(randomizer) is DropCategories and "dropped" not in wanted:
             continue
         drawn = randomizer.draw(theta.stream(source), data)
         if not isinstance(drawn, Draws):
@@ -128,7 +132,7 @@ def draws_in_blocks(randomizers: Sequence[Randomizer], thetas: MemberThetas) -> 
 
 def draw_block(randomizers: Sequence[Randomizer], thetas: MemberThetas, data: Data) -> BlockDraws:
     """Return what `draw_member` gives for each member, without a Python call for each."""
-    parts = {}
+    parts: dict[str, Any] = {}
     for randomizer in randomizers:
         keys = thetas.keys(randomizer.source)
         if isinstance(randomizer, Rows) and randomizer.replace:
@@ -141,6 +145,9 @@ def draw_block(randomizers: Sequence[Randomizer], thetas: MemberThetas, data: Da
             parts["counts"] = randomizer.counts(Stream(keys), data)
         elif isinstance(randomizer, Rows | WeightedRows):
             parts["counts"] = _count_samples(randomizer, keys, data)
+        elif isinstance(randomizer, DropCategories):
+            dropped = [randomizer.draw(Stream(key), data).dropped for key in keys]
+            parts["dropped"] = dropped if data.many_levels else None
         else:
             parts[randomizer.source] = randomizer.draw(Stream(keys), data)
     return BlockDraws(**parts)
@@ -163,7 +170,7 @@ def as_block(draws: Draws, n_rows: int) -> BlockDraws:
     counts = (
         None if draws.rows is None else np.bincount(draws.rows, minlength=n_rows).astype(np.uint32)
     )
-    parts = counts, draws.columns, draws.labels, draws.rotation, draws.weights
+    parts = counts, draws.columns, draws.labels, draws.rotation, draws.weights, draws.dropped
     return BlockDraws(*(None if part is None else part[None] for part in parts))
 
 
@@ -180,6 +187,12 @@ def _checked(part: str, drawn: Any, theta: MemberTheta, data: Data) -> Array:
         wanted = f"positions in the classes, from 0 to {last}, of shape {like_y}"
         fits = values.shape == like_y and kind in "biu"
         fits = fits and bool(((values >= 0) & (values < np.array(counts))).all())
+    elif part == "dropped":
+        columns = list(data.many_levels)
+        wanted = f"pairs of a row from 0 to {data.n_rows - 1} and a column among {columns[:20]}"
+        fits = bool(columns) and values.shape[1:] == (2,) and kind in "iu"
+        fits = fits and bool(np.isin(values[:, 1], columns).all())
+        fits = fits and (not len(values) or _within(values[:, 0], 0, data.n_rows - 1))
     elif part == "weights":
         wanted = f"a number from 0 to {LIMIT:g} for each of the {data.n_rows} rows"
         fits = values.shape == (data.n_rows,) and kind in "biuf" and _within(values, 0, LIMIT)

@@ -41,6 +41,7 @@ def grow_in_numpy(X: Array, plan: Plan, t: int) -> Forest:
 
 def plain_grower(X: Array, plan: Plan, t: int) -> PlainGrower:
     """Make the grower of the plan's member t. Its features are that member's columns."""
+    X = plan.as_seen(X, t)
     y, columns = _of_member(plan.y, t).T, _of_member(plan.columns, t)
     Y = y
     if plan.has_classes:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ class Features(NamedTuple):
     names: tuple[str, ...] | None = None
     level_keys: list[Array] | None = None  # the same for each of its categories, for random sets
     most_levels: int = 0  # of any categorical column
+    other_codes: tuple[float, ...] = ()  # what a dropped category becomes
 
     @classmethod
     def of(cls, spec: TreeSpec, schema: Schema, targets: Targets) -> Features:
@@ -35,7 +36,7 @@ class Features(NamedTuple):
         directions = _directions(spec.monotonic_cst, schema, targets)
         # A constrained column has two categories at most, which a threshold divides as well.
         sets = {
-            j: schema.categories[j]
+            j: schema.levels(j)
             for j in schema.set_columns
             if schema.categories[j] and (directions is None or not directions[j])
         }
@@ -46,7 +47,8 @@ class Features(NamedTuple):
         if sets and spec.splitter == "random":
             level_keys = [np.fromiter(map(_key_of, sets.get(j, ())), np.int64) for j in columns]
         most_levels = max(map(len, sets.values()), default=0)
-        return cls(categorical, directions, keys, schema.names, level_keys, most_levels)
+        others = tuple(float(len(schema.categories.get(j, ()))) for j in columns) if sets else ()
+        return cls(categorical, directions, keys, schema.names, level_keys, most_levels, others)
 
     @property
     def are_plain(self) -> bool:
@@ -91,7 +93,7 @@ def _directions(given: Any, schema: Schema, targets: Targets) -> Array | None:
         )
     directions = values.astype(np.int64)
     for column in schema.set_columns:
-        if directions[column] and len(schema.categories[column]) > 2:
+        if directions[column] and (schema.n_levels(column) > 2 or column in schema.with_other):
             raise ValueError(
                 f"the categories of {schema.name(column)!r} have no order, so it cannot be in "
                 "monotonic_cst: make it an ordered category, or set categorical_features=None to "
@@ -114,6 +116,29 @@ class Plan(NamedTuple):
     target_unit: float  # and a target of 1
     features: Features = Features()
     grower: type[PlainGrower] | None = None  # the user's own
+    dropped: Sequence[Array] | None = None  # for each member, the cells in which it sees "other"
+
+    def member(self, t: int) -> Plan:
+        """Return the plan of member t alone."""
+        own: dict[str, Any] = {"thetas": self.thetas.take(slice(t, t + 1))}
+        for name in "y", "counts", "weights", "columns", "dropped":
+            if (values := getattr(self, name)) is not None and len(values) > 1:
+                own[name] = values[t : t + 1]
+        return self._replace(**own)
+
+    def drop_categories(self, X: Array, t: int) -> None:
+        """Write "other" into the cells of X that member t drops, but for the empty ones."""
+        assert self.dropped is not None
+        rows, columns = self.dropped[t].T
+        others = np.array(self.features.other_codes)[columns]
+        X[rows, columns] = np.where(np.isnan(X[rows, columns]), np.nan, others)
+
+    def as_seen(self, X: Array, t: int) -> Array:
+        """Return the training table as member t sees it."""
+        if self.dropped is not None:
+            X = X.copy()
+            self.drop_categories(X, t)
+        return X
 
     @property
     def has_classes(self) -> bool:

@@ -132,8 +132,11 @@ def only_categories(draft):
     return True
 
 
-@option()
+@option("category_dropout", "DropCategories")
 def many_levels(draft):
+    if draft.pick(True, False):
+        draft.set(category_dropout=0.4)
+        draft.add_randomizer(rz.DropCategories(0.4))
     return draft.add_column("shop", [f"s{code:.0f}" for code in draft.numbers(20)])
 
 

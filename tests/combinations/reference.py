@@ -14,14 +14,21 @@ def plainly(cell):
     return cell.strip().lower() if isinstance(cell, str) else cell
 
 
+def code_of_new(model, column):
+    has_other = column in model_of(model).schema.with_other
+    return len(model.categories_[column]) if has_other else np.nan
+
+
 def coded(model, X):
-    """The table as numbers: a category's place, a date's seconds, and NaN for the unknown."""
+    """The table as numbers: a category's place, a date's seconds, and NaN for the missing."""
     table, columns = pd.DataFrame(X), []
     for name, categories in zip(table, model.categories_, strict=True):
         column = table[name].astype(object)
         if categories is not None:
             places = {plainly(category): place for place, category in enumerate(categories)}
-            columns.append([places.get(plainly(cell), np.nan) for cell in column])
+            new = code_of_new(model, len(columns))
+            codes = [places.get(plainly(cell), new) for cell in column]
+            columns.append(np.where(column.isna(), np.nan, codes))
         elif name == "day":
             columns.append(
                 [np.nan if pd.isna(day) else pd.Timestamp(day).timestamp() for day in column]
@@ -95,11 +102,29 @@ def means(model, X, output=0):
 
 
 def as_new_rows(model, X):
-    """The coded training table. Out of bag, a shop that only one other row has is unknown."""
+    """The coded training table. Out of bag, a shop that only one row elsewhere has is new."""
     table = coded(model, X)
     if "shop" in pd.DataFrame(X) and X["shop"].nunique() > 10:
-        table[X["shop"].map(X["shop"].value_counts()) == 2, list(X).index("shop")] = np.nan
+        j, shops = list(X).index("shop"), X["shop"].to_numpy(object)
+        groups = model_of(model).provenance.by_row.get("groups")
+        if groups is None or np.isnan(code_of_new(model, j)):
+            groups = np.arange(len(X))
+        n_elsewhere = ((shops[:, None] == shops) & (groups[:, None] != groups)).sum(axis=1)
+        table[(n_elsewhere < 2) & X["shop"].notna(), j] = code_of_new(model, j)
     return table
+
+
+def training_leaves(model, draft):
+    """(members, rows): the leaves of the training rows, each with the member's dropped cells."""
+    found, table = [], coded(model, draft.X)
+    y = draft.y if draft.task and model.n_outputs_ == np.size(draft.y[0]) else None
+    for member in members_of(model):
+        seen, dropped = table.copy(), member.draws_on(draft.X, y).dropped
+        for row, column in () if dropped is None else dropped:
+            if not np.isnan(seen[row, column]):
+                seen[row, column] = code_of_new(model, column)
+        found.append(leaves(member, seen)[0])
+    return np.array(found)
 
 
 def left_out(model, draft):

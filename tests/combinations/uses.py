@@ -575,7 +575,8 @@ def weights_of_rows(draft, model, tools):
 def quantiles(draft, model, tools):
     options = given(draft, "sample_weight", "groups")
     found = en.predict_quantiles(model, draft.X, draft.y, draft.queries, 0.437, **options)
-    known, asked = (reference.leaves(model, coded(model, X)) for X in (draft.X, draft.queries))
+    known = reference.training_leaves(model, draft)
+    asked = reference.leaves(model, coded(model, draft.queries))
     in_leaf = (asked[:, :, None] == known[:, None]) * draft.arguments.get("sample_weight", 1.0)
     weights, y = (
         (in_leaf / in_leaf.sum(axis=2, keepdims=True)).sum(axis=0),
@@ -658,7 +659,7 @@ def in_words(draft, model, tools):
     found = tree.explain(
         draft.X, draft.y, max_depth=None, **given(draft, "sample_weight", "groups")
     )
-    leaves = reference.leaves(model, coded(model, draft.X))[0]
+    leaves = reference.training_leaves(model, draft)[0]
     for node in found.nodes:
         if node.winner is None and not hasattr(model, "offset_"):  # rare categories leave earlier
             assert (leaves[node.rows] == node.index).all()

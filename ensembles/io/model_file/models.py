@@ -112,7 +112,7 @@ def _check_category_splits(forest: Forest, rotations: Rotations, schema: Schema)
     """Check thresholds and levels that will be used as indices into the categories."""
     if forest.has_sets:
         sets = np.flatnonzero(forest.is_set)
-        n_levels = [len(schema.categories.get(j, ())) for j in forest.feature[sets].tolist()]
+        n_levels = [schema.n_levels(j) for j in forest.feature[sets].tolist()]
         highest = forest.set_levels[forest.set_start[sets + 1] - 1]
         require((highest < n_levels).all(), "a set has a level that is no category")
         trees = np.unique(forest.tree_of(sets)).tolist()

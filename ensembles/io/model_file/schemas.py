@@ -13,7 +13,7 @@ from ...data.spelling import Spelling
 from .arrays import count, listed, require
 from .values import ValueReader, ValueWriter
 
-_LISTS = ("set_columns", "pooled", "zoned", "unzoned", "missing_numbers")
+_LISTS = ("set_columns", "pooled", "with_other", "zoned", "unzoned", "missing_numbers")
 
 
 def describe_schema(schema: Schema, writer: ValueWriter) -> dict[str, Any]:
@@ -52,6 +52,9 @@ def restore_schema(plain: dict[str, Any], reader: ValueReader) -> Schema:
     lists: dict[str, Any] = {name: tuple(listed(plain.get(name, []), name)) for name in _LISTS}
     for j in lists["set_columns"] + lists["pooled"]:
         require(type(j) is int and j in categories, "a set has no categories")
+    for j in lists["with_other"]:
+        require(type(j) is int and j in lists["pooled"], 'a column with "other" is not pooled')
+        require(j in lists["set_columns"], 'a column with "other" is not split as sets')
     for j in lists["zoned"] + lists["unzoned"]:
         require(type(j) is int and j in kinds, "a column with a zone has no times")
     for number in lists["missing_numbers"]:

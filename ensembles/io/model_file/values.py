@@ -40,6 +40,7 @@ _LEFT_OUT: dict[str, Any] = {
     "calibrate": False,
     "candidates": "shuffled",
     "categorical_features": None,
+    "category_dropout": 0.0,
     "ccp_alpha": 0.0,
     "costs": None,
     "grower": None,
