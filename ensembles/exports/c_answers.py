@@ -12,6 +12,7 @@ from ..base.arrays import Array, unit_of
 from ..base.our_stats import stats
 from ..data.targets import Targets
 from ..model.model import stopping_tables
+from . import c_narrow
 from .source import (
     bits_of,
     lines_of,
@@ -31,6 +32,8 @@ class Header:
     values: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, Array] = field(default_factory=dict)
     max_error: float = 0.0
+    narrow_error: float = c_narrow.ROUNDING  # what a double of 32 bits adds to that
+    fits_floats: bool = True
     text_bytes: int = 0
 
     def add(self, template: str, arrays: dict[str, Array] | None = None, **values: Any) -> None:
@@ -72,7 +75,9 @@ def add_answers(header: Header, tables: FlatForest, rule: Any) -> None:
     if tables.winner == "stakes" and tables.only_counts:
         add_ranks(header, tables)
     elif tables.winner == "stakes":
-        costs = lines_of(map(repr, arrays.get("cost", np.ones(n_classes)).tolist()), 8)
+        each = arrays.get("cost", np.ones(n_classes)).tolist()
+        header.fits_floats &= c_narrow.fit_floats(*each)
+        costs = lines_of(map(repr, each), 8)
         weigh = f"\n    {p}_weigh_(shares);" if "calibration" in arrays else ""
         header.add("decision", likeliest="likeliest_", costs=costs, weigh=weigh)
     elif tables.winner == "votes" and not tables.only_counts:
@@ -111,7 +116,8 @@ def _add_interval(header: Header, tables: FlatForest) -> None:
     for column, last, slope, constant, _ in reversed(tables.widths):
         if column is not None:
             is_known = f"!{p}_is_missing_({p}_read_(x, {column}))"
-            lines.append(f"    if ({is_known} && (double){p}_cell_(x, {column}) > {last!r})")
+            is_above = _is_above(f"{p}_cell_(x, {column})", last, tables.input)
+            lines.append(f"    if ({is_known} && {is_above})")
         indent = "    " if column is None else "        "
         lines.append(f"{indent}reach = {constant!r} + {slope!r} * deviation;")
     bound, least = "", tables.widths[-1].least
@@ -121,7 +127,24 @@ def _add_interval(header: Header, tables: FlatForest) -> None:
     error = header.max_error * (1 + max(width.slope for width in tables.widths))
     unit = 2 * float(unit_of(np.ptp(tables.arrays["answer_value"])))
     values = {"interval_error": repr(error), "unit": repr(unit), "confidence": tables.confidence}
+    largest = float(np.abs(tables.arrays["answer_value"]).max())
+    narrow = header.narrow_error + c_narrow.interval_error(
+        tables.widths, largest, tables.model.size
+    )
+    header.fits_floats &= c_narrow.fit_floats(
+        *(n for w in tables.widths for n in (w.slope, w.constant))
+    )
+    values["narrow_interval_error"] = repr(error + narrow)
     header.add("interval", None, reach="\n".join(lines), bound=bound, **values)
+
+
+def _is_above(cell: str, limit: Any, kind: np.dtype) -> str:
+    """Write a comparison. An integer stays one, since a double may have too few bits for a date."""
+    if kind.kind == "f":
+        return f"(double){cell} > {limit!r}"
+    if np.iinfo(kind).min <= limit < np.iinfo(kind).max:
+        return f"{cell} >= {math.floor(limit) + 1}"
+    return str(int(limit < np.iinfo(kind).min))
 
 
 def _add_probabilities(header: Header, arrays: dict[str, Array], n_classes: int) -> None:
@@ -134,6 +157,7 @@ def _add_probabilities(header: Header, arrays: dict[str, Array], n_classes: int)
         slopes = np.abs(np.diff(weights)) / np.diff(np.linspace(0, 1, weights.shape[1]) ** 2)
         steepest = (slopes / np.minimum(weights[:, 1:], weights[:, :-1])).max()
         header.max_error = min(1.0, header.max_error * float(steepest))
+        header.narrow_error = c_narrow.calibration_error(weights, slopes)
     header.add("probabilities", shares="shares_", calibrate=calibrate)
 
 
@@ -161,6 +185,8 @@ def add_sums(header: Header, tables: FlatForest, name: str) -> None:
     error = float(np.abs(offset + step * steps - terms).max())
     is_exact = error == 0 and n_trees * largest < 2**53 * step
     header.max_error = 0.0 if is_exact else error + rounding
+    header.narrow_error = c_narrow.mean_error(largest)
+    header.fits_floats = largest == 0 or c_narrow.fit_floats(largest, step)
     header.add(
         "fixed_sums",
         {name: steps.astype(np.uint16)},

@@ -60,7 +60,12 @@ def c_header(tables: FlatForest, file_name: str, rule: Any, layout: str) -> Expo
             for j in range(schema.n_features)
         ),
         "max_error": repr(header.max_error),
-        "needs_doubles": int(needs_doubles),
+        "narrow_max_error": repr(header.max_error + header.narrow_error),
+        "needs_doubles": int(needs_doubles or not header.fits_floats),
+        "instead_of_doubles": "export it for integers, or for float32 with hard votes"
+        if needs_doubles
+        else "its targets or costs are too large or too small for a float, so rescale them",
+        "largest_array": max(header.text_bytes, *(array.nbytes for array in arrays.values())),
         "needs_strict_math": int(has_doubles or (is_float and tables.missing)),
         "longest_table": max(tables.n_splits + tables.n_answers, *map(len, arrays.values())),
         "flash_bytes": table_bytes,

@@ -176,7 +176,7 @@ def width(case):
     return sum(part.shape[1] for part in expected(case.model, case.input, case.gaps)) + 1
 
 
-def assert_agrees(case, table, rows=slice(None), slack=0.0):
+def assert_agrees(case, table, rows=slice(None), has_doubles=True):
     whole, means = (part[rows] for part in expected(case.model, case.input, case.gaps))
     found, found_means, bound = (
         table[:, : whole.shape[1]],
@@ -190,9 +190,9 @@ def assert_agrees(case, table, rows=slice(None), slack=0.0):
             assert (means.max(axis=1) - chosen <= 2 * bound).all()
             found, whole = found[:, 1:], whole[:, 1:]
     else:
-        assert bound == 0
+        assert bound == 0 if has_doubles else bound < 1e-7
     np.testing.assert_array_equal(found, whole)
-    np.testing.assert_allclose(found_means, means, rtol=slack, atol=bound)
+    np.testing.assert_allclose(found_means, means, rtol=0, atol=bound)
 
 
 def run_on_host(folder, chosen, compiler):
@@ -379,6 +379,25 @@ int main()
 AVR = ["avr-g++", "-mmcu=atmega328p", "-std=gnu++11", "-Os", *WARNINGS]
 
 
+def run_on_an_atmega(folder, header, name, kind, rows, statements):
+    """The numbers that the statements hand to put(), for each row, and all that the chip sent."""
+    values = {
+        "header": header,
+        "type": c_type(np.dtype(kind)),
+        "rows": str(rows.tolist())[1:-1].replace("[", "{").replace("]", "}"),
+        "statements": statements,
+        "p": name,
+        "P": name.upper(),
+    }
+    (folder / "sketch.cpp").write_text(_SKETCH % values)
+    subprocess.run([*AVR, "sketch.cpp", "-o", "sketch.elf"], cwd=folder, check=True)
+    command = ["simavr", "-m", "atmega328p", "-f", "16000000", "sketch.elf"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=60)
+    sent, to_hex = done.stdout + done.stderr, str.maketrans("abcdefghijklmnop", "0123456789abcdef")
+    digits = "".join(re.findall("<([a-p]{8})", sent)).translate(to_hex)
+    return np.frombuffer(bytes.fromhex(digits), ">f4").astype(float), sent
+
+
 @needs("avr-g++", "simavr")
 @pytest.mark.parametrize(
     "case",
@@ -392,25 +411,12 @@ AVR = ["avr-g++", "-mmcu=atmega328p", "-std=gnu++11", "-Os", *WARNINGS]
 )
 def test_an_atmega328p_agrees_with_its_tables_outside_the_ram(tmp_path, case):
     some = slice(None, None, len(rows_in(case)) // 25)
-    values = {
-        "header": write_header(tmp_path, case),
-        "type": c_type(np.dtype(case.input)),
-        "rows": str(given(case)[some].tolist())[1:-1].replace("[", "{").replace("]", "}"),
-        "statements": statements(case),
-        "p": case.name,
-        "P": case.name.upper(),
-    }
-    (tmp_path / "sketch.cpp").write_text(_SKETCH % values)
-    subprocess.run([*AVR, "sketch.cpp", "-o", "sketch.elf"], cwd=tmp_path, check=True)
+    header, rows = write_header(tmp_path, case), given(case)[some]
+    table, sent = run_on_an_atmega(tmp_path, header, case.name, case.input, rows, statements(case))
     sizes = subprocess.check_output(["avr-size", "sketch.elf"], cwd=tmp_path, text=True)
     data, zeroed = map(int, sizes.splitlines()[1].split()[1:3])
     assert data == 0 and zeroed < 8  # the copy of a name
-    command = ["simavr", "-m", "atmega328p", "-f", "16000000", "sketch.elf"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
-    sent, to_hex = done.stdout + done.stderr, str.maketrans("abcdefghijklmnop", "0123456789abcdef")
-    digits = "".join(re.findall("<([a-p]{8})", sent)).translate(to_hex)
-    table = np.frombuffer(bytes.fromhex(digits), ">f4").astype(float).reshape(-1, width(case))
-    assert_agrees(case, table, some, slack=1e-6)  # its double has 32 bits
+    assert_agrees(case, table.reshape(-1, width(case)), some, has_doubles=False)
     assert "x2" in sent
 
 
