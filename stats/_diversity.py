@@ -68,7 +68,7 @@ def strength(votes: VotesLike, y: ArrayLike) -> Strength:
     wrong = (codes == rival) & ~right
     n_votes, n_right, n_wrong = counts.sum(axis=1), right.sum(axis=0), wrong.sum(axis=0)
     margin = float(np.mean((n_right - n_wrong) / n_votes))
-    products = ((n_right - n_wrong) ** 2 - (n_right + n_wrong)) / (n_votes * (n_votes - 1))
+    products = ((n_right - n_wrong) ** 2.0 - (n_right + n_wrong)) / (n_votes * (n_votes - 1))
 
     n_seen = np.count_nonzero(codes != NO_VOTE, axis=1)
     share_right, share_wrong = (

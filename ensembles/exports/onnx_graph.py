@@ -19,6 +19,7 @@ from .. import __version__
 from ..base.arrays import Array, unit_of
 from ..base.checks import LIMIT
 from ..data.schema import Schema
+from ..forest.forest import owners
 from ..model.calibration import STEPS
 from .inputs import TIME_UNITS, passed_numbers, plain_label
 from .source import Exported
@@ -321,7 +322,7 @@ def _step_down(graph: _Graph, tables: FlatForest, features: str, node: str) -> s
     sets = np.where(is_set, feature - tables.first_set, -1)
     stride = int(arrays["set_code"].max()) + 2
     feature[is_set] = arrays["set_feature"][sets[is_set]]
-    owner = np.repeat(np.arange(tables.n_sets), np.diff(arrays["set_start"]).astype(np.int64))
+    owner = owners(np.diff(arrays["set_start"]))
     keys = (owner + 1) * stride + arrays["set_code"]
 
     value = apply("GatherElements", features, at_node(feature), axis=1)
@@ -351,7 +352,7 @@ def _answer_rows(tables: FlatForest, width: int) -> Array:
     if tables.classes is None:
         return arrays["answer_value"][:, None]
     rows = np.zeros((tables.n_answers, width))
-    answer = np.repeat(np.arange(tables.n_answers), np.diff(arrays["answer_start"]))
+    answer = owners(np.diff(arrays["answer_start"]))
     rows[answer, arrays["share_class"]] = arrays["share"]
     return rows
 

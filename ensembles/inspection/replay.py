@@ -160,7 +160,7 @@ class Replay:
         return ExplainedNode(
             index=int(at),
             path=node.path,
-            rows=read_only(np.repeat(node.rows, self.counts[node.rows])),
+            rows=read_only(np.repeat(node.rows, self.counts[node.rows].astype(np.intp))),
             answer="; ".join(node_answers(self.model, self.tree.value[at])),
             impurity=float(self.tree.impurity[at]),
             candidates=candidates,

@@ -137,6 +137,9 @@ def calibration_rows(truth: Array, weights: Array | None) -> tuple[Array, Array]
     rows = rows[np.argsort(truth[rows], kind="stable")]
     sizes = np.bincount(truth[rows])
     kept = np.minimum(sizes, max(_ROWS_A_CLASS, _ENOUGH_ROWS // len(sizes)))
-    ranks = [np.arange(k) * size // max(k, 1) for k, size in zip(kept, sizes, strict=True)]
+    ranks = [
+        np.arange(k, dtype=np.int64) * size // max(k, 1)
+        for k, size in zip(kept, sizes, strict=True)
+    ]
     rows = rows[np.concatenate(ranks) + np.repeat(sizes.cumsum() - sizes, kept)]
     return rows, weights[rows] * np.repeat(sizes / np.maximum(kept, 1), kept)

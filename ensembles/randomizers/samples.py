@@ -155,7 +155,7 @@ class StratifiedRows(_Sample):
     def draw(self, stream: Stream, data: Data) -> Array:
         data.classes_for("a stratified sample")
         total, sizes = self._count(data.n_rows), np.bincount(data.y)
-        counts, remainders = np.divmod(sizes * total, data.n_rows)
+        counts, remainders = np.divmod(sizes.astype(np.int64) * total, data.n_rows)
         counts[np.argsort(-remainders, kind="stable")[: total - counts.sum()]] += 1
         return self._pick_by_class(stream, data, np.maximum(counts, 1).tolist())
 
@@ -210,7 +210,7 @@ class KeyedRows:
         return np.searchsorted(steps, stream.at(data.ids), side="right").astype(np.uint32)
 
     def draw(self, stream: Stream, data: Data) -> Array:
-        return np.repeat(np.arange(data.n_rows), self.counts(stream, data))
+        return np.repeat(np.arange(data.n_rows), self.counts(stream, data).astype(np.intp))
 
 
 @lru_cache(maxsize=16)

@@ -58,7 +58,7 @@ def rare_category_splits(X: Array, plan: Plan, t: int = 0) -> list[RareSplit]:
     if plan.features.categorical is None:
         return []
     counts, columns = plan.counts[t % len(plan.counts)], plan.columns[t % len(plan.columns)]
-    sample = np.repeat(np.arange(len(X)), counts)
+    sample = np.repeat(np.arange(len(X)), counts.astype(np.intp))
     splits = []
     for feature in np.unique(columns[plan.features.categorical[columns]]).tolist():
         codes = np.nan_to_num(X[sample, feature], nan=-1).astype(np.int64)

@@ -89,7 +89,7 @@ class SpecialSearch(Search):
 def by_means(codes: Array, sums: NodeSums, has_classes: bool, min_samples_level: int) -> Array:
     """Give each row the mean of its level, for some columns of Y: (orders, rows)."""
     level = _numbered(codes)
-    if sums.total[COUNT] < min_samples_level * level.max():
+    if sums.total[COUNT] < min_samples_level * int(level.max()):
         return codes[None]
     counts, weights = (np.bincount(level, sums.amounts[:, part]) for part in (COUNT, WEIGHT))
     columns = np.arange(sums.Y.shape[1])

@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -69,6 +68,7 @@ def test_an_interrupted_store_resumes(folder, name, tmp_path):
 @each_format
 @pytest.mark.parametrize("name", later_cases.SHELL_FITS)
 def test_the_shell_s_old_answers_are_the_model_s(folder, name, tmp_path):
+    pd = pytest.importorskip("pandas")
     path, table, then = folder / f"shell_{name}.npz", folder / "table.csv", f"shell_{name}.csv"
     old = pd.read_csv(folder / then, dtype=str, keep_default_na=False)
     flags = ["--interval", "0.8"] if {"classes", "low"} & set(old) else []
@@ -89,6 +89,7 @@ def test_the_shell_s_old_answers_are_the_model_s(folder, name, tmp_path):
 @pytest.mark.parametrize("out", TARGETS)
 @pytest.mark.parametrize("name", later_cases.SHELL_FITS)
 def test_and_so_they_are_the_exports(name, out, tmp_path):
+    pd = pytest.importorskip("pandas")
     model, X = en.load(FOLDERS[0] / f"shell_{name}.npz"), FOLDERS[0] / "table.csv"
     exported = en.export(model, tmp_path / out, confidence=0.8 if name == "amounts" else None)
     assert exported.check(pd.read_csv(X, sep=";")) == 90
