@@ -80,7 +80,8 @@ def rank_test(errors: ArrayLike, alpha: float = 0.05, relative: bool = False) ->
     pairwise[*pairs[order].T] = pairwise[*pairs[order].T[::-1]] = adjusted
     needed = math.ceil(1 + math.log2(len(pairs) / alpha))
     if n < needed:
-        message = f"{n} tables cannot show that any two of {k} methods differ: that takes {needed}"
+        message = f"{n} tables cannot show that any two of {k} methods differ"
+        message += f": that takes {needed} tables or more"
         warnings.warn(message, FewRowsWarning, stacklevel=2)
     differs = (pairwise <= alpha) & (pvalue <= alpha) & (n >= needed)
     mean_ranks = ranks.mean(axis=0) / 2

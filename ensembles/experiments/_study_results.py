@@ -131,9 +131,8 @@ class StudySummary(Result):
         if (ranks := self.ranks) is None:
             return "one method has no rank"
         if ranks.n_tables < ranks.n_tables_needed:
-            return (
-                f"too few tables to tell any two methods apart: that takes {ranks.n_tables_needed}"
-            )
+            needed = ranks.n_tables_needed
+            return f"to tell any two methods apart in general takes {needed} tables or more"
         n_pairs = ranks.differs.sum() // 2
         return (
             f"Friedman's test: p = {ranks.pvalue:.2g}; pairs that differ by Holm's rule: {n_pairs}"
@@ -175,4 +174,6 @@ class StudySummary(Result):
 
     def _printout(self) -> Printout:
         header, *rows = self._cells()
-        return Printout("Methods on tables, with the same splits", header, rows, [self.verdict])
+        tie = "a tie: on that table, the gap to the baseline may be luck (p > 0.05)"
+        notes = [tie if len(self.methods) > 1 else "", self.verdict]
+        return Printout("Methods on tables, with the same splits", header, rows, notes)
