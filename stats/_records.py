@@ -68,7 +68,8 @@ class ColumnRecord(Record):
 def _html(title: str, header: list[str], rows: Iterable[Iterable[str]]) -> str:
     """Give a table for a notebook. Its class keeps text between dollars from becoming a formula."""
     lines = ["".join(f"<th>{escape(name)}</th>" for name in header)]
-    lines += ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows]
+    opening = '<td style="white-space:nowrap;max-width:none">'  # or 1e-08 breaks after its minus
+    lines += ["".join(f"{opening}{escape(cell)}</td>" for cell in row) for row in rows]
     body = "".join(f"<tr>{line}</tr>" for line in lines if line)
     return f'<table class="tex2jax_ignore mathjax_ignore"><caption>{title}</caption>{body}</table>'
 

@@ -7,6 +7,7 @@ theme and touch no other cell.
 from __future__ import annotations
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
@@ -15,9 +16,10 @@ from typing import Any, NamedTuple
 _MOST_ROWS = 40
 _MOST_ITEMS = 8
 _MOST_CHARACTERS = 300
+_LONGEST_WORD = 40  # characters; a longer one may break anywhere
 # A notebook would set text between two dollars as a formula, unless its element has this class.
 _NO_FORMULAS = "tex2jax_ignore mathjax_ignore"
-_CELL = "padding:0.1em 0.6em;white-space:pre-wrap;overflow-wrap:anywhere"
+_CELL = "padding:0.1em 0.6em;white-space:pre-wrap;overflow-wrap:normal;max-width:none"
 
 
 class Printout(NamedTuple):
@@ -92,7 +94,7 @@ def table(shown: Printout) -> str:
 
 def preformatted(title: str, text: str) -> str:
     """Frame text whose lines and spaces matter."""
-    body = f'<pre style="margin:0;overflow-x:auto">{_escaped(text)}</pre>'
+    body = f'<pre style="margin:0;white-space:pre;overflow-x:auto">{_escaped(text)}</pre>'
     return _framed(f"<strong>{_text(title)}</strong>", body, "1px solid #888")
 
 
@@ -130,7 +132,16 @@ def _text(value: object) -> str:
     if len(text) > _MOST_CHARACTERS:
         half = _MOST_CHARACTERS // 2
         text = f"{text[:half]} ... {text[-half:]}"
-    return _escaped(text)
+    return re.sub(r"\S+", lambda word: _word(word[0]), text)
+
+
+def _word(word: str) -> str:
+    """Keep a number on one line. A browser would break it after the minus of 1e-08."""
+    if len(word) > _LONGEST_WORD:
+        return f'<span style="overflow-wrap:anywhere">{_escaped(word)}</span>'
+    if re.search(r".[-–/]\d", word):
+        return f'<span style="white-space:nowrap">{_escaped(word)}</span>'
+    return _escaped(word)
 
 
 def _escaped(text: str) -> str:

@@ -12,6 +12,7 @@ from ensembles import RandomForestClassifier, Theta, experiments
 COLUMN, CLASS = "<img src=x>&amp;", "</td><script>$a$"
 X = {COLUMN: np.arange(40.0), "b": np.arange(40.0) % 7}
 y = np.repeat([CLASS, "plain"], 20)
+TAGS = {"div", "span", "strong", "em", "pre", "table", "caption", "tr", "th", "td"}
 
 
 class Shown(HTMLParser):
@@ -19,7 +20,7 @@ class Shown(HTMLParser):
         super().__init__()
         self.source, self.tags, self.text = thing._repr_html_(), set(), ""
         self.feed(self.source)
-        assert self.tags <= {"div", "strong", "em", "pre", "table", "caption", "tr", "th", "td"}
+        assert self.tags <= TAGS
         assert len(self.source) < 20_000
 
     def handle_starttag(self, tag, attributes):
