@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import sys
-from decimal import Context, Decimal, localcontext
+from decimal import ROUND_FLOOR, Context, Decimal, localcontext
 from typing import Any
 
 import numpy as np
@@ -69,6 +69,19 @@ def stretch(plane: list[Axis], deviations: Array) -> list[float]:
     pairs = zip(deviations.tolist(), plane, strict=True)
     lengths = [Decimal(deviation) / axis.length for deviation, axis in pairs]
     return [float(length / max(lengths)) for length in lengths]
+
+
+def cut_text(threshold: float, values: Array) -> str:
+    """Write a threshold in few digits, but so that the text divides these values as it does."""
+    texts = [f"{threshold:.4g}"]
+    for digits in range(5, 19):
+        for text in texts:
+            if ((values <= float(text)) == (values <= threshold)).all():
+                return text
+        # Just below a value, as 206.49999999999997 is, only rounding down stays short.
+        below = Context(digits, ROUND_FLOOR).create_decimal_from_float(threshold)
+        texts = [f"{number:.{digits}g}" for number in (threshold, float(below))]
+    raise AssertionError("17 digits give any float exactly")
 
 
 def _without_outliers(values: Array) -> Array:

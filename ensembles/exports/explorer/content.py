@@ -22,7 +22,7 @@ from ...inspection.explanation import Candidate, ExplainedNode
 from ...inspection.replay import split_order
 from ...model.holder import model_of
 from ...theta import MemberTheta, Theta
-from .axes import Axis
+from .axes import Axis, cut_text
 from .problem import Problem
 
 N_MEMBERS = 201  # the script counts votes in bytes, so at most 255
@@ -119,8 +119,11 @@ def _packed(values: Any, dtype: str = "u1") -> str:
     return base64.b64encode(zlib.compress(np.asarray(values, dtype).tobytes())).decode()
 
 
-def growing_trees(problem: Problem, seed: int, planes: list[list[Axis]]) -> list[dict[str, Any]]:
+def growing_trees(
+    problem: Problem, seed: int, planes: list[list[Axis]], grids: list[list[dict[str, Any]]]
+) -> list[dict[str, Any]]:
     """Describe small trees: their `nodes` by path, and the `order` of their splits."""
+    cells = np.hstack([[axis["cells"] for axis in grid] for grid in grids]).T
     trees, thetas = [], {2: Theta(seed)[0], 1: _with_the_weaker_feature(problem, seed)}
     for depth in _DEPTHS:
         for n_candidates, theta in thetas.items():
@@ -134,7 +137,7 @@ def growing_trees(problem: Problem, seed: int, planes: list[list[Axis]]) -> list
                     "candidates": n_candidates,
                     "theta": repr(theta),
                     "order": [paths[index] for index in split_order(model_of(tree).forest)],
-                    "nodes": {node.path: _node(node, problem, planes) for node in nodes},
+                    "nodes": {node.path: _node(node, problem, planes, cells) for node in nodes},
                 }
             )
     return trees
@@ -152,19 +155,26 @@ def _with_the_weaker_feature(problem: Problem, seed: int) -> MemberTheta:
     return next((theta for theta in thetas if root_feature(theta, 1) != best), thetas[0])
 
 
-def _node(node: ExplainedNode, problem: Problem, planes: list[list[Axis]]) -> dict[str, Any]:
+def _node(
+    node: ExplainedNode, problem: Problem, planes: list[list[Axis]], cells: Array
+) -> dict[str, Any]:
     counts = np.bincount(problem.y[node.rows])
+    points = np.vstack([problem.X[node.rows], cells])  # all that a reader may hold against a test
     return {
         "rows": len(node.rows),
         "answer": int(counts.argmax()),
         "wrong": int(counts.sum() - counts.max()),
         "impurity": node.impurity,
         "reason": node.reason,
-        "candidates": [_candidate(one, one is node.winner, planes) for one in node.candidates],
+        "candidates": [
+            _candidate(one, one is node.winner, planes, points) for one in node.candidates
+        ],
     }
 
 
-def _candidate(candidate: Candidate, wins: bool, planes: list[list[Axis]]) -> dict[str, Any]:
+def _candidate(
+    candidate: Candidate, wins: bool, planes: list[list[Axis]], points: Array
+) -> dict[str, Any]:
     if math.isnan(candidate.gain):
         return {"feature": candidate.feature, "gain": None}
     return {
@@ -172,6 +182,6 @@ def _candidate(candidate: Candidate, wins: bool, planes: list[list[Axis]]) -> di
         "gain": candidate.gain,
         "wins": wins,
         "threshold": candidate.threshold,
-        "text": candidate.test.partition(" <= ")[2],  # with as many digits as the rows need
+        "text": cut_text(candidate.threshold, points[:, candidate.feature]),
         "places": [plane[candidate.feature].place(candidate.threshold) for plane in planes],
     }

@@ -79,7 +79,6 @@ def write_page(
         "spots": spots.ravel().tolist(),
         "magnifications": MAGNIFICATIONS,
         "stretches": [stretch(plane, deviations) for plane in all_planes],
-        "trees": growing_trees(problem, seed, all_planes),
         "labels": problem.y.tolist(),
         "statistics": statistics(),
     }
@@ -89,7 +88,8 @@ def write_page(
             for plane in all_planes
         ]
         described = [method.describe(grids) for method in methods]
-        page = _render(content | {"grids": grids, "methods": described})
+        trees = growing_trees(problem, seed, all_planes, grids)
+        page = _render(content | {"grids": grids, "methods": described, "trees": trees})
         if len(page) < _MAX_BYTES:
             break
     with atomic_write(path, "wb") as file:

@@ -12,7 +12,7 @@ from ...data.cells import dense, numbers
 from ...data.targets import Targets
 from ...theta import Theta
 
-MAX_CLASSES = 8  # the colours of Okabe and Ito's palette
+MAX_CLASSES = 8  # the colours that the page has
 MAX_ROWS = 1000  # more marks would hide the regions
 _MAX_CHARACTERS = 120
 _MAX_CHARACTERS_IN_FULL = 5000

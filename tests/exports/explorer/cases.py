@@ -1,10 +1,11 @@
 """Written pages, with the same ensembles fitted anew."""
 
 import numpy as np
+import pytest
 
 import ensembles
 from ensembles.datasets import make_spirals
-from ensembles.exports.explorer import write_page
+from ensembles.exports.explorer import page, write_page
 
 METHODS = {
     "Bagging": "BaggingClassifier",
@@ -14,6 +15,7 @@ METHODS = {
     "Rotation forest": "RotationForestClassifier",
 }
 SEED = 7
+COARSE = 24  # cells a side
 PHONE, PROJECTOR = (375, 667), (1280, 720)
 
 # Names that begin alike
@@ -35,6 +37,13 @@ class Case:
             kind = getattr(ensembles, METHODS[method])
             self._fitted[method] = kind(n_estimators=201, random_state=SEED).fit(self.X, self.y)
         return self._fitted[method]
+
+
+def coarse_case(folder, X, y):
+    """A page of few cells, which is quick to write and to go through."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(page, "_GRIDS", (COARSE,))
+        return Case(folder, X, y)
 
 
 def woods_case(folder):

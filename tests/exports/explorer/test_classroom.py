@@ -1,12 +1,23 @@
 """The page as a class meets it: on a phone and a projector, with 8 classes and long names."""
 
 import ast
+import colorsys
+import re
+from itertools import combinations
 
 import numpy as np
 import pytest
 
 import stats
-from tests.exports.explorer.cases import HEAP, HEAP_CLASSES, OUTLIER, SEASONS, TARGET, WOODS
+from tests.exports.explorer.cases import (
+    HEAP,
+    HEAP_CLASSES,
+    OUTLIER,
+    SEASONS,
+    TARGET,
+    WOODS,
+    coarse_case,
+)
 from tests.exports.explorer.reading import (
     assert_nothing_overlaps,
     assert_shows_votes,
@@ -55,7 +66,7 @@ def test_every_name_can_be_read_whole_and_the_target_is_named(page):
 def test_equal_rows_show_their_number_and_each_of_their_classes(page):
     page.scroll_to("#ensemble-map")
     heap = place_of(page, HEAP)
-    assert page.texts("#ensemble-map .count") == page.texts("#member-map .count") == ["5"]
+    assert page.texts("#ensemble-map .count") == page.texts("#member-map .count") == ["×5"]
     assert 5 < np.linalg.norm(page.middles("#ensemble-map .count")[0] - heap) < 20
 
     around = heap + np.indices((17, 17)).reshape(2, -1).T - 8
@@ -64,8 +75,37 @@ def test_equal_rows_show_their_number_and_each_of_their_classes(page):
     assert set(HEAP_CLASSES) <= set(np.flatnonzero(gaps.min(axis=0) < 8))
 
     page.stroke("mouse", heap)
-    expected = f"5 rows at (-0.9, -0.9): 3 × {WOODS[0]}, 1 × {WOODS[1]}, 1 × {WOODS[4]}"
-    assert page.text("#nearest") == f"Nearest: {expected}"
+    parts = [
+        f"{rows} of class\xa0{WOODS[k]}"
+        for k, rows in {0: "3 rows", 1: "1 row", 4: "1 row"}.items()
+    ]
+    assert page.text("#nearest") == f"Nearest, at (-0.9, -0.9): {', '.join(parts)}."
+
+
+def test_a_row_s_coordinates_are_short(page, woods):
+    page.scroll_to("#ensemble-map")
+    page.stroke("mouse", place_of(page, woods.X[0]))
+    shown = re.search(r"\((\S+), (\S+)\)", page.text("#nearest")).groups()
+    assert max(map(len, shown)) <= 7
+    assert np.abs(woods.X - np.array(shown, float)).max(axis=1).min() < 0.001
+
+
+def test_many_small_piles_do_not_cover_the_map_with_numbers(opened, tmp_path):
+    X = np.random.default_rng(0).integers(20, size=(600, 2))
+    X[:40], X[40:60] = [3, 3], [15, 12]
+    page = opened(coarse_case(tmp_path, X, X[:, 0] > 9))
+    sizes = np.sort(np.unique(X, axis=0, return_counts=True)[1])
+    assert np.sum(sizes > 1) > 100
+    assert page.texts("#ensemble-map text") == [f"×{sizes[-1]}", f"×{sizes[-2]}"]
+    assert "× counts" in page.text("#piles")
+
+
+def test_no_two_classes_have_like_tints(opened, woods):
+    tints = colours_of(opened(woods), "#legend svg", "backgroundColor")
+    hues, strengths, _ = np.transpose([colorsys.rgb_to_hsv(*tint) for tint in tints / 255])
+    for a, b in combinations(np.flatnonzero(strengths > 0), 2):
+        degrees = 180 - abs(180 - 360 * abs(hues[a] - hues[b]))
+        assert degrees > 30 or abs(grey(tints[a] - tints[b])) > 30, (a, b)
 
 
 def test_a_rotated_member_s_axes_are_drawn(page, woods):
@@ -82,6 +122,7 @@ def test_a_rotated_member_s_axes_are_drawn(page, woods):
         steps = (drawn[:, 1] - drawn[:, 0]) / woods.X.std(axis=0) @ rotation
         assert steps / np.linalg.norm(steps, axis=1)[:, None] == pytest.approx(np.eye(2), abs=0.02)
         assert page.texts("#member-map text:not(.count)") == ["z0", "z1"]
+        assert "z0, z1: its axes" in page.text("#member-legend")
     assert_nothing_overlaps(page)
 
 

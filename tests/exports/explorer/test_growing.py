@@ -27,6 +27,32 @@ def assert_shows_candidates(page, node):
         assert bool(wins) == (candidate is node.winner)
 
 
+def assert_says_why_its_turn(page, nodes, path):
+    """Leaves that may not be split are no rivals, and the page must not say that they gain 0."""
+    leaves = page.each("#boxes .leaf", "leaf => leaf.dataset.path")
+    others = [nodes[leaf] for leaf in leaves if not leaf.startswith(path)]
+    worths = [one.winner.gain * len(one.rows) for one in [nodes[path], *others] if one.winner]
+    said = page.text("#node-turn")
+    own, *rest = map(float, re.findall(r"\d[\d.]*(?:e-\d+)?(?<!\.)", said))
+    assert own == pytest.approx(worths[0], rel=1e-3) and worths[0] > max(worths) - 1e-9
+    if worths[1:]:
+        assert "no other leaf that could be split" in said
+        assert rest == pytest.approx([max(worths[1:])], rel=1e-3)
+    else:
+        reasons = [one.reason for one in others]
+        counts = [reasons.count(reason) for reason in ("pure", "max_depth", "no_split")]
+        assert "No other leaf could be split" in said and rest == [n for n in counts if n]
+
+
+def assert_numbers_each_cut(page):
+    discs, n_cuts = page.boxes("#tree-map circle"), len(page.texts("#tree-map .cut"))
+    numbers = np.array(page.texts("#tree-map .turn"), int)
+    assert sorted(numbers) == list(range(1, n_cuts + 1))
+    middles, width = (discs[:, :2] + discs[:, 2:]) / 2, np.ptp(discs[0, ::2])
+    gaps = np.linalg.norm(middles[:, None] - middles, axis=2)
+    assert (gaps + width * np.eye(n_cuts) > 0.95 * width).all()
+
+
 def assert_shows_tree(page, woods, tree):
     """Its errors, its leaves' sizes, and its answer away from the rows and the cuts."""
     assert f"errs on {np.sum(tree.predict(woods.X) != woods.y)} of" in page.text("#tree-error")
@@ -64,11 +90,7 @@ def test_each_step_agrees_with_the_library(page, woods):
             page.each("#split", "button => button.click()")
             assert_shows_candidates(page, nodes[path])
             if n_splits > 1:
-                own, other = re.search(
-                    r"was (\S+), .* over (\S+)\.", page.text("#node-turn")
-                ).groups()
-                worth = nodes[path].winner.gain * len(nodes[path].rows)
-                assert float(other) <= float(own) == pytest.approx(worth, rel=1e-3)
+                assert_says_why_its_turn(page, nodes, path)
             turn, test, threshold = page.texts(f"#boxes .split[data-path='{path}'] text")
             winner = nodes[path].winner
             assert (int(turn), test[0]) == (n_splits, "↔↕"[winner.feature])
@@ -77,6 +99,7 @@ def test_each_step_agrees_with_the_library(page, woods):
                 early = DecisionTreeClassifier(max_leaf_nodes=3, **options).fit(woods.X, woods.y)
                 assert_shows_tree(page, woods, early)
         assert page.text("#next-heading") == "The tree is whole"
+        assert_numbers_each_cut(page)
     assert_shows_tree(page, woods, whole)
 
     assert roots[1] != roots[2]
@@ -90,6 +113,15 @@ def test_each_step_agrees_with_the_library(page, woods):
     (cut,) = page.middles("#tree-map .cut")
     expected = place_of(page, np.full(2, root.threshold), "#tree-map")
     assert cut[root.feature] == pytest.approx(expected[root.feature], abs=2)
+
+
+def test_the_status_line_names_the_node_to_guess(opened, moons):
+    page = opened(moons)
+    page.choose("One tree growing")
+    page.click("#split")
+    page.wait_for("document.querySelector('#spoken').textContent.includes('Guess split 2')")
+    assert page.text("#spoken").endswith(page.text("#next-rows"))
+    assert page.texts("#terms dfn") == ["Gini impurity", "gain", "candidates"]
 
 
 def test_the_printed_tests_send_each_row_to_its_leaf(opened, tmp_path):
@@ -115,3 +147,4 @@ def test_the_printed_tests_send_each_row_to_its_leaf(opened, tmp_path):
     reached = list(map(leaf_of, X))
     assert reached == [paths[leaf] for leaf in tree.apply(X)] and len(splits) > 10
     assert leaves == {path: [str(reached.count(path))] for path in set(reached)}
+    assert_numbers_each_cut(page)  # though most are crowded at the first few days

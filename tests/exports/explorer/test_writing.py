@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from ensembles.cli import main
 from ensembles.exports.explorer import write_page
-from ensembles.exports.explorer.axes import MAGNIFICATIONS, Axis
+from ensembles.exports.explorer.axes import MAGNIFICATIONS, Axis, cut_text
 from ensembles.exports.explorer.problem import Problem, labelled
 from tests.exports.explorer.cases import Case
 
@@ -48,6 +48,25 @@ def test_an_axis_puts_ticks_and_rows_on_one_scale(values):
         (start, low), (end, high) = ticks[0], ticks[-1]
         read = [start + (end - start) * float((Fraction(v) - low) / (high - low)) for v in values]
         assert axis["rows"] == pytest.approx(read, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("threshold", "values", "text"),
+    [
+        (16.725, [16.7, 16.75], "16.73"),
+        (16.725, [16.7, 16.73, 16.75], "16.725"),
+        (206.49999999999997, [206, 206.5, 207], "206.49"),
+        (-0.30000000000000004, [-0.3], "-0.30001"),
+    ],
+)
+def test_a_cut_is_written_briefly(threshold, values, text):
+    assert cut_text(threshold, np.array(values)) == text
+
+
+@given(st.floats(-1.79e308, 1.79e308))
+def test_a_cut_s_text_parts_even_neighbouring_floats(threshold):
+    values = np.array([threshold, np.nextafter(threshold, np.inf)])
+    assert float(cut_text(threshold, values)) == threshold
 
 
 def test_a_sample_keeps_rows_with_their_labels_and_every_class():

@@ -2,7 +2,7 @@
 
 const GROWING = {
   name: "One tree growing",
-  idea: "The leaf with the highest gain × rows is split next.",
+  idea: "Next is the splittable leaf with the most gain × rows.",
 };
 const DIRECTIONS = ["↔", "↕"];
 const CHOSEN_BY = {
@@ -16,6 +16,7 @@ const LEAF_BECAUSE = {
   no_split: "made of equal rows",
 };
 const COLUMNS = 400, LEVEL = 68; // the diagram's width, and the height of a level, in its units
+const DISC = 8.5; // the radius of a cut's number, in the units of the map's overlay
 
 const featureName = (j) => element("bdi", content.features[j]);
 const winnerOf = (node) => node.candidates.find((candidate) => candidate.wins);
@@ -93,28 +94,57 @@ function drawCuts(map, { nodes, made, next, leaves }) {
     pen.strokeRect(...rectangle(next));
   };
   map.draw(paint, content.labels);
-  const lines = [], numbers = [];
+  const lines = [];
   const last = made.at(-1), rivals = nodes[last]?.candidates.filter(({ gain, wins }) => gain !== null && !wins);
   for (const ends of (rivals ?? []).map((rival) => cutOf(nodes, last, rival))) {
     if (ends) lines.push(line(...ends, "rival"));
   }
-  const [ringX, ringY] = onOverlay(...["across", "up"].map((id) => (byId(id).valueAsNumber + 0.5) / side));
-  made.forEach((path, turn) => {
-    const ends = cutOf(nodes, path, winnerOf(nodes[path]));
-    if (!ends) return;
-    lines.push(line(...ends, "cut"));
-    // The number goes to the first of a few points along the cut where it touches no other, nor the ring.
-    const along = (share) => [0, 1].map((j) => ends[0][j] + share * (ends[1][j] - ends[0][j]));
-    const isFree = ([x, y]) =>
-      Math.hypot(ringX - x, ringY - y) > 24 && numbers.every((one) => Math.hypot(one.x - x, one.y - y) > 18);
-    const free = [0.5, 0.25, 0.75, 0.1, 0.9].map(along).find(isFree);
-    if (free) numbers.push({ x: free[0], y: free[1], turn });
-  });
-  map.overlay.prepend(...lines);
-  for (const { x, y, turn } of numbers) {
-    const disc = svgElement("circle", { cx: x, cy: y, r: 8.5, fill: "#fff", stroke: INK });
-    map.overlay.append(disc, svgElement("text", { x, y }, turn + 1));
+  const cuts = made
+    .map((path, turn) => ({ ends: cutOf(nodes, path, winnerOf(nodes[path])), number: turn + 1 }))
+    .filter(({ ends }) => ends);
+  map.overlay.prepend(...lines, ...cuts.map(({ ends }) => line(...ends, "cut")));
+  map.overlay.append(...numbersOf(cuts));
+}
+
+/** Every cut's number, clear of the others and of the ring. A line leads to one that stands aside. */
+function numbersOf(cuts) {
+  const ring = onOverlay(...["across", "up"].map((id) => (byId(id).valueAsNumber + 0.5) / side));
+  const gap = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+  const touches = (at, [start, end]) => at.every((z, j) => start[j] - DISC < z && z < end[j] + DISC);
+  const taken = [], leaders = [], discs = [];
+  const isFree = ({ at }) =>
+    at.every((z) => DISC <= z && z <= OVERLAY - DISC) &&
+    gap(at, ring) > 24 &&
+    taken.every((other) => gap(at, other) > 2 * DISC + 1);
+  // Short cuts have the least choice, so they choose first.
+  for (const { ends, number } of cuts.sort((a, b) => gap(...a.ends) - gap(...b.ends))) {
+    // Where two cuts meet, a number could be that of either.
+    const isPlain = ({ at, from }) => !from && cuts.every((cut) => cut.ends === ends || !touches(at, cut.ends));
+    const free = placesBy(ends).filter(isFree);
+    const { at, from } = free.find(isPlain) ?? free[0], [x, y] = at;
+    taken.push(at);
+    if (from) leaders.push(line(from, at, "leader-line"));
+    discs.push(
+      svgElement("circle", { cx: x, cy: y, r: DISC, fill: "#fff", stroke: INK }),
+      svgElement("text", { x, y, class: "turn" }, number),
+    );
   }
+  return [...leaders, ...discs];
+}
+
+/** Places for a cut's number, the best first: on it, and then ever farther from its middle. */
+function placesBy([start, end]) {
+  const along = (share) => [0, 1].map((j) => start[j] + share * (end[j] - start[j]));
+  const isRoomy = Math.hypot(end[0] - start[0], end[1] - start[1]) > 3 * DISC; // or the disc hides the cut
+  const places = isRoomy ? [0.5, 0.35, 0.65, 0.25, 0.75, 0.1, 0.9].map((share) => ({ at: along(share) })) : [];
+  const from = along(0.5);
+  for (let reach = 3 * DISC; reach < OVERLAY; reach += 2 * DISC) {
+    for (const degrees of [30, 60, 120, 150, 210, 240, 300, 330]) { // slanted, as no cut is
+      const angle = (degrees * Math.PI) / 180;
+      places.push({ at: [from[0] + reach * Math.cos(angle), from[1] - reach * Math.sin(angle)], from });
+    }
+  }
+  return places;
 }
 
 /** Every node stands where it will in the whole tree, so that nothing jumps as the tree grows. */
@@ -130,7 +160,11 @@ function drawDiagram({ nodes, made, next, leaves }) {
   const box = (width, height, more) =>
     svgElement("rect", { x: -width / 2, y: -height / 2, width, height, rx: 4, ...more });
 
-  const branches = made.flatMap((path) => [..."LR"].map((turn) => line(at(path), at(path + turn), "")));
+  const branches = made.flatMap((path) => [`${path}L`, `${path}R`]).map((path) => {
+    const branch = line(at(path.slice(0, -1)), at(path), "");
+    branch.dataset.path = path;
+    return branch;
+  });
   const splits = made.map((path, turn) => {
     const { feature, text } = winnerOf(nodes[path]);
     const squeezed = text.length > 6 ? { textLength: 42, lengthAdjust: "spacingAndGlyphs" } : {};
@@ -164,8 +198,7 @@ function showLastSplit({ nodes, made, leaves }) {
   byId("last-split").hidden = !made.length;
   if (!made.length) return byId("candidates").replaceChildren();
   const path = made.at(-1), node = nodes[path], best = winnerOf(node).gain;
-  const worth = (one) => (winnerOf(one)?.gain ?? 0) * one.rows;
-  const others = leaves.filter((leaf) => !leaf.startsWith(path)).map((leaf) => worth(nodes[leaf]));
+  const others = leaves.filter((leaf) => !leaf.startsWith(path)).map((leaf) => nodes[leaf]);
   const isAlone = node.candidates.filter(({ gain }) => gain !== null).length === 1;
   byId("node-heading").textContent = `Why split ${made.length}?`;
   byId("node-rows").textContent =
@@ -173,35 +206,52 @@ function showLastSplit({ nodes, made, leaves }) {
     "Each candidate offered its best cut:";
   byId("candidates").replaceChildren(...node.candidates.map((one) => candidateItem(one, best)));
   byId("node-reason").textContent = isAlone ? "It had no rival." : CHOSEN_BY[node.reason];
-  byId("node-turn").textContent = others.length
-    ? `Its gain × rows was ${fourDigits(worth(node))}, and no other leaf's was over ${fourDigits(Math.max(...others))}.`
-    : "";
+  byId("node-turn").textContent = others.length ? whyItsTurn(node, others) : "";
+}
+
+/** A node competed only with those of the other leaves that may be split. */
+function whyItsTurn(node, others) {
+  const worth = (one) => winnerOf(one).gain * one.rows;
+  const rivals = others.filter(winnerOf), barred = others.filter((one) => !winnerOf(one));
+  const own = `Its gain × rows was ${fourDigits(worth(node))}`;
+  if (!rivals.length) return `${own}. No other leaf could be split: ${whyLeaves(barred)}.`;
+  const best = fourDigits(Math.max(...rivals.map(worth)));
+  return `${own}, and no other leaf that could be split had over ${best}.`;
+}
+
+/** Such as "2 are pure, and 1 is at the greatest depth". */
+function whyLeaves(leaves) {
+  return Object.entries(LEAF_BECAUSE)
+    .map(([reason, words]) => [leaves.filter((leaf) => leaf.reason === reason).length, words])
+    .filter(([n]) => n)
+    .map(([n, words]) => `${n} ${n === 1 ? "is" : "are"} ${words}`)
+    .join(", and ");
+}
+
+/** What the points of a node have in common, such as "x ≤ 1 and y > 2". */
+function conditionsOf(nodes, path) {
+  // A later cut on the same side of a feature says all that an earlier one did.
+  const bounds = new Map(turnsTo(nodes, path).map((turn) => [`${turn.feature} ${turn.isLeft}`, turn]));
+  return [...bounds.values()].flatMap(({ feature, text, isLeft }, i) => [
+    i ? " and " : "",
+    featureName(feature),
+    ` ${isLeft ? "≤" : ">"}\u00a0${text}`,
+  ]);
 }
 
 /** The node whose turn it is, without its cut, which the class can guess. */
 function showNext({ nodes, made, next, leaves }) {
   if (next === undefined) {
-    const reasons = Object.entries(LEAF_BECAUSE)
-      .map(([reason, words]) => [leaves.filter((path) => nodes[path].reason === reason).length, words])
-      .filter(([n]) => n)
-      .map(([n, words]) => `${n} ${n === 1 ? "is" : "are"} ${words}`);
     byId("next-heading").textContent = "The tree is whole";
-    byId("next-rows").textContent = `Of its leaves, ${reasons.join(", and ")}.`;
+    byId("next-rows").textContent = `Of its leaves, ${whyLeaves(leaves.map((path) => nodes[path]))}.`;
     return;
   }
   const node = nodes[next];
-  // A later cut on the same side of a feature says all that an earlier one did.
-  const bounds = new Map(turnsTo(nodes, next).map((turn) => [`${turn.feature} ${turn.isLeft}`, turn]));
-  const conditions = [...bounds.values()].flatMap(({ feature, text, isLeft }, i) => [
-    i ? " and " : " with ",
-    featureName(feature),
-    ` ${isLeft ? "≤" : ">"}\u00a0${text}`,
-  ]);
   const able = node.candidates.filter(({ gain }) => gain !== null);
   byId("next-heading").textContent = `Guess split ${made.length + 1}`;
   byId("next-rows").replaceChildren(
     `The yellow node has ${next ? "the" : "all"} ${counted(node.rows, "row")}`,
-    ...conditions,
+    ...(next ? [" with ", ...conditionsOf(nodes, next)] : []),
     ...(able.length > 1 ? [". It may cut either feature"] : [". It may cut only ", featureName(able[0].feature)]),
     ". Where would you cut?",
   );
@@ -228,9 +278,17 @@ function showLeaf(across, up) {
     const { feature, threshold } = winnerOf(nodes[path]);
     path += point[feature] <= threshold ? "L" : "R";
   }
-  byId("leaf").replaceChildren(`At (${point.join(", ")}) it answers `, className(nodes[path].answer), ".");
-  const parts = ["leaf", "candidates", "next-heading"].map((id) => byId(id).textContent);
-  return parts.join(" ");
+  byId("leaf").replaceChildren(`At (${point.join(", ")}) it answers class\u00a0`, className(nodes[path].answer), ".");
+  byId("way").replaceChildren(
+    ...(path ? ["The chosen point takes the thick branches, since it has ", ...conditionsOf(nodes, path), "."] : []),
+  );
+  for (const branch of byId("boxes").querySelectorAll("line")) {
+    branch.classList.toggle("taken", path.startsWith(branch.dataset.path));
+  }
+  const text = (id) => byId(id).textContent;
+  const offers = [...byId("candidates").children].map((item) => item.textContent).join("; ");
+  const lastSplit = made.length ? ` ${text("node-heading")} ${offers}.` : "";
+  return `${text("leaf")}${lastSplit} ${text("next-heading")}. ${text("next-rows")}`;
 }
 
 function setUpGrowing(redraw) {

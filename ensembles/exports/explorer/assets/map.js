@@ -3,6 +3,9 @@
 const LONG_STEP = 10;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
 const OVERLAY = 400; // the width and height of an overlay, in its own units
+// More counts would hide the map, so only the largest piles of equal rows get one.
+const MOST_COUNTS = 6;
+const LARGE_PILE = Math.max(2, nRows / 50);
 
 /** From a place along axis j of the grid to the share of the map's width or height. */
 const inView = (place, j) => (place * side - (j ? view.bottom : view.left)) / view.cells;
@@ -142,11 +145,11 @@ function drawBorders(sheet, classes) {
   }
 }
 
-/** Equal rows get one mark for each of their classes, side by side. Returns their counts as text. */
+/** Equal rows get a mark or a pile for each of their classes, side by side. Returns counts as text. */
 function drawRows(sheet, labels, drawn) {
   const radius = OVERLAY * (content.places.length > 400 ? 0.0062 : 0.009);
   const [xs, ys] = shownAxes().map((axis) => axis.rows);
-  const heaps = [];
+  const piles = [];
   rowsAt.forEach((rows, spot) => {
     const [x, y] = onOverlay(xs[spot], ys[spot]);
     if (Math.min(x, y) < 0 || Math.max(x, y) > OVERLAY) return;
@@ -157,23 +160,27 @@ function drawRows(sheet, labels, drawn) {
       drawMark(sheet, LOOKS[k], x - ring * Math.cos(turn), y - ring * Math.sin(turn), radius, {
         times: drawn ? Math.max(...own.map((row) => drawn[row])) : 1,
         isSwitched: own.some((row) => content.labels[row] !== k),
+        isPile: own.length > 1,
       });
     });
-    const above = (classes.length > 2 ? ring : 0) + radius + 7;
-    if (rows.length > 1) heaps.push({ x, y: y > above + 6 ? y - above : y + above, size: rows.length });
+    const above = (classes.length > 2 ? ring : 0) + radius + 8;
+    if (rows.length < LARGE_PILE) return;
+    piles.push({ x, y: y > above + 6 ? y - above : y + above, size: rows.length });
   });
-  return countsOf(heaps);
+  return countsOf(piles);
 }
 
 /** A mark's area grows with the times that its row was drawn. A switched label has a ring. */
-function drawMark({ pen, width, unit }, look, x, y, radius, { times, isSwitched }) {
+function drawMark({ pen, width, unit }, look, x, y, radius, { times, isSwitched, isPile }) {
   const pixels = width / OVERLAY, scale = pixels * radius * Math.sqrt(times || 0.8);
-  pen.setTransform(scale, 0, 0, scale, x * pixels, y * pixels);
   pen.lineWidth = Math.min(unit / 20, (pixels * radius) / 5) / scale;
   pen.strokeStyle = INK;
   pen.fillStyle = times ? look.colour : "#fff";
-  pen.fill(look.path);
-  pen.stroke(look.path);
+  for (const shift of isPile ? [PILE * scale, 0] : [0]) {
+    pen.setTransform(scale, 0, 0, scale, x * pixels + shift, y * pixels - shift);
+    pen.fill(look.path);
+    pen.stroke(look.path);
+  }
   if (isSwitched) {
     pen.lineWidth *= 1.6;
     pen.beginPath();
@@ -184,14 +191,14 @@ function drawMark({ pen, width, unit }, look, x, y, radius, { times, isSwitched 
 }
 
 /** Of counts that would overlap, the largest is written. Zooming in makes room for the others. */
-function countsOf(heaps) {
-  const written = [], reach = ({ size }) => 4 * String(size).length;
-  for (const heap of heaps.sort((a, b) => b.size - a.size)) {
+function countsOf(piles) {
+  const written = [], reach = ({ size }) => 4 * `×${size}`.length;
+  for (const pile of piles.sort((a, b) => b.size - a.size).slice(0, MOST_COUNTS)) {
     const touches = (other) =>
-      Math.abs(heap.x - other.x) < reach(heap) + reach(other) && Math.abs(heap.y - other.y) < 12;
-    if (!written.some(touches)) written.push(heap);
+      Math.abs(pile.x - other.x) < reach(pile) + reach(other) && Math.abs(pile.y - other.y) < 12;
+    if (!written.some(touches)) written.push(pile);
   }
-  return written.map(({ x, y, size }) => svgElement("text", { x, y, class: "count" }, size));
+  return written.map(({ x, y, size }) => svgElement("text", { x, y, class: "count" }, `×${size}`));
 }
 
 /** A member's axes, crossing in the middle. A map's scales are not the standardized ones. */

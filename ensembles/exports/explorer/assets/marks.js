@@ -3,8 +3,10 @@
 const INK = "#1b1f27";
 const SLATE = "#4d5563";
 const YELLOW = "#ffd500";
+const PILE = 0.5; // equal rows show a second mark behind the first, so many radii up and to the right
 
 // Okabe and Ito's colours for colour-blind readers, each with a tint for regions and a shape.
+// Violet stands in for their sky blue, whose tint would be that of their blue.
 // The tints differ in strength, so that lightness separates those whose hues may look alike.
 const LOOKS = [
   ["#0072b2", "#94c4df", "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0z"],
@@ -14,8 +16,10 @@ const LOOKS = [
   ["#d55e00", "#e69e66", "M0 1.3L1.2-.9H-1.2z"],
   ["#f0e442", "#fcf9d3", "M0-1.45L.42-.58L1.38-.45L.68.22L.85 1.17L0 .72L-.85 1.17L-.68.22L-1.38-.45L-.42-.58z"],
   ["#333333", "#acacac", "M0-.55L.6-1.15L1.15-.6L.55 0L1.15.6L.6 1.15L0 .55L-.6 1.15L-1.15.6L-.55 0L-1.15-.6L-.6-1.15z"],
-  ["#56b4e9", "#b2ddf5", "M-.42-1.2h.84v.78h.78v.84h-.78v.78h-.84v-.78h-.78v-.84h.78z"],
+  ["#4b1fa3", "#ab8fe8", "M-.42-1.2h.84v.78h.78v.84h-.78v.78h-.84v-.78h-.78v-.84h.78z"],
 ].map(([colour, tint, outline]) => ({ colour, tint, outline, path: new Path2D(outline) }));
+
+const ANY_CLASS = { outline: LOOKS[0].outline, colour: "#8a919c" }; // for legends
 
 const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
 const fromTemplate = (id) => byId(id).content.firstElementChild.cloneNode(true);
@@ -40,13 +44,17 @@ const counted = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 const className = (k) => element("bdi", content.classes[k]);
 
 /** A mark for a legend. */
-function swatch({ outline, colour, tint = "none" }, { scale = 1.15, ring = false } = {}) {
+function swatch({ outline, colour, tint = "none" }, { scale = 1.15, ring = false, pile = false } = {}) {
   const svg = fromTemplate("mark");
   const path = svg.querySelector("path");
   svg.style.background = tint;
   path.setAttribute("d", outline);
   path.setAttribute("fill", colour);
   path.setAttribute("transform", `scale(${scale})`);
+  if (pile) {
+    const behind = svg.insertBefore(path.cloneNode(), path);
+    behind.setAttribute("transform", `scale(${scale}) translate(${PILE} ${-PILE})`);
+  }
   if (!ring) svg.querySelector("circle").remove();
   return svg;
 }

@@ -42,22 +42,21 @@ function showMember() {
   const leftOut = count(drawn, (times) => times === 0);
   const switched = count(labels, (label, row) => label !== content.labels[row]);
 
-  const plain = { outline: LOOKS[0].outline, colour: "#8a919c" };
-  const keys = [element("li", swatch(plain, { scale: 1 }), leftOut ? "drawn once" : "row, as labelled")];
+  const keys = [element("li", swatch(ANY_CLASS, { scale: 1 }), leftOut ? "drawn once" : "row, as labelled")];
   let draws = `It learnt from all ${nRows} rows`;
   if (leftOut) {
     draws = `It drew ${nRows - leftOut} of the ${counted(nRows, "row")} and left out ${leftOut}`;
-    keys.push(element("li", swatch(plain, { scale: 1.6 }), "more often"));
-    keys.push(element("li", swatch({ ...plain, colour: "#fff" }, { scale: 0.9 }), "left out"));
+    keys.push(element("li", swatch(ANY_CLASS, { scale: 1.6 }), "more often"));
+    keys.push(element("li", swatch({ ...ANY_CLASS, colour: "#fff" }, { scale: 0.9 }), "left out"));
   }
   if (switched) {
     draws += `, with ${counted(switched, "label")} switched`;
-    keys.push(element("li", swatch(plain, { scale: 1, ring: true }), "switched to this class"));
+    keys.push(element("li", swatch(ANY_CLASS, { scale: 1, ring: true }), "switched to this class"));
   }
   if (axes) {
     const angle = Math.round((Math.atan2(axes[0][1], axes[0][0]) * 180) / Math.PI);
     draws += `, standardized, on axes turned by ${angle}°`;
-    keys.push(element("li", fromTemplate("dashes"), "its axes, along which all its borders run"));
+    keys.push(element("li", fromTemplate("dashes"), "z0, z1: its axes, which its borders follow"));
   }
   byId("member-shown").textContent = member;
   byId("member-legend").replaceChildren(...keys);
@@ -87,7 +86,7 @@ function showPoint() {
     member < tally.size ? "." : ", but it is not yet counted.",
   );
   const gist = showVotes(tally, cell);
-  announce(`${place.join(", ")}. ${gist} Member ${member} votes for ${content.classes[vote]}.`);
+  announce(`${place.join(", ")}. ${gist} Member ${member} votes for class ${content.classes[vote]}.`);
 }
 
 /** Tell screen readers, once the changes have paused. */
@@ -219,7 +218,10 @@ function fillIn() {
     ...content.classes.map((_, k) => element("li", swatch(LOOKS[k]), className(k))),
   );
   if (content.places.length < nRows) {
-    byId("legend").append(element("li", element("strong", "3"), "equal rows in one place"));
+    const hasCounts = rowsAt.some((rows) => rows.length >= LARGE_PILE);
+    const words = hasCounts ? "equal rows; × counts the largest piles" : "equal rows";
+    byId("piles").replaceChildren(swatch(ANY_CLASS, { pile: true }), words);
+    byId("piles").hidden = false;
   }
   byId("target").textContent = content.target;
   main.classList.toggle("wordy", content.classes.some((name) => name.length > LONG_NAME));

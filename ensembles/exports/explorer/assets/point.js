@@ -41,13 +41,21 @@ function showNearestRows(across, up) {
   if (gaps[spot] > NEAR * view.cells) return byId("nearest").replaceChildren("No row lies near it.");
   const labels = rowsAt[spot].map((row) => content.labels[row]);
   const parts = [...new Set(labels)].sort().map((k) => [
-    `${labels.filter((label) => label === k).length} × `,
+    `${counted(labels.filter((label) => label === k).length, "row")} of class\u00a0`,
     className(k),
   ]);
   byId("nearest").replaceChildren(
-    `Nearest: ${counted(labels.length, "row")} at (${content.places[spot].join(", ")}): `,
+    `Nearest, at (${content.places[spot].map(rounded).join(", ")}): `,
     ...parts.flatMap((part, i) => (i ? [", ", ...part] : part)),
+    ".",
   );
+}
+
+/** A value of feature j, to a tenth of a cell or finer. */
+function rounded(value, j) {
+  const [first, second] = shownAxes()[j].cells;
+  const digits = Math.ceil(Math.log10(Math.abs(value) / (second - first))) + 2;
+  return Number(value.toPrecision(Math.max(1, Math.min(digits || 1, 17))));
 }
 
 function voteRow(k, won, size) {
