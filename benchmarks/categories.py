@@ -18,9 +18,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import ydf
-from peers import settle_heap
 from reporting import figure, print_table
 from scipy.stats import gmean
+from timing import settle_heap
 
 import ensembles
 

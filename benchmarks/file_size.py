@@ -12,23 +12,18 @@ import tempfile
 import zlib
 from pathlib import Path
 
-import sklearn.ensemble
-from cases import GROUPS, Case, halves
+from cases import GROUPS, Case
+from peers import LIBRARIES
+from timing import US
 
 import ensembles
 
-METHODS = {"forest": "RandomForest", "extra": "ExtraTrees"}
 HEADINGS = "case", "nodes", "its nodes", "file, kB", "its pickle, kB", "ratio", "to deflated"
 
 
 def measure(case: Case, path: Path) -> list[str]:
-    name = METHODS[case.method] + ("Regressor" if case.is_regression else "Classifier")
-    ours, theirs = (
-        getattr(library, name)(case.n_trees, max_features=case.max_features, random_state=0)
-        for library in (ensembles, sklearn.ensemble)
-    )
-    for forest in ours, theirs:
-        forest.fit(*halves(case.data)[:2])
+    libraries = LIBRARIES[US], LIBRARIES["scikit-learn"]
+    ours, theirs = (library.fitted(case, *case.halves[:2]) for library in libraries)
     ensembles.save(ours, path)
     if ensembles.load(path).fingerprint() != ours.fingerprint():
         raise SystemExit(f"{case.name}: the loaded forest differs from the saved one")

@@ -10,7 +10,10 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
 
 
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = header, ["---"] * len(header), *rows
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    print(f"\n**{title}**\n")
-    for cells in header, ["---"] * len(header), *rows:
-        print(f"| {' | '.join(cells)} |", flush=True)
+    print(f"\n**{title}**\n\n{markdown_table(header, rows)}", flush=True)

@@ -1,61 +1,77 @@
-"""Time and memory beside the peers, in one run. Prints Markdown tables of ratios.
+"""Our speed in every kind of work, as ratios to the fastest peer, worst first.
 
-python benchmarks/speed.py                  # everything, in about an hour
-python benchmarks/speed.py forest           # random forests on the five cases
-python benchmarks/speed.py forest --peers oneDAL --repeats 5
+python benchmarks/speed.py                      # everything, in about five minutes
+python benchmarks/speed.py quantiles fit+sonar  # the lines with "quantiles", or "fit" and "sonar"
+python benchmarks/speed.py "one row" --cpu      # by processor time, on a busy machine
+python benchmarks/speed.py --publish            # also write the figures into docs/speed.md
 """
 
 from __future__ import annotations
 
 import argparse
-import platform
-from pathlib import Path
+import random
+import sys
+import time
+from collections.abc import Iterator
 
-import overheads
-import scale
-import starting
-import throughput
-from cases import GROUPS
-from peers import LIBRARIES, installed
+import exported
+import features
+import forests
+import processes
+import speed_tables
+from peers import LIBRARIES, USUAL_PEERS, Library, installed
+from threadpoolctl import threadpool_limits
+from timing import Referee, Result, processor_time
 
 import ensembles
 
-PARTS = [*GROUPS, "threads", "row", "isolation", "memory", "start", "scale"]
+
+def results(libraries: list[Library], referee: Referee) -> Iterator[Result]:
+    yield from forests.results(libraries, referee)
+    for contest in *features.CONTESTS, *exported.CONTESTS, *processes.CONTESTS:
+        try:
+            yield from (one for one in contest(referee) if referee.wants(one.work, one.case))
+        except (ModuleNotFoundError, FileNotFoundError) as absent:  # a peer, cc or node
+            print(f"{contest.__name__} is skipped: {absent}", file=sys.stderr)
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("words", nargs="*", metavar="WORD", help="time only the lines that have one of these")
+    add("--seed", type=int, help="of the data and the forests; by default a new one")
+    add("--turns", type=int, default=3, help="the best of so many counts")
+    add("--cpu", action="store_true", help="count processor time, so that threads gain nothing")
+    peers = list(LIBRARIES)[1:]
+    add("--peers", nargs="+", choices=peers, default=USUAL_PEERS, help="for fits and batches")
+    add("--publish", action="store_true", help="rewrite the tables of docs/speed.md, and its chart")
+    options = parser.parse_args()
+    if options.turns < 1:
+        parser.error("--turns must be 1 or more")
+    if options.publish and (options.words or options.cpu):
+        parser.error("--publish needs a whole run on an idle machine: give no words and no --cpu")
+    return options
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
-    parser.add_argument("--peers", nargs="+", choices=list(LIBRARIES)[1:], help="default: all")
-    parser.add_argument("--repeats", type=int, default=3, help="the best of so many counts")
-    parser.add_argument("--chart", type=Path, help="draw the part `forest` into this file")
-    options = parser.parse_args()
-    if unknown := set(options.parts) - set(PARTS):
-        parser.error(f"no such part: {', '.join(unknown)}")
-    if options.repeats < 1:
-        parser.error("--repeats must be 1 or more")
-
-    print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
+    options = arguments()
+    seed = random.randrange(10_000) if options.seed is None else options.seed
+    clock = processor_time if options.cpu else time.perf_counter
+    referee, start = Referee(seed, options.words, options.turns, clock), clock()
     ensembles.compile_kernels()
-    libraries = installed(options.peers)
-    for part in options.parts or PARTS:
-        if part in GROUPS:
-            results = throughput.measure(GROUPS[part], libraries, 1, options.repeats)
-            throughput.report(f"{part}, one thread", results)
-            if part == "forest" and options.chart:
-                throughput.chart(results, options.chart)
-        elif part == "threads":
-            throughput.threads(libraries, options.repeats)
-        elif part == "scale":
-            scale.report()
-        else:
-            measure = {
-                "row": overheads.one_row,
-                "isolation": overheads.isolation,
-                "memory": overheads.memory,
-                "start": starting.report,
-            }
-            measure[part](libraries, options.repeats)
+    libraries, found = installed(options.peers), []
+    with threadpool_limits(1, "blas"):
+        for one in results(libraries, referee):
+            passed = f"{clock() - start:3.0f} s"
+            print(f"{passed} {one.ratio:6.2f} {one.work}: {one.case}", file=sys.stderr)
+            found.append(one)
+    if not found:
+        raise SystemExit("nothing was timed: targets.py has the kinds of work, cases.py the cases")
+    speed_tables.report(found, speed_tables.setting(libraries, seed))
+    if options.publish:
+        speed_tables.publish(found, speed_tables.setting(libraries, seed))
 
 
 if __name__ == "__main__":

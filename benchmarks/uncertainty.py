@@ -1,7 +1,6 @@
-"""Intervals, quantiles and contributions, against MAPIE, quantile-forest and shap.
+"""How intervals, quantiles and contributions scale, and how intervals cover beside MAPIE's.
 
-speed     from the data to the answers, on one thread (the default)
-scale     our time and memory at one size and at ten times that
+scale     our time and memory at one size and at ten times that (the default)
 coverage  how often 90% intervals hold y, and how wide they are; it takes minutes
 """
 
@@ -14,9 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import shap
 from mapie.regression import CrossConformalRegressor, JackknifeAfterBootstrapRegressor
-from quantile_forest import RandomForestQuantileRegressor
 from reporting import figure, print_table
 from sklearn import ensemble, tree
 from sklearn.datasets import load_diabetes
@@ -69,60 +66,10 @@ def mapie_folds(X, y, X_new, levels=(0.9,), seed=0):
     return model.fit_conformalize(X, y).predict_interval(X_new)[1]
 
 
-def our_quantiles(X, y, X_new):
-    return ensembles.predict_quantiles(grown(X, y, min_samples_leaf=5), X, y, X_new, QUANTILES)
-
-
-def their_quantiles(X, y, X_new):
-    """By default it keeps one y a leaf, which is less work than ours."""
-    model = RandomForestQuantileRegressor(TREES, min_samples_leaf=5, random_state=0)
-    return model.fit(X, y).predict(X_new, QUANTILES)
-
-
-def our_contributions(X, y, X_new):
-    return ensembles.contributions(grown(X, y), X_new[:100])
-
-
-def their_contributions(X, y, X_new):
-    is_regression = y.dtype.kind == "f"
-    kind = ensemble.RandomForestRegressor if is_regression else ensemble.RandomForestClassifier
-    return shap.TreeExplainer(kind(TREES, random_state=0).fit(X, y)).shap_values(X_new[:100])
-
-
 def seconds(work: Callable, *arguments) -> float:
     start = time.process_time()
     work(*arguments)
     return time.process_time() - start
-
-
-def speed() -> None:
-    concrete, digits = split(*datasets.load_concrete(), 0), split(*datasets.load_digits(), 0)
-    friedman = split(*datasets.make_friedman(4000), 0)
-    both = {"concrete": concrete, "Friedman, 4,000 rows": friedman}
-    contests = [
-        ("intervals", our_intervals, "MAPIE, bootstrap of trees", mapie_bootstrap, both),
-        ("jackknife+", our_jackknife, "MAPIE, bootstrap of trees", mapie_bootstrap, both),
-        ("intervals", our_intervals, "MAPIE, 5 folds", mapie_folds, {"concrete": concrete}),
-        ("quantiles", our_quantiles, "quantile-forest", their_quantiles, both),
-        (
-            "contributions of 100 rows",
-            our_contributions,
-            "shap",
-            their_contributions,
-            {"concrete": concrete, "digits": digits},
-        ),
-    ]
-    rows = []
-    for answer, ours, peer, theirs, tables in contests:
-        for name, (X, y, X_new, _) in tables.items():
-            times = []
-            for work in ours, theirs:
-                work(X[:60], y[:60], X_new[:5])  # imports stay out of the figures
-                times.append(min(seconds(work, X, y, X_new) for _ in range(2)))
-            ratio = f"{times[1] / times[0]:.1f}"
-            rows.append([answer, name, peer, *(figure(1e3 * each) for each in times), ratio])
-    header = ["answer", "table", "peer", "ours", "theirs", "ratio"]
-    print_table(f"From the data to the answers, {TREES} trees, ms of CPU", header, rows)
 
 
 def analyses(n_rows: int) -> dict[str, Callable]:
@@ -196,19 +143,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--parts", nargs="+", choices=["speed", "scale", "coverage"])
+    parser.add_argument("--parts", nargs="+", choices=["scale", "coverage"])
     parser.add_argument("--splits", type=int, default=20)
     more = "more tables for coverage: CSV files of numbers, with a header, and y last"
     parser.add_argument("--tables", nargs="+", type=Path, default=[], help=more)
     options = parser.parse_args()
     ensembles.compile_kernels()
     parts = {
-        "speed": speed,
         "scale": scale,
         "coverage": lambda: coverage(options.tables, options.splits),
     }
     with threadpool_limits(1):
-        for part in options.parts or ["speed"]:
+        for part in options.parts or ["scale"]:
             parts[part]()
 
 
