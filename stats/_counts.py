@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc
+import scipy
 
 from ._inputs import Floats, Ints
 
@@ -52,7 +52,7 @@ def distinct_pairs(a: Ints, b: Ints) -> tuple[Ints, Ints, Ints]:
 
 def at_least(k: Ints | int, n: Ints | int, p: Floats | float) -> Floats:
     """Return P(Binomial(n, p) >= k), accurate far into the upper tail."""
-    tail = betainc(np.maximum(k, 1), np.maximum(n - k + 1, 1), p)
+    tail = scipy.special.betainc(np.maximum(k, 1), np.maximum(n - k + 1, 1), p)
     return np.where(k <= 0, 1.0, np.where(k > n, 0.0, tail))
 
 

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import warnings
+from functools import cache
 from typing import Literal
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv, gammaln
 
 from . import _inputs as check
 from ._counts import at_least, distinct_pairs, top_two
 from ._inputs import Bools, FewVotesWarning, Floats, Ints, VotesLike
 from ._records import Record, record
+
+# Tails of up to so many votes are counted exactly, which spares a small job the import of SciPy's
+# special functions.
+_MOST_COUNTED = 1001
 
 
 @record
@@ -185,16 +190,33 @@ def vote_interval(
     won, lost, index = distinct_pairs(counts, counts.sum(axis=1, keepdims=True) - counts)
 
     def lower_end(won: Ints, lost: Ints) -> Floats:
-        return np.where(won == 0, 0.0, betaincinv(np.maximum(won, 1), lost + 1, tail))
+        return np.where(won == 0, 0.0, scipy.special.betaincinv(np.maximum(won, 1), lost + 1, tail))
 
     return VoteInterval(lower_end(won, lost)[index], (1 - lower_end(lost, won))[index], confidence)
 
 
 def tie_pvalue(first: Ints, second: Ints) -> Floats:
     """Return the two-sided p-value of the two largest counts under equal probabilities."""
+    first, totals = np.broadcast_arrays(first, first + second)
+    tail, is_large = np.empty(totals.shape), totals > _MOST_COUNTED
+    if is_large.any():
+        tail[is_large] = at_least(first[is_large], totals[is_large], 0.5)
+    for total in set(totals[~is_large].tolist()):
+        tail[totals == total] = _fair_tails(total)[first[totals == total]]
     # Counts within one of each other are the likeliest outcome. The doubled tail is then 1 or more,
     # but may round to just below.
-    return np.where(first - second <= 1, 1.0, 2 * at_least(first, first + second, 0.5))
+    return np.where(first - second <= 1, 1.0, 2 * tail)
+
+
+@cache
+def _fair_tails(n: int) -> Floats:
+    """Return, for each k, the chance of k or more heads in n tosses, by counting the ways."""
+    tails, ways, ways_so_far, all_ways = np.empty(n + 1), 1, 0, 2**n
+    for k in range(n, -1, -1):
+        ways_so_far += ways
+        tails[k] = ways_so_far / all_ways
+        ways = ways * k // (n - k + 1)
+    return tails
 
 
 def warn_if_powerless(counts: Ints, difficult: Bools, alpha: float) -> None:
@@ -213,6 +235,8 @@ def _log_pvalue(first: Ints, second: Ints, pvalue: Floats) -> Floats:
     """Return log(pvalue), summing the binomial tail afresh where `pvalue` nears underflow."""
     tiny = pvalue < 1e-200
     logarithm = np.log(np.where(tiny, 1.0, pvalue))
+    if not tiny.any():
+        return logarithm
     first, second = first[tiny], second[tiny]
     # The tail as a multiple of its largest term. This far out the terms fall geometrically.
     term, total, step = np.ones(len(first)), np.ones(len(first)), 0
@@ -220,6 +244,10 @@ def _log_pvalue(first: Ints, second: Ints, pvalue: Floats) -> Floats:
         term *= (second - step) / (first + step + 1)
         total += term
         step += 1
-    ways = gammaln(first + second + 1) - gammaln(first + 1) - gammaln(second + 1)
+    ways = (
+        scipy.special.gammaln(first + second + 1)
+        - scipy.special.gammaln(first + 1)
+        - scipy.special.gammaln(second + 1)
+    )
     logarithm[tiny] = ways + (1 - first - second) * np.log(2) + np.log(total)
     return logarithm

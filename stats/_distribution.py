@@ -7,8 +7,8 @@ from itertools import accumulate
 from typing import Literal
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import gammaln, roots_sh_legendre, xlogy
 
 from . import _inputs as check
 from ._counts import at_least
@@ -40,8 +40,8 @@ def vote_probability(counts: ArrayLike, pi: ArrayLike, *, log: bool = False) -> 
             f"counts and pi must have the same classes along their last axis, and broadcast "
             f"along the others; their shapes are {counts.shape} and {pi.shape}"
         )
-    terms = xlogy(counts, pi) - gammaln(counts + 1)
-    logarithm = np.minimum(gammaln(counts.sum(axis=-1) + 1) + terms.sum(axis=-1), 0.0)
+    terms = scipy.special.xlogy(counts, pi) - scipy.special.gammaln(counts + 1)
+    logarithm = np.minimum(scipy.special.gammaln(counts.sum(axis=-1) + 1) + terms.sum(axis=-1), 0.0)
     return logarithm if log else np.exp(logarithm)
 
 
@@ -130,8 +130,10 @@ def _wins_without_majority(pi: Floats, n_members: int, share_ties: bool) -> Floa
     gives them 1 / (j + 1).
     """
     n_classes, votes, mean = len(pi), np.arange(n_members + 1), n_members * pi[:, None]
-    poisson = np.exp(xlogy(votes, mean) - mean - gammaln(votes + 1))
-    nodes, weights = roots_sh_legendre((n_classes + 1) // 2) if share_ties else ([0.0], [1.0])
+    poisson = np.exp(scipy.special.xlogy(votes, mean) - mean - scipy.special.gammaln(votes + 1))
+    nodes, weights = (
+        scipy.special.roots_sh_legendre((n_classes + 1) // 2) if share_ties else ([0.0], [1.0])
+    )
     wins = np.zeros(n_classes)
     for lead in range(-(-n_members // n_classes), n_members // 2 + 1):
         rest = n_members - lead
@@ -141,7 +143,9 @@ def _wins_without_majority(pi: Floats, n_members: int, share_ties: bool) -> Floa
             before = _running_products(cut[:-1], rest)
             after = _running_products(cut[:0:-1], rest)[::-1]
             wins += weight * poisson[:, lead] * (before * after[:, ::-1]).sum(axis=1)
-    return wins / np.exp(xlogy(n_members, n_members) - n_members - gammaln(n_members + 1))
+    return wins / np.exp(
+        scipy.special.xlogy(n_members, n_members) - n_members - scipy.special.gammaln(n_members + 1)
+    )
 
 
 def _running_products(polynomials: Floats, degree: int) -> Floats:

@@ -7,8 +7,8 @@ from itertools import permutations
 from math import factorial
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import gammaln, softmax
 
 from . import _inputs as check
 from ._counts import distinct_pairs
@@ -192,6 +192,8 @@ def _split_pvalues(n_pairs: int, n_leading: int) -> Floats:
     split = np.arange(n_leading % 2, min(n_leading, 2 * n_pairs - n_leading) + 1, 2)
     both = (n_leading - split) // 2
     neither = n_pairs - split - both
-    chance = softmax(split * np.log(2) - gammaln(np.array([split, both, neither]) + 1).sum(axis=0))
+    chance = scipy.special.softmax(
+        split * np.log(2) - scipy.special.gammaln(np.array([split, both, neither]) + 1).sum(axis=0)
+    )
     smaller_tail = np.minimum(np.cumsum(chance), np.cumsum(chance[::-1])[::-1])
     return np.minimum(2 * smaller_tail, 1.0)

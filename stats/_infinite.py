@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import betainc, expit, gammainc, gammaincinv, gammaln, ndtr, xlog1py, xlogy
 
 from . import _inputs as check
 from ._counts import at_least, distinct_pairs, top_two
@@ -69,7 +69,7 @@ def infinite_agreement(
     ranked = np.sort(check.counts_from(votes, counts), axis=1)
     leader, rivals = ranked[:, -1:], ranked[:, :-1]
     first, rival, index = distinct_pairs(leader, rivals)
-    lower_bound = betainc(rival + 1, first + 1, 0.5)[index].prod(axis=1)
+    lower_bound = scipy.special.betainc(rival + 1, first + 1, 0.5)[index].prod(axis=1)
     probability = lower_bound.copy()
     if rivals.shape[1] > 1:
         unsure = lower_bound < 1 - 1e-14
@@ -158,11 +158,13 @@ def _leads_all_rivals(leader: Ints, rivals: Ints) -> Floats:
     first, rival, index = distinct_pairs(leader, rivals)
     firsts, which_first = np.unique(first, return_inverse=True)
     steps = np.linspace(-3.1, 3.1, 63)
-    nodes = expit(np.pi * np.sinh(steps))
+    nodes = scipy.special.expit(np.pi * np.sinh(steps))
     weights = np.cosh(steps) * nodes * nodes[::-1]
     total = np.zeros(len(leader))
     for u, weight in zip(nodes, weights / weights.sum(), strict=True):
-        below = gammainc(rival + 1, gammaincinv(firsts + 1, u)[which_first])
+        below = scipy.special.gammainc(
+            rival + 1, scipy.special.gammaincinv(firsts + 1, u)[which_first]
+        )
         total += weight * below[index].prod(axis=1)
     return total
 
@@ -202,7 +204,9 @@ def _disagreement(counts: Ints, negligible: float) -> Callable[[int, bool], floa
 def _roughly_loses_duel(p_leader: Floats, p_rival: Floats, n_members: int) -> Floats:
     """Return the normal approximation to `_loses_duel`."""
     gap = p_leader - p_rival
-    return ndtr((0.5 - n_members * gap) / np.sqrt(n_members * (p_leader + p_rival - gap**2)))
+    return scipy.special.ndtr(
+        (0.5 - n_members * gap) / np.sqrt(n_members * (p_leader + p_rival - gap**2))
+    )
 
 
 def _loses_duel(p_leader: Floats, p_rival: Floats, n_members: int) -> Floats:
@@ -219,7 +223,13 @@ def _loses_duel(p_leader: Floats, p_rival: Floats, n_members: int) -> Floats:
     for begin in range(0, len(lost), step):
         rows = slice(begin, begin + step)
         cast, p = start[rows] + np.arange(width), p_either[rows]
-        ways = gammaln(n_members + 1) - gammaln(cast + 1) - gammaln(n_members - cast + 1)
-        chance = np.exp(ways + xlogy(cast, p) + xlog1py(n_members - cast, -p))
+        ways = (
+            scipy.special.gammaln(n_members + 1)
+            - scipy.special.gammaln(cast + 1)
+            - scipy.special.gammaln(n_members - cast + 1)
+        )
+        chance = np.exp(
+            ways + scipy.special.xlogy(cast, p) + scipy.special.xlog1py(n_members - cast, -p)
+        )
         lost[rows] = (chance * at_least((cast + 1) // 2, cast, p_rival[rows, None] / p)).sum(axis=1)
     return lost

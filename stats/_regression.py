@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
 
 from . import _inputs as check
 from ._counts import Moments, moments
@@ -41,7 +41,7 @@ def mean_interval(predictions: PredictionsLike, confidence: float = 0.95) -> Mea
     found = moments(check.values_of(predictions))
     tail = (1 - check.level(confidence, "confidence")) / 2
     counts, which = np.unique(found.count, return_inverse=True)
-    reach = -stdtrit(np.maximum(counts - 1, 1), tail)[which] * found.standard_error
+    reach = -scipy.special.stdtrit(np.maximum(counts - 1, 1), tail)[which] * found.standard_error
     return MeanInterval(found.mean - reach, found.mean, found.mean + reach, found.standard_error)
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
 
 from . import _inputs as check
 from ._inputs import Floats, Ints
@@ -68,6 +68,10 @@ def reliability(
     tops = ascending[np.arange(1, n_bins + 1) * len(said) // n_bins - 1]
     bins = np.searchsorted(np.unique(tops), said)
     sizes, hits = np.bincount(bins), np.bincount(bins, came_true)
-    low = np.where(hits > 0, betaincinv(np.maximum(hits, 1), sizes - hits + 1, tail), 0.0)
-    high = np.where(hits < sizes, betaincinv(hits + 1, np.maximum(sizes - hits, 1), 1 - tail), 1.0)
+    low = np.where(
+        hits > 0, scipy.special.betaincinv(np.maximum(hits, 1), sizes - hits + 1, tail), 0.0
+    )
+    high = np.where(
+        hits < sizes, scipy.special.betaincinv(hits + 1, np.maximum(sizes - hits, 1), 1 - tail), 1.0
+    )
     return Reliability(sizes, np.bincount(bins, said) / sizes, hits / sizes, low, high)

@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import erfcx
 
 from . import _inputs as check
 from ._counts import moments, power_of_two_near, tiles
@@ -140,4 +140,4 @@ def _squared_length(contrasts: Floats, n_queries: int) -> Callable[[Floats], Flo
 def _positive_part(estimate: Floats, noise: Floats) -> Floats:
     """Return the mean of a normal around the estimate, given that it is positive."""
     z = np.divide(estimate, noise * math.sqrt(2), np.zeros(len(noise)), where=noise > 0)
-    return np.maximum(estimate + noise * math.sqrt(2 / math.pi) / erfcx(-z), 0.0)
+    return np.maximum(estimate + noise * math.sqrt(2 / math.pi) / scipy.special.erfcx(-z), 0.0)

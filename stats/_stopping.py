@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import betainc, betaln
 
 from . import _inputs as check
 from ._counts import top_two
@@ -173,7 +173,9 @@ def _anytime_risk(n_classes: int, first: Ints, second: Ints) -> Floats:
     By Ville's inequality the ratio ever reaches r, in favour of a worse class, with a probability
     of at most 1 / r.
     """
-    return (n_classes - 1) * np.exp(-(first + second) * np.log(2) - betaln(first + 1, second + 1))
+    return (n_classes - 1) * np.exp(
+        -(first + second) * np.log(2) - scipy.special.betaln(first + 1, second + 1)
+    )
 
 
 def _catch_up_bound(first: Ints, rival: Ints | int) -> Floats:
@@ -182,7 +184,7 @@ def _catch_up_bound(first: Ints, rival: Ints | int) -> Floats:
     A rival that catches up has a posterior of at least 1/2 by then, and a posterior is a
     martingale, so this bounds the probability that it ever does.
     """
-    return 2 * betainc(first + 1, rival + 1, 0.5)
+    return 2 * scipy.special.betainc(first + 1, rival + 1, 0.5)
 
 
 def _least_bound_risk(n_classes: int, first: Ints, second: Ints) -> Floats:
