@@ -24,6 +24,8 @@ FORMAT = "theta-ensembles model"
 # A file may unpack to this many times its size, plus the allowance. More is taken for a zip bomb.
 MOST_INFLATION, ALLOWANCE = 64, 2**24
 
+_QUICKEST_LEVEL = 1  # zlib's usual level takes three times as long, for a tenth less
+_SAMPLE_BYTES = 2**15
 _UNIX = 3  # in the zip format's list of systems
 _BROKEN_ARCHIVE = (
     zlib.error,
@@ -103,8 +105,17 @@ def _write_archive(file: IO[bytes], arrays: dict[str, Array], compression: int) 
             npy.write_array(content, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
             entry = zipfile.ZipInfo(f"{name}.npy")
             entry.create_system = _UNIX  # by default it tells Windows from the rest
-            archive.writestr(entry, content.getbuffer(), compression)
+            method = compression if _shrinks(content.getbuffer()) else zipfile.ZIP_STORED
+            archive.writestr(entry, content.getbuffer(), method, _QUICKEST_LEVEL)
         return sum(entry.file_size for entry in archive.infolist())
+
+
+def _shrinks(content: memoryview) -> bool:
+    """Tell by a sample whether deflating is worth its time. Measured numbers hardly shrink."""
+    sample = content[len(content) // 2 :][:_SAMPLE_BYTES]
+    if len(sample) < _SAMPLE_BYTES:
+        return True
+    return len(zlib.compress(sample, _QUICKEST_LEVEL)) < 0.9 * len(sample)
 
 
 def _read_archive(file: IO[bytes]) -> dict[str, Array]:
