@@ -117,7 +117,7 @@ def best_threshold(x, y):
 
 # %%
 checks.best_threshold(best_threshold)
-print("yours:", best_threshold(X[:, 1], y), " the library's:", tree.tree_.threshold[0])
+print(f"yours {best_threshold(X[:, 1], y):.6f}, the library's {tree.tree_.threshold[0]:.6f}")
 
 # %% [markdown]
 # ## From a split to a tree (20 minutes)

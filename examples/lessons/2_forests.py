@@ -82,7 +82,7 @@ checks.majority(majority)
 X_new, y_new = datasets.make_moons(3000, noise=0.35, seed=1)
 tree_error = np.mean(bag.votes(X_new).codes != y_new)
 bag_error = 1 - bag.score(X_new, y_new)
-print(f"error on new rows: the average tree {tree_error:.1%}, their vote {bag_error:.1%}")
+print(f"on new rows the average tree errs on {tree_error:.1%}, their vote {bag_error:.1%}")
 
 fig, axes = plt.subplots(1, 3, figsize=(12, 4.3), layout="constrained")
 for t in 0, 1:
@@ -230,7 +230,8 @@ def out_of_bag_error(votes, times_drawn, y):
 
 # %%
 checks.out_of_bag_error(out_of_bag_error)
-print(f"our bag of 101: {out_of_bag_error(bag.votes(X).codes, times_drawn, y):.1%}")
+own_votes = bag.votes(X).codes.astype(int)
+print(f"our bag of 101: {float(out_of_bag_error(own_votes, times_drawn, y)):.1%}")
 
 # %% [markdown]
 # **Predict.** Put in order a forest's errors on its training rows, out of bag, and on new rows.

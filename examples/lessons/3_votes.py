@@ -35,7 +35,7 @@ def majority_is_right(p, n_voters):
 
 # %%
 checks.majority_is_right(majority_is_right)
-print("101 voters who are right 80% of the time:", majority_is_right(0.8, 101))
+print(f"101 voters who are right 80% of the time: {float(majority_is_right(0.8, 101)):.13f}")
 
 # %% [markdown]
 # **Predict.** The trees of the next forest are right about 80% of the time, and they are
@@ -119,7 +119,8 @@ def p_value(first, second):
 
 # %%
 checks.p_value(p_value)
-print({n: p_value(n, 0) for n in range(3, 8)})
+for n in range(3, 8):
+    print(f"{n} votes to 0: p = {float(p_value(n, 0)):.4f}")
 
 # %% [markdown]
 # **Predict.** Where in the plane are the difficult points? As the forest grows, what happens to
@@ -242,7 +243,8 @@ plt.show()
 # it nearly always agrees with the endless one.
 #
 # **Exercise 5.** An instance's coin shows one class with the chance `p`, which may be above or
-# below 1/2. Use `majority_is_right` to find how many trees it needs.
+# below 1/2. Use `majority_is_right` to find how many trees it needs. Assume that fewer than 1000
+# are enough.
 
 
 # %%
@@ -258,7 +260,8 @@ def trees_needed(p, confidence):
 
 # %%
 checks.trees_needed(trees_needed)
-print({p: trees_needed(p, 0.99) for p in (0.9, 0.7, 0.6, 0.55)})
+for p in 0.9, 0.7, 0.6, 0.55:
+    print(f"p = {p}: {trees_needed(p, 0.99)} trees")
 
 # %% [markdown]
 # Half the distance from 1/2 takes four times the trees, so the few close calls decide the size.

@@ -8,6 +8,7 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
+from IPython.display import display
 
 import checks
 import ensembles
@@ -54,8 +55,9 @@ print(forest[3].fingerprint(), larger[3].fingerprint(), sep="\n")
 #
 # </details>
 #
-# **Exercise 1.** Grow member t without its forest. Draw its rows from `theta[t]`, as in class 2,
-# and fit a `DecisionTreeClassifier` to them with `max_features="sqrt"` and the right `theta=`.
+# **Exercise 1.** Grow member t without its forest. A forest takes its n rows from the stream
+# `"rows"` of `theta[t]`, by `integers(n, size=n)`. Fit a `DecisionTreeClassifier` to those rows,
+# with `max_features="sqrt"` and the right `theta=`.
 
 
 # %%
@@ -250,6 +252,9 @@ checks.flip(Flip())
 # **Predict.** Every member of your ensemble learns wrong labels by heart. Can their vote beat one
 # tree that was told the truth? And a random forest? A *study* tests all methods on the same
 # splits of several tables, with the same θ, so that we do not take luck for a result.
+#
+# On each table, a method *wins* or *loses* against the *baseline* if their errors differ by more
+# than the luck of the splits explains. Otherwise it *ties*. That does not make them equal.
 
 # %%
 checks.flip(Flip())
@@ -264,14 +269,21 @@ tables = {
     "sonar": (sonar, kind),
 }
 study = experiments.study(methods, tables, splits=10)
-study.summary()
+for baseline in "one tree", "random forest":
+    display(study.summary(baseline))
 
 # %% [markdown]
 # <details><summary>What happened</summary>
 #
-# Yours beats the tree on each table. Each member is told other lies, so the vote cancels them, and
-# the noise makes the members unlike each other. But three tables cannot show that one method is
-# better than another in general: for that, papers rank them on dozens.
+# With the solution's `Flip`, your ensemble has a lower error than the tree on all three tables. On
+# two the gap is too large for luck, and on the third it is a tie: 2/1/0. Each member is told other
+# lies, so the vote cancels them. A `Flip` that uses its stream in another way may differ by a win.
+#
+# Against the random forest it ties three times, so this study cannot tell the two apart. False
+# labels make trees unlike each other about as usefully as bootstrap samples and candidates do.
+#
+# None of that shows one method to be better in general. For three methods, the test of their ranks
+# needs at least 7 tables, even if one always wins. Papers use dozens.
 #
 # </details>
 #

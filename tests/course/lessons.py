@@ -74,3 +74,7 @@ def claims_of_4(lesson):
     assert lesson.differ["rows, features"] > 5
     tree, _, yours = lesson.study.values["error"].mean(axis=2).T
     assert (yours < tree).all()
+    for baseline, outcome in ("one tree", (2, 1, 0)), ("random forest", (0, 3, 0)):
+        summary = lesson.study.summary(baseline)
+        assert (summary.wins[2], summary.ties[2], summary.losses[2]) == outcome
+        assert "a tie: " in repr(summary) and "takes 7 tables" in repr(summary)

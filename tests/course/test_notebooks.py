@@ -56,7 +56,7 @@ MISTAKES = {
     "one_bag": ("freeze", "redraw", "still draw different rows"),
     "disagreement": ("range(a)", "range(n)", "itself"),
     "Half": ("stream.permutation", "np.random.permutation", "all chance from the stream"),
-    "Flip": ("1 - data.y", "1", "0% of class 1"),
+    "Flip": ("1 - data.y", "1", "class 1 is flipped 0.0%"),
 }
 # Answers that are right on most cases, each with a part of its hint.
 NEARLY = {
@@ -133,7 +133,7 @@ def test_each_check_fails_on_the_blank_and_on_a_typical_mistake(lesson, monkeypa
     assert len(exercises) >= 4
     variables = {}
     exec(solved[0], variables)
-    for k in exercises:
+    for number, k in enumerate(exercises, 1):
         check = solved[k + 1].splitlines()[0]
         name = re.match(r"\w+ (\w+)", solved[k])[1]
         part, mistake, hint = MISTAKES[name]
@@ -148,6 +148,7 @@ def test_each_check_fails_on_the_blank_and_on_a_typical_mistake(lesson, monkeypa
             exec(answer, variables)
             with pytest.raises(variables["checks"].NotYet, match=message) as failure:
                 exec(check, variables)
+            assert str(failure.value).startswith(f"Exercise {number}, not yet: ")
             assert "np.float" not in str(failure.value) and "np.int" not in str(failure.value)
         exec(f"{solved[k]}\n{check}", variables)
 
