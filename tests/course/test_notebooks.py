@@ -120,6 +120,8 @@ def test_a_solved_notebook_runs_and_shows_what_it_says(lesson, monkeypatch, tmp_
     outputs = run_in_kernel(sources, monkeypatch, tmp_path)
     assert pictures_in(outputs) == int(outputs[-1][0].text) >= 3
     assert [output for cell in outputs for output in cell if output.get("name") == "stderr"] == []
+    printed = "".join(output.get("text", "") for cell in outputs for output in cell)
+    assert max(map(len, printed.splitlines())) <= 64  # or a narrow JupyterLab breaks numbers
     if is_first:
         assert pictures_in(outputs[:3]) == 1 and outputs[3][0].text == "False\n"
 
@@ -167,11 +169,18 @@ def test_the_recorded_cases_are_the_solutions_():
     assert (build.NOTEBOOKS / "cases.txt").read_text("utf-8") == build.cases_text()
 
 
-def test_the_files_to_take_home_lie_in_jupyter_s_folder():
-    assert "jupyter lab examples\n" in (EXAMPLES / "README.md").read_text("utf-8")
-    texts = "".join(lesson.read_text("utf-8") for lesson in build.LESSONS)
-    links = [(build.NOTEBOOKS / link).resolve() for link in re.findall(r"\.py\]\((.*?)\)", texts)]
-    assert len(links) >= 3 and all(link.is_file() and EXAMPLES in link.parents for link in links)
+def test_every_link_is_to_a_file_below_jupyter_s_folder():
+    """JupyterLab opens no other, so the course starts it in the repository's root."""
+    root = EXAMPLES.parent
+    for readme in root / "README.md", EXAMPLES / "README.md":
+        assert set(re.findall(r"jupyter lab(.*)", readme.read_text("utf-8"))) == {""}
+    links = [
+        (page.parent / link).resolve()
+        for page in [*EXAMPLES.rglob("*.md"), *build.NOTEBOOKS.glob("*.ipynb")]
+        for link in re.findall(r"\]\((?!https?:)([\w./-]+)(?:#[\w-]+)?\)", page.read_text("utf-8"))
+    ]
+    assert len(links) > 30
+    assert [link for link in links if not (link.is_file() and root in link.parents)] == []
 
 
 def test_labels_may_be_drawn_as_booleans():
