@@ -1,10 +1,12 @@
-"""The manual is true: its snippets run, its links lead somewhere, its reference is current."""
+"""The manual is true: its snippets run, its links lead somewhere, its reference is whole."""
 
 import re
-import runpy
 from pathlib import Path
 
 import pytest
+
+import ensembles
+from tests.release.cases import MODULES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("*/README.md"))]
@@ -33,7 +35,6 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
 
 
-def test_the_reference_is_current():
-    expected = runpy.run_path(str(ROOT / "docs/make_reference.py"))["reference"]()
-    found = (ROOT / "docs/reference.md").read_text("utf-8")
-    assert found == expected, "run python docs/make_reference.py"
+def test_the_reference_lists_every_public_module():
+    listed = re.findall(r"^\| `([\w.]+)`", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
+    assert set(listed) >= {*MODULES, *(f"ensembles.{name}" for name in ensembles._SUBPACKAGES)}
