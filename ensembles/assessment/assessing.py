@@ -25,7 +25,7 @@ from ..model import scores
 from ..model.draws import counts_in_blocks, known_training
 from ..model.holder import model_of, threads_of
 from ..model.model import Model
-from ..model.new_rows import NewRows, folds_of, kinds_of_new_rows
+from ..model.new_rows import NewRows, folds_of, kinds_of_new_rows, new_categories
 from ..model.out_of_bag import HeldOut, Trial, out_of_bag_trials
 from ..model.provenance import Grown, Refitted
 from ..theta import Theta
@@ -108,7 +108,8 @@ def assess(
     new_rows = []
     if is_grown:
         refits = Refits(model, fitted, training)
-        new_rows = [(kind, refits.on_new_rows(kind)) for kind in kinds_of_new_rows(training, seed)]
+        kinds = [*kinds_of_new_rows(training, seed), *new_categories(fitted, training, found, seed)]
+        new_rows = [(kind, refits.on_new_rows(kind)) for kind in kinds]
     votes_per_row = int(np.median(found.voters))
     is_voted = fitted.targets.class_counts[0] > 1 and hasattr(model, "n_estimators")
     rises = _importances(shuffled, _SHUFFLED_TREES // n_fits, training, Theta(seed), n_jobs)
@@ -184,7 +185,7 @@ def _scores(model: Model, found: HeldOut, of_probabilities: bool = False) -> Sco
 
 
 def _on_new_rows(model: Model, judged: list[tuple[NewRows, HeldOut]]) -> dict[str, Any]:
-    """Score each kind of new row. Of several dates, the one with the worst error is reported."""
+    """Score each kind of new row. Of several columns, the one with the worst error is reported."""
     return {
         kind.name: NewRowScores(kind.about, _scores(model, found))
         for kind, found in reversed(worst_first(model, judged))

@@ -54,8 +54,9 @@ class Assessment(Report):
     evaluation : "out-of-bag", "cross-validation", or for a compressed model "held-out".
     rows_judged, votes_per_row : how many rows were judged, and by how many members in the median.
     scores : the `Scores` on rows like the training rows.
-    distinct_rows, later_rows : the scores on a row that is none of the table's many copies, and
-        on rows after its last date; None where the table has no such kind.
+    distinct_rows, later_rows, new_categories : the scores on a row that is none of the table's
+        many copies, on rows after its last date, and on rows with a new category in a column that
+        the model leans on; None where the table has no such kind.
     difficulty : for an ensemble of classifiers, how many votes could be coin flips.
     members_needed : the size at which the answers settle. It is infinite if none was found, and
         None if the votes are too few to tell.
@@ -89,6 +90,7 @@ class Assessment(Report):
     importances: dict[str, float] | None = None
     distinct_rows: NewRowScores | None = None
     later_rows: NewRowScores | None = None
+    new_categories: NewRowScores | None = None
     compression: Compression | None = None
 
     @property
@@ -190,6 +192,10 @@ class Assessment(Report):
             remark = f"with {quoted(found.about['column'])} from {found.about['from']} on held out"
             lines.append(("Later", about_error(found.scores)))
             lines.append(("", f"{remark}: expect this of rows after the table's last date"))
+        if found := self.new_categories:
+            remark = f"with whole categories of {quoted(found.about['column'])} held out"
+            lines.append(("New category", about_error(found.scores)))
+            lines.append(("", f"{remark}: expect this of a row with a new one"))
         return lines
 
     def _about_difficulty(self) -> list[Line]:

@@ -24,7 +24,7 @@ from ..exports import export_size
 from ..exports.inputs import INPUTS, check_can_pass, narrowest_input
 from ..model.calibration import Calibration
 from ..model.holder import decision_of, with_model
-from ..model.new_rows import NewRows, copied_rows, folds_of, kinds_of_new_rows
+from ..model.new_rows import NewRows, copied_rows, folds_of, kinds_of_new_rows, new_categories
 from ..model.out_of_bag import HeldOut, Trial
 from ..model.provenance import Refitted
 from ..model.scores import brier_losses
@@ -140,9 +140,13 @@ def compress(
         # On all rows the trees differ, so the best design may just fail to fit.
         while not (model := builder.built(training, design := ranking[0][0], is_final=True)):
             del ranking[0]
+        usual = HeldOut.from_means(given, rows, answers[design])
         new_rows = [
             (kind, _held_out(builder.trials(training, design, _enough(kind.folds)), given))
-            for kind in kinds_of_new_rows(training, seed)
+            for kind in [
+                *kinds_of_new_rows(training, seed),
+                *new_categories(model, training, usual, seed),
+            ]
         ]
         progress.advance()
 
@@ -151,7 +155,6 @@ def compress(
         if costs is not None:  # the leaves lean towards the costly classes, and so they decide
             calibration = calibration.without(costs)
         model = model.deciding(calibration=calibration, costs=costs, leader_wins=costs is not None)
-    usual = HeldOut.from_means(given, rows, answers[design])
     model = model.deciding(coverage=coverage_of(model, given, usual, new_rows))
 
     result = unfitted_copy(grower, n_estimators=model.size, calibrate=True)

@@ -18,7 +18,14 @@ from ..model.calibration import Calibration, calibration_rows
 from ..model.coverage import Beyond, Coverage, Errors, interval_errors, set_errors
 from ..model.holder import threads_of
 from ..model.model import Model
-from ..model.new_rows import DISTINCT, NewRows, copied_rows, folds_of, kinds_of_new_rows
+from ..model.new_rows import (
+    DISTINCT,
+    NewRows,
+    copied_rows,
+    folds_of,
+    kinds_of_new_rows,
+    new_categories,
+)
 from ..model.out_of_bag import HeldOut, NoRowOut, out_of_bag_trials
 from .estimator import Estimator
 from .folds import Refits
@@ -52,6 +59,7 @@ def calibrated(estimator: Estimator, model: Model, training: Training) -> Model:
         hard = model.decision.hard
         calibration = Calibration.fitted(usual.means[rows], usual.truth[rows], weights, hard)
         model = model.deciding(calibration=calibration)
+    kinds += new_categories(model, training, usual, refits.seed)
     new = [(kind, refits.on_new_rows(kind)) for kind in kinds if kind.column is not None]
     coverage = coverage_of(model, training, usual, new)
     return model.deciding(coverage=replace(coverage, refits=refits.answers))

@@ -18,8 +18,6 @@ from ..theta import Theta
 from ..theta.members import MemberThetas
 from .estimator import Estimator, recipe_of, with_chances
 
-_MEMBERS_FOR_NEW_ROWS = 100  # more would hardly change an error
-
 
 class Refits:
     """Judges a grown model's rows by refits of its estimator. Each answer is worked out once."""
@@ -32,7 +30,7 @@ class Refits:
         self.answers = {} if coverage is None else coverage.refits
 
     def on_new_rows(self, kind: NewRows) -> HeldOut:
-        return self.on_folds(kind.folds, _MEMBERS_FOR_NEW_ROWS)
+        return self.on_folds(kind.folds, kind.most_members)
 
     def on_folds(self, folds: list[Array], most_members: int | None = None) -> HeldOut:
         key = self._hard, most_members, *map(digest_of, folds)

@@ -1,7 +1,8 @@
 """Kinds of new rows, how to hold such rows out of a training set, and how to tell one.
 
 An error out of bag holds for rows like the training rows. It is too low for a row that is none of
-a table's many copies, and for one that comes after the table's last date.
+a table's many copies, for one that comes after the table's last date, and for one with a new
+category.
 """
 
 from __future__ import annotations
@@ -11,16 +12,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..base.arrays import Array, unit_of
 from ..data import times
 from ..data.training import Training
 from ..theta import Stream, Theta
+from .model import Model
+from .out_of_bag import HeldOut
 
 FOLDS = 5
-DISTINCT, LATER = "distinct_rows", "later_rows"
+DISTINCT, LATER, NEW_CATEGORY = "distinct_rows", "later_rows", "new_categories"
 
 _MANY_REPEATS, _FEWEST_LATER_ROWS = 0.05, 10
 _RARELY = 0.1  # beside chance: how often copies differ in the target, and new rows repeat old ones
+_MOST_COLUMNS, _ROWS_TRIED = 3, 1000  # each column costs a fit; the rows only choose the columns
+_MATTERS = 0.1  # of the usual squared error: the least by which a category must move the answers
 
 
 class NewRows(NamedTuple):
@@ -31,6 +36,7 @@ class NewRows(NamedTuple):
     about: dict[str, Any]  # for a report
     column: int | None = None  # a row of this kind has a value above `last` there, if that tells
     last: float = np.inf
+    most_members: int = 100  # of each refit; more would hardly change an error
 
 
 def kinds_of_new_rows(training: Training, seed: int) -> Iterator[NewRows]:
@@ -40,6 +46,45 @@ def kinds_of_new_rows(training: Training, seed: int) -> Iterator[NewRows]:
     for j, kind in training.schema.times.items():
         if kind == "date" and (later := _later_rows(training, j)):
             yield later
+
+
+def new_categories(model: Model, training: Training, usual: HeldOut, seed: int) -> list[NewRows]:
+    """Find a kind for each column of many categories on which the model leans most.
+
+    `usual` are its held-out answers on rows like the training rows.
+    """
+    schema, kinds = training.schema, []
+    for j in _leaned_on(model, training, usual):
+        codes, other = training.X[:, j], schema.code_of_new(j)
+        rows = np.flatnonzero(~np.isnan(codes))
+        # Each rare category has one row, and is held out by itself.
+        groups = np.where(codes[rows] == other, other + rows, codes[rows])
+        groups = np.unique(groups, return_inverse=True)[1]
+        folds = deal_folds(np.zeros(len(rows)), groups, FOLDS, Theta(seed)[0].stream("folds"))
+        if len(folds) > 1:
+            about = {"column": schema.name(j), "categories": int(groups.max()) + 1}
+            folds = [rows[fold] for fold in folds]
+            kinds.append(NewRows(NEW_CATEGORY, folds, about, j, other - 1, most_members=40))
+    return kinds
+
+
+def _leaned_on(model: Model, training: Training, usual: HeldOut) -> list[int]:
+    """List the columns in which "other" would move the answers most, if by enough to matter."""
+    if not training.data.many_levels:
+        return []
+    truth, unit = usual.truth[:, None], 1.0
+    if model.targets.has_classes:
+        truth = truth == np.arange(usual.means.shape[1])
+    else:
+        unit = float(unit_of(training.y))  # which keeps squares from overflowing
+    least = _MATTERS * np.mean(((usual.means - truth) / unit) ** 2)
+    X = training.X[:: -(-len(training.X) // _ROWS_TRIED)]
+    answers, moves = model.by_rows(model.means, X, None), {}
+    for j in training.data.many_levels:
+        as_new = X.copy()
+        as_new[~np.isnan(X[:, j]), j] = training.schema.code_of_new(j)
+        moves[j] = np.mean(((model.by_rows(model.means, as_new, None) - answers) / unit) ** 2)
+    return sorted((j for j in moves if moves[j] > least), key=lambda j: -moves[j])[:_MOST_COLUMNS]
 
 
 def folds_of(training: Training, groups: Array | None, seed: int) -> list[Array]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ from ...base.arrays import as_floats
 from ...base.wording import counted, listed, on_lines, quoted
 from ...data.categories import Coder
 from ...data.spelling import Spelling
-from ...data.text import MISSING_ANYWHERE
+from ...data.text import MANY_LEVELS, MISSING_ANYWHERE
 from ...model.draws import known_data
 from ...model.holder import model_of
 from ...model.model import Model
@@ -90,8 +91,10 @@ def _respell(name: str, column: np.ndarray, coder: Coder) -> Iterator[str]:
         yield f"column {quoted(name)}: {listed(changed)} taken as the model's {theirs}"
         column[:] = [known.get(word, word) for word in column.tolist()]
     unseen = [word for word in words if word not in known]
-    if unseen and not coder.expects_new:
-        yield f"column {quoted(name)}: the model never saw {listed(unseen)}, taken as missing"
+    is_all_new = coder.lookup and not known and (~is_missing(column)).sum() > MANY_LEVELS
+    if unseen and (is_all_new or not coder.expects_new):
+        fate = f"taken as {coder.new_is_taken_as}"
+        yield f"column {quoted(name)}: the model never saw {listed(unseen)}, {fate}"
 
 
 def _remarks(model: Model, table: Table) -> Iterator[str]:
@@ -102,8 +105,14 @@ def _remarks(model: Model, table: Table) -> Iterator[str]:
         yield "these are the training rows, so the predictions look better than they are"
     if (coverage := model.decision.coverage) is not None and coverage.beyond:
         kinds = coverage.kinds_of(as_floats(model.schema.read(table.columns, "the model")))
-        if n_later := int((kinds < len(coverage.beyond)).sum()):
-            yield f"after the fit's last date, and so less sure: {counted(n_later, 'row')}"
+        n_rows: Counter[str] = Counter()
+        for kind, (j, _, _) in enumerate(coverage.beyond):
+            cause = "after the fit's last date"
+            if j in model.schema.with_other:
+                cause = f"with a new or rare category in {quoted(model.schema.names_in_a_file[j])}"
+            n_rows[cause] += int((kinds == kind).sum())
+        for cause, count in (+n_rows).items():
+            yield f"{cause}, and so less sure: {counted(count, 'row')}"
 
 
 def _is_training_data(model: Model, table: Table) -> bool:
