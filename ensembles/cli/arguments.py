@@ -238,6 +238,7 @@ def _add_table_flags(command: ArgumentParser, with_target: bool) -> None:
     flag: dict[str, Any] = {"dest": "day_first", "default": None}
     order("--day-first", action="store_true", help="01/02/2024 is 1 February", **flag)
     order("--month-first", action="store_false", help="01/02/2024 is 2 January", **flag)
+    add("--year-first", action="store_true", default=None, help="23-11-20 is in 2023")
     add("--header", action=BooleanOptionalAction, help="whether the first row holds names")
     add("--skip-lines", metavar="N", type=_integer(0), help="the lines above the table")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")

@@ -5,6 +5,7 @@ Frames are read through their own methods, so none of their libraries is importe
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -15,9 +16,9 @@ from ..base import checks
 from ..base.arrays import Array
 from .cells import check_shape, is_arrow_dictionary, values_of
 
-# pandas' periods that are a number of NumPy's units.
-_PERIODS = {"period[Y-DEC]": (1, "Y"), "period[Q-DEC]": (3, "M"), "period[M]": (1, "M")}
-_PERIODS |= {"period[D]": (1, "D"), "period[h]": (1, "h")}
+_PERIOD = re.compile(r"period\[\d*([A-Za-z]+)(?:-([A-Z]{3}))?\]")  # as pandas names the type
+_MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
+_WEEKDAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 
 
 class Column(NamedTuple):
@@ -60,9 +61,24 @@ def arrow_values(table: Any, j: int) -> Array:
     if is_categorical:
         return declaring(np.array(series.to_pylist(), object), categorical=True, order=order)
     values = np.array(values_of(series))
-    if unit := _PERIODS.get(saved.get("numpy_type", "")):  # counted from 1970, as NumPy's are
-        return (values * unit[0]).astype(f"datetime64[{unit[1]}]")
+    if period := _PERIOD.fullmatch(saved.get("numpy_type", "")):
+        return _starts_of_periods(values, *period.groups())
     return declaring(values, zone=zone) if (zone := _zone(series)) else values
+
+
+def _starts_of_periods(ordinals: Array, unit: str, end: str | None) -> Array:
+    """Date pandas' periods, which it counts from 1970. `end` is a year's last month, or a day."""
+    if unit in ("Y", "A", "Q"):
+        months = ordinals * (3 if unit == "Q" else 12) + _MONTHS.index(end or "DEC") - 11
+        return months.astype("datetime64[M]")
+    if unit == "W":  # week 0 of those that end on a Sunday began on 22 December 1969
+        return (7 * ordinals + _WEEKDAYS.index(end or "SUN") - 10).astype("datetime64[D]")
+    if unit == "B":  # five to a week, and day 0 was a Thursday
+        return (ordinals + 2 * ((ordinals + 3) // 5)).astype("datetime64[D]")
+    older_names = {"H": "h", "T": "m", "min": "m", "S": "s", "L": "ms", "U": "us", "N": "ns"}
+    if (unit := older_names.get(unit, unit)) not in ("M", "D", *older_names.values()):
+        raise ValueError(f"periods of the unit {unit!r} cannot be read; save them as dates")
+    return ordinals.astype(f"datetime64[{unit}]")
 
 
 def without_index(X: Any, features: Collection[str] | None = None) -> Any:

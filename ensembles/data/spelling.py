@@ -32,6 +32,7 @@ class Spelling:
     decimal: str | None = None  # None if no cell showed the mark
     percentages: tuple[str, ...] | None = None  # the names of such columns, if they are known
     dates: dict[str, str] = field(default_factory=dict)  # by column, a format for `strptime`
+    units: dict[str, str] = field(default_factory=dict)  # by column, such as "$", "CHF" or "kg"
 
     @property
     def missing_numbers(self) -> tuple[float, ...]:
@@ -90,10 +91,15 @@ class Spelling:
         return cell if value is None else value
 
     def _number(self, cell: str, name: str) -> float | None:
-        value = to_number(cell, self.decimal or ".")[0]
+        unit = self.units.get(name, "")
+        value = to_number(cell, self.decimal or ".", unit)[0]
         if value is None:
-            if to_number(cell, ".")[0] is not None:
+            if to_number(cell, ".", unit)[0] is not None:
                 raise ValueError(f"column {name!r} of X has {cell!r:.80}, but had decimal commas")
+            if unit and cell.lower() not in BOOLEANS:
+                raise ValueError(
+                    f"column {name!r} of X has {cell!r:.80}, but had numbers in {unit}"
+                )
             return BOOLEANS.get(cell.lower())
         if value not in self.missing_numbers:
             self.check_percentages(name, unit_in(cell) == "%")

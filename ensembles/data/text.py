@@ -5,16 +5,18 @@ from __future__ import annotations
 import datetime
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 
 from ..base.arrays import Array
 
+_FAILED_FORMULAS = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC!"
 MISSING_ANYWHERE = frozenset(
-    {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "\\N"}
-)
+    {"", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "\\N"}
+).union(_FAILED_FORMULAS.split())
 # Among numbers these can mean nothing else, in any case; among words they may be categories.
 MISSING_AMONG_NUMBERS = frozenset(
     {word.lower() for word in MISSING_ANYWHERE}
@@ -29,10 +31,19 @@ NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _CODE = re.compile(r"0\d+|\d{16,}")  # a float would lose the zeros, or the last digits
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d.{0,22})?)?")
 _ISO_TIME = re.compile(r"\d\d:\d\d.{0,22}")
+_YEAR_AND_TWO_DIGITS = re.compile(r"\d{4}-\d\d", re.ASCII)
+_LONGEST_SPAN = 20  # years
+EXACT_INTEGERS = 2**53  # from here on, a float stands for several
+
+# Unicode's currency symbols, which a country's letters may precede, as in R$.
+_SYMBOLS = r"$\u00a2-\u00a5\u058f\u060b\u09f3\u0e3f\u17db\u20a0-\u20c0\ufdfc\uffe5\uffe6"
+MONEY_SIGN = rf"[A-Z]{{0,3}}[{_SYMBOLS}]"
 
 # What people mean as a quantity or a date, but which can be read in more than one way.
 _DRESSED_NUMBER = re.compile(
-    r"[-+(]?[$€£]? ?-?(\d{1,3}([.,' ]\d{3})+|\d+)([.,]\d+)?([eE][-+]?\d+)? ?[%$€£)]?"
+    rf"[-+(]?({MONEY_SIGN})? ?[-(]?(\d{{1,3}}([.,' ]\d{{3}}|,\d\d(?=,))+|\d+)([.,]\d+-?)?"
+    rf"([eE][-+]?\d+)? ?(%|{MONEY_SIGN})?\)?"
+    r"|[A-Z]{3} -?[\d.,']+[.,]\d\d|-?[\d.,']+[.,]\d\d [A-Z]{3}"  # a currency's code, and cents
 )
 _CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([AaPp][Mm]|Z|[-+]\d\d:?\d\d)?"
 _DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3})[-/. ]\d\d(\d\d)?"
@@ -97,6 +108,31 @@ def is_code(text: str) -> bool:
     return _CODE.fullmatch(text) is not None
 
 
+def merge_as_floats(cells: Sequence[Any]) -> bool:
+    """Tell whether these are long whole numbers that name things, and that floats would confuse.
+
+    Nanoseconds since 1970 are as long, but nearly all of those stay apart.
+    """
+    distinct = {str(cell).strip() for cell in set(cells)}
+    whole = {int(text) for text in distinct if len(text) < 300 and text.isdecimal()}
+    n_floats = len(set(map(float, whole)))
+    n_filled = sum(cell is not None and not means_missing(cell) for cell in cells)
+    return n_floats < len(whole) and n_floats < 0.9 * n_filled
+
+
+def are_spans_of_years(texts: Collection[str]) -> bool:
+    """Tell whether distinct texts are such as 1960-64 and 2011-12, and not months."""
+    if not texts or not all(map(_YEAR_AND_TWO_DIGITS.fullmatch, texts)):
+        return False
+    pairs = sorted((int(text[:4]), int(text[5:])) for text in texts)
+    if 2 * sum(not 1 <= end <= 12 for _, end in pairs) > len(pairs):
+        return True
+    spans = [(start, (end - start) % 100) for start, end in pairs]
+    lengths = {length for _, length in spans}
+    are_apart = all(start + length <= later for (start, length), (later, _) in pairwise(spans))
+    return 0 < min(lengths) <= max(lengths) <= _LONGEST_SPAN and (are_apart or len(lengths) == 1)
+
+
 def kind_of_text(name: Any, distinct: Collection[Any]) -> str | None:
     """Tell from its distinct values whether a column of text holds a "number", "date" or "time".
 
@@ -106,7 +142,7 @@ def kind_of_text(name: Any, distinct: Collection[Any]) -> str | None:
     texts = [cell.strip() for cell in distinct if isinstance(cell, str) and not means_missing(cell)]
     if not texts:  # perhaps numbers, with a word for the missing ones
         return "number" if any(isinstance(cell, int | float) for cell in distinct) else None
-    if any(map(is_code, texts)):
+    if any(map(is_code, texts)) or are_spans_of_years(set(texts)):
         return None
     for kind, pattern in ("number", NUMBER), ("date", _ISO_DATE), ("time", _ISO_TIME):
         if all(map(pattern.fullmatch, texts)):

@@ -81,7 +81,14 @@ def spelling_values(schema: Schema) -> dict[str, Any]:
         "renamed": RENAMED_BY_PANDAS.pattern,
         "plain": NUMBER.pattern,
         "grouped": numerals.GROUPED.pattern,
-        "units": numerals.UNITS.pattern,
+        "negative": numerals.NEGATIVE.pattern,
+        "no_cents": numerals.NO_CENTS.pattern,
+        "any_unit": numerals.unit_pattern().pattern,
+        "units": {
+            str(places[name]): numerals.unit_pattern(unit).pattern
+            for name, unit in spelling.units.items()
+            if name in places
+        },
         "typographic": list(numerals.TYPOGRAPHIC),
         "clocks": dates.CLOCKS,
         "duration": dates.DURATION.pattern,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...data import dates, given, times
+from ...data.numerals import is_unit
 from ...data.schema import Schema
 from ...data.spelling import Spelling
 from .arrays import count, listed, require
@@ -84,5 +85,7 @@ def _restore_spelling(plain: dict[str, Any]) -> Spelling:
     require(all(isinstance(text, str | None) for text in texts.values()), fault)
     require(texts["decimal"] in (None, ".", ",") and len(lists.get("booleans", "no")) == 2, fault)
     formats = dict(plain.get("dates", {}))
-    require(all(form in ("", *dates.DAYS) for form in formats.values()), fault)
-    return Spelling(**lists, **texts, dates=formats)
+    require(all(form in ("", *dates.DAYS, *dates.YEAR_FIRST) for form in formats.values()), fault)
+    units = dict(plain.get("units", {}))
+    require(all(type(unit) is str and is_unit(unit) for unit in units.values()), fault)
+    return Spelling(**lists, **texts, dates=formats, units=units)

@@ -1,10 +1,12 @@
 """From a column of cells to numbers, dates, text or a target."""
 
+import datetime
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +14,8 @@ import numpy as np
 from ...base.wording import counted, listed, on_lines, quoted
 from ...data import dates
 from ...data.columns import declaring
-from ...data.numerals import any_number, swap_marks, to_number, unit_in
-from ...data.text import clean, loosely, unread_quantity
+from ...data.numerals import any_number, common_unit, split_unit, swap_marks, to_number, unit_in
+from ...data.text import are_spans_of_years, clean, loosely, unread_quantity
 from ...data.times import LOCAL, NO_ZONE, UTC, zone_of_cell
 from .cells import MissingWords
 from .table import is_missing
@@ -23,13 +25,32 @@ AS_TEXT = "; or read the column as categories with --text, or leave it out with 
 # A target with more distinct numbers than this is a quantity, in which a word is a fault.
 _MAX_NUMBERED_CLASSES = 20
 _EXAMPLES = {"date": "2024-12-31", "time": "10:30", "duration": "26:30:00"}
+_STORED_TYPES: dict[str, tuple[type, ...]] = {
+    "number": (int, float, Decimal),
+    "date": (datetime.date, datetime.datetime),
+    "time": (datetime.time,),
+    "duration": (datetime.timedelta,),
+}
 _DRESSED_NUMBER = re.compile(r"[-+(<>~$€£¥ ]{0,4}\d[-\d.,:/ T]{0,30}[^\d]{0,6}")
 
 
 class Cells(NamedTuple):
     name: str
-    cells: Sequence[str]  # as written
+    cells: Sequence[str]  # as written, or as a file with types would show them
     lines: Sequence[int] | np.ndarray
+    stored: Sequence[Any] = ()  # the same cells with their types, if the file has any
+
+    def stored_as(self, kind: str) -> dict[int, Any]:
+        """Return, by row, the cells that are stored as a "number", "date", "time" or "duration"."""
+        types = _STORED_TYPES[kind]
+        return {row: cell for row, cell in enumerate(self.stored) if type(cell) in types}
+
+    def without(self, rows: Collection[int]) -> "Cells":
+        """Return the column with these cells empty, so that only the others are read as text."""
+        if not rows:
+            return self
+        cells = ["" if row in rows else cell for row, cell in enumerate(self.cells)]
+        return Cells(self.name, cells, self.lines)
 
     def place(self, row: int) -> str:
         return f"line {self.lines[row]}, column {quoted(self.name)}: {quoted(self.cells[row])}"
@@ -45,11 +66,13 @@ class Parser:
     words: dict[str, float]  # those that stand for a number, in lower case
     second_header: int | None = None  # a line below the header that holds no number
     day_first: bool | None = None  # as the user says
+    year_first: bool = False
     date_formats: dict[str, str] = field(default_factory=dict)  # by column; at first the fit's
-    units: dict[str, str] = field(default_factory=dict)  # by column: "", "%" or a currency's sign
+    units: dict[str, str] = field(default_factory=dict)  # by column: "", "%" or another unit
+    known_units: dict[str, str] = field(default_factory=dict)  # the fit's, and words such as CHF
     gaps: dict[str, str] = field(default_factory=dict)  # "nan" for each missing number as written
     gaps_in_text: set[str] = field(default_factory=set)
-    grouped: str | None = None  # a number whose thousands are set off
+    grouped: tuple[str, float] | None = None  # a cell whose thousands are set off, and its value
     notes: list[str] = field(default_factory=list)
 
     def find_decimal(self, columns: Iterable[Cells]) -> None:
@@ -57,13 +80,14 @@ class Parser:
         votes: Counter[str] = Counter()
         doubts: dict[str, str] = {}
         for column in columns:
+            unit = self.known_units.get(column.name, "")
             for row, cell in enumerate(map(clean, column.cells)):
-                if _has_marks(cell):
-                    marks = [mark for mark in ".," if to_number(cell, mark)[0] is not None]
+                if _has_marks(cell) and _has_marks(digits := split_unit(cell, unit)[0]):
+                    marks = [mark for mark in ".," if to_number(cell, mark, unit)[0] is not None]
                     if len(marks) == 1:
                         votes.update(marks)
                     elif marks:
-                        doubts.setdefault("," if "," in cell else ".", column.place(row))
+                        doubts.setdefault("," if "," in digits else ".", column.place(row))
         for mark, place in doubts.items():
             if not votes and mark not in self.settled_marks:
                 raise ValueError(
@@ -75,17 +99,27 @@ class Parser:
 
     def parse(self, column: Cells) -> np.ndarray:
         """The cells' values: NaN where missing, and infinite where they are no finite number."""
+        stored = column.stored_as("number")
+        values = self._written_numbers(column.without(stored))
+        if stored:
+            # A sheet shows 0.84 as 84%, but so may an 84 be meant.
+            if self.units.get(column.name) == "%":
+                stored = {row: one if abs(one) <= 1 else math.inf for row, one in stored.items()}
+            values[list(stored)] = list(map(float, stored.values()))
+        return self.without_codes(values)
+
+    def _written_numbers(self, column: Cells) -> np.ndarray:
         cells = column.cells
         if self.decimal is None and _has_marks("".join(cells)):
             distinct = list(dict.fromkeys(cells))[:100]
-            if self.missing.mostly_values(map(clean, distinct)):
+            if column.name in self.known_units or self.missing.mostly_values(map(clean, distinct)):
                 self.find_decimal([column])
         values = None if self.units.get(column.name) else self._plain_numbers(cells)
         if values is None:
             values = _by_cell(cells, lambda cell: self._number(cell, column.name), float)
         elif not np.isnan(values).all():
             self.units[column.name] = ""
-        return self.without_codes(values)
+        return values
 
     def _plain_numbers(self, cells: Sequence[str]) -> np.ndarray | None:
         """Read the cells quickly, if `float` reads each, but for gaps that were met before."""
@@ -110,12 +144,14 @@ class Parser:
         if self.missing.among_numbers(cell):
             self.gaps[written] = "nan"
             return math.nan
-        value, separator = to_number(cell, self.decimal or ".")
+        known = self.known_units.get(name, "")
+        value, separator = to_number(cell, self.decimal or ".", known)
         if value is None:
             return self.words.get(cell.lower(), math.inf)
-        if separator:
-            self.grouped = self.grouped or cell
-        return value if self.units.setdefault(name, unit_in(cell)) == unit_in(cell) else math.inf
+        if separator and not self.grouped:
+            self.grouped = cell, value
+        unit = unit_in(cell, known)
+        return value if self.units.setdefault(name, unit) == unit else math.inf
 
     def numbers(self, column: Cells, hint: str) -> np.ndarray:
         values = self.parse(column)
@@ -125,10 +161,12 @@ class Parser:
 
     def times(self, column: Cells, kind: str, hint: str) -> np.ndarray:
         """Read a column of this `kind`: "date", "time" or "duration"."""
+        stored = column.stored_as(kind)
+        column = column.without(stored)
         cleaned = {cell: clean(cell) for cell in dict.fromkeys(column.cells)}
         cells = [cell for cell in cleaned.values() if not self.missing.among_numbers(cell)]
         if kind == "date":
-            known: dict[str, Any] = self._dates(column, cells, hint)
+            known: dict[str, Any] = self._dates(column, cells, stored.values(), hint)
         else:
             known = {
                 cell: (dates.to_time if kind == "time" else dates.to_duration)(cell)
@@ -142,24 +180,46 @@ class Parser:
                     f"correct it, or list it after --missing{hint}"
                 )
         if kind != "date":
-            return _by_cell(column.cells, lambda cell: known.get(cleaned[cell]), object)
-        zones = {zone_of_cell(moment, kind) for moment in known.values()}
+            values = _by_cell(column.cells, lambda cell: known.get(cleaned[cell]), object)
+            values[list(stored)] = list(stored.values())
+            return values
+        zones = {zone_of_cell(moment, kind) for moment in [*known.values(), *stored.values()]}
         in_utc = {cell: _in_utc(moment) for cell, moment in known.items()}
         values = _by_cell(column.cells, lambda cell: in_utc.get(cleaned[cell]), "datetime64[us]")
+        values[list(stored)] = list(map(_in_utc, stored.values()))
         zone = LOCAL if LOCAL in zones else UTC
         return values if zones <= {NO_ZONE} else declaring(values, zone=zone)
 
-    def _dates(self, column: Cells, cells: list[str], hint: str) -> dict[str, Any]:
+    def _dates(
+        self, column: Cells, cells: list[str], stored: Collection[Any], hint: str
+    ) -> dict[str, Any]:
         """Read the cells by the one format that they, the user or the fit leave."""
-        found = dates.readings(cells, self.day_first)
-        form = self.date_formats.get(column.name, "")
-        if form not in found:
+        if not cells:
+            return {}
+        fitted = self.date_formats.get(column.name, "")
+        is_said = self.year_first or self.day_first is not None
+        year_first = self.year_first or (fitted in dates.YEAR_FIRST and not is_said)
+        found = dates.readings(cells, self.day_first, year_first)
+        form = next((one for one in found if dates.in_same_order(one, fitted)), "")
+        if not form:
             form = next(iter(found), "")
+            place = column.place(list(map(clean, column.cells)).index(cells[0]))
+            if not is_said and dates.with_year_first(cells, found.get(form, {})):
+                raise ValueError(
+                    f"{place} may have the year first or last; give --year-first, --day-first or "
+                    f"--month-first{hint}"
+                )
             if any(other != found[form] for other in found.values()):
                 raise ValueError(
-                    f"{column.place(list(map(clean, column.cells)).index(cells[0]))} may have the "
-                    f"day or the month first; give --day-first or --month-first{hint}"
+                    f"{place} may have the day or the month first; give --day-first or "
+                    f"--month-first{hint}"
                 )
+        if stored and dates.were_swapped(stored, found.get(form, {}), form):
+            raise ValueError(
+                f"column {quoted(column.name)} has stored dates up to a month's 12th, and text "
+                f"such as {quoted(cells[0])} after it, as when a spreadsheet swaps day and month; "
+                f"read the file that the sheet was made from, or store all as dates{hint}"
+            )
         for cell, moment in found.get(form, {}).items():
             if dates.has_doubtful_century(moment, form):
                 raise ValueError(
@@ -183,19 +243,23 @@ class Parser:
 
     def feature(self, column: Cells) -> np.ndarray:
         """Read numbers or times if all cells are, and text if most are words. Refuse the rest."""
-        counts = Counter(map(clean, column.cells))
+        stored = {kind: column.stored_as(kind) for kind in _STORED_TYPES}
+        written = column.without(set[int]().union(*stored.values()))
+        counts = Counter(map(clean, written.cells))
         cells = [cell for cell in counts if not self.missing.among_numbers(cell)]
-        total = sum(map(counts.__getitem__, cells))
-        some = cells[:: len(cells) // 100 + 1]
-        dated = next(iter(dates.readings(some).values()), {})
-        days = sum(counts[cell] for cell in dated if len(cell) > 7)  # 2011-12 may be a season
-        if dated and (len(dated) == len(some) or 2 * days >= sum(map(counts.__getitem__, some))):
+        total = sum(map(counts.__getitem__, cells)) + sum(map(len, stored.values()))
+        if not any(stored.values()) and are_spans_of_years(cells):
+            return self.text(column)
+        if 2 * (len(stored["date"]) + _count_dates(cells, counts)) >= total > 0:
             return self.times(column, "date", AS_TEXT)
         for kind, read in ("time", dates.to_time), ("duration", dates.to_duration):
-            if cells and all(read(cell) is not None for cell in cells):
+            is_written = cells and all(read(cell) is not None for cell in cells)
+            if 2 * len(stored[kind]) > total or (is_written and 2 * len(stored["number"]) < total):
                 return self.times(column, kind, AS_TEXT)
-        numbers = [cell for cell in cells if not math.isnan(any_number(cell))]
-        if 2 * sum(map(counts.__getitem__, numbers)) >= total:
+        unit = self._find_unit(column)
+        numbers = [cell for cell in cells if not math.isnan(any_number(cell, unit))]
+        n_numbers = len(stored["number"]) + sum(map(counts.__getitem__, numbers))
+        if 2 * n_numbers >= total:
             return self.numbers(column, AS_TEXT)
         name, dressed = quoted(column.name), list(filter(_DRESSED_NUMBER.fullmatch, cells[:200]))
         if unread := unread_quantity(cells):
@@ -203,7 +267,7 @@ class Parser:
             raise ValueError(
                 f"{place} is among {unread[0]} that cannot be read; rewrite them{AS_TEXT}"
             )
-        if numbers:
+        if n_numbers:
             self.notes.append(f"column {name} mixes numbers with words, and is read as text")
         elif 2 * len(dressed) > len(cells[:200]):
             self.notes.append(
@@ -212,8 +276,18 @@ class Parser:
             )
         return self.text(column)
 
+    def _find_unit(self, column: Cells) -> str:
+        """Return the word, such as CHF, that stands beside the column's numbers, or else ""."""
+        written = dict.fromkeys(column.without(column.stored_as("number")).cells)
+        cells = [cell for cell in map(clean, written) if not self.missing.among_numbers(cell)]
+        if column.name not in self.known_units and (unit := common_unit(cells)):
+            self.known_units[column.name] = unit
+        return self.known_units.get(column.name, "")
+
     def target(self, column: Cells, is_text: bool) -> tuple[np.ndarray, np.ndarray, Any]:
         """Give which rows have a target; their labels; and their values, or why there are none."""
+        if not is_text:
+            self._find_unit(column)
         values = np.full(len(column.cells), np.inf) if is_text else self.parse(column)
         labels, absent = self._labels(column, values)
         if absent.all():
@@ -274,11 +348,12 @@ class Parser:
     def _fault(self, column: Cells, unread: np.ndarray, hint: str) -> str:
         row = int(unread.argmax())
         cell, place = clean(column.cells[row]), column.place(row)
-        value = any_number(cell)
-        if math.isfinite(value) and unit_in(cell) != self.units.get(column.name, ""):
-            mixed = (
-                "percentages" if "%" in (unit_in(cell), self.units.get(column.name)) else "money"
-            )
+        known = self.known_units.get(column.name, "")
+        value, units = any_number(cell, known), (unit_in(cell, known), self.units.get(column.name))
+        if known and math.isnan(value):
+            return f"{place} is no number in {known}; correct it, or list it after --missing{hint}"
+        if math.isfinite(value) and units[0] != (units[1] or ""):
+            mixed = "percentages" if "%" in units else f"amounts in {known}" if known else "money"
             return f"{place} mixes {mixed} with other numbers; write them all one way{hint}"
         if math.isfinite(value):
             return f"{place} has another decimal mark; use one, and give it with --decimal{hint}"
@@ -297,7 +372,20 @@ class Parser:
             self.notes.append(f"column {quoted(name)}: {'; '.join(alike[:3])} {verdict}")
 
 
+def _count_dates(cells: list[str], counts: Counter[str]) -> float:
+    """Estimate in how many rows these distinct cells are dates, in the order that reads most."""
+    some = cells[:: len(cells) // 100 + 1]
+    usual = next(iter(dates.readings(some).values()), {})
+    dated = max(usual, dates.with_year_first(some, usual), key=len)
+    if len(dated) < len(some):  # beside other words, 2011-12 may be a season
+        dated = {cell: day for cell, day in dated.items() if len(cell) > 7}
+    share = sum(map(counts.__getitem__, dated)) / max(1, sum(map(counts.__getitem__, some)))
+    return share * sum(map(counts.__getitem__, cells))
+
+
 def _in_utc(moment: Any) -> Any:
+    if not isinstance(moment, datetime.datetime):
+        return np.datetime64(moment, "us")
     offset = np.timedelta64(moment.utcoffset() or 0, "us")
     return np.datetime64(moment.replace(tzinfo=None), "us") - offset
 

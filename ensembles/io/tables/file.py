@@ -10,7 +10,7 @@ from ...base.wording import counted, in_columns, listed, on_lines, quoted
 from ...data import text, times
 from ...data.cells import has_text, numbers
 from ...data.columns import is_declared
-from ...data.numerals import is_number, to_number
+from ...data.numerals import common_unit, is_number
 from ...data.spelling import BOOLEANS, SpelledColumns, Spelling, boolean_words
 from .body import Body
 from .bulk import ParsedRows, read_in_bulk
@@ -51,9 +51,11 @@ class TableFile:
         settled = _settled_marks(self.layout.delimiter, form)
         words = BOOLEANS if model else {}  # a data frame's booleans, once saved
         self.parser = Parser(missing, options.decimal, settled, words, day_first=options.day_first)
+        self.parser.year_first = bool(options.year_first)
         self.parser.date_formats.update(form.get("dates", {}))
-        categories = model.categories.values() if model else ()
-        self.body = Body(self.layout, missing, set[str]().union(*categories))
+        self.parser.known_units.update(form.get("units", {}))
+        self._categories = set[str]().union(*(model.categories.values() if model else ()))
+        self.body = Body(self.layout, missing, self._categories)
         self.lines: Any = np.arange(2, source.n_lines + 1 if self.has_types else 0)
         if isinstance(source, Sheet):
             (block,) = source.rows(",", self.layout.first_line)
@@ -84,6 +86,8 @@ class TableFile:
                 )
                 if len(kinds) > 1:
                     continue  # read as cells, so that the odd one is named
+                if values.dtype == object and text.merge_as_floats(values.tolist()):
+                    continue
                 if kind_of(values) == "number" and not is_declared(values):
                     values = self.parser.without_codes(numbers(values, self.names[j]).astype(float))
                 found[j] = values
@@ -93,34 +97,37 @@ class TableFile:
         return found
 
     def has_codes(self, column: Cells) -> bool:
-        """Tell whether a file with types has stored digits such as 007 as text."""
-        return self.has_types and any(map(text.is_code, set(column.cells)))
+        """Tell whether digits name things: 007 stored as text, or more than a float can hold."""
+        if any(map(text.is_code, {cell for cell in column.stored if isinstance(cell, str)})):
+            return True
+        return max(map(len, column.cells)) > 15 and text.merge_as_floats(column.cells)
 
     def read(self, numbers: set, texts: set, hint: str) -> tuple[dict[int, Any], dict[int, Cells]]:
         """Return, by index, the values of the number columns and the cells of the others."""
         values: dict[int, Any] = {}
         cells: dict[int, list[str]] = {j: [] for j in sorted({*texts, *self.kept})}
         if self.has_types:
-            for j in sorted({*numbers, *cells}):
-                stored = self.source.column(j, self.lines)
-                stored = (
-                    stored.astype(f"{stored.dtype.kind}8[us]")
-                    if stored.dtype.kind in "mM"
-                    else stored
-                )
-                cells[j] = list(map(text.as_text, stored.tolist()))
-            for j in sorted(numbers):
-                values[j] = self.parser.numbers(Cells(self.names[j], cells[j], self.lines), hint)
+            columns = {j: self._stored_cells(j) for j in sorted({*numbers, *cells})}
+            values = {j: self.parser.numbers(columns[j], hint) for j in sorted(numbers)}
         else:
             values = self._read_text(sorted(numbers), cells, hint)
+            columns = {j: Cells(self.names[j], cells[j], self.lines) for j in cells}
         if not len(self.lines):
             raise ValueError("has a header but no rows; give --no-header if that line is data")
-        return values, {j: Cells(self.names[j], cells[j], self.lines) for j in cells}
+        return values, columns
+
+    def _stored_cells(self, j: int) -> Cells:
+        values = self.source.column(j, self.lines)
+        if values.dtype.kind in "mM":
+            values = values.astype(f"{values.dtype.kind}8[us]")
+        stored = values.tolist()
+        return Cells(self.names[j], list(map(text.as_text, stored)), self.lines, stored)
 
     def _read_text(self, numbers: list, cells: dict[int, list[str]], hint: str) -> dict[int, Any]:
         values = {j: np.empty(self.source.n_lines + 1) for j in numbers}
         shared: dict[int, dict[str, str]] = {j: {} for j in cells}
-        line_parts, end = [self.lines], 0
+        self.body = Body(self.layout, self.parser.missing, self._categories)  # for each pass
+        line_parts, end = [self.lines[:0]], 0
         for lines, block in self._blocks(numbers, list(cells), hint):
             start, end = end, end + len(lines)
             line_parts.append(np.asarray(lines))
@@ -179,6 +186,8 @@ class TableFile:
             "percentages": percentages,
         }
         form = ({} if self.has_types else form) | {"dates": parser.date_formats}
+        units = {name: unit for name, unit in parser.units.items() if unit not in ("", "%")}
+        form |= {"units": units} if units else {}
         target_name = None if target is None else self.names[target]
         spelling = Spelling(
             file_names=self.layout.names,
@@ -189,6 +198,7 @@ class TableFile:
             decimal=parser.decimal,
             percentages=None if self.has_types and not percentages else tuple(percentages),
             dates=dict(parser.date_formats),
+            units=units,
         )
         table = Table(
             names=self.layout.names,
@@ -226,13 +236,16 @@ class TableFile:
                 yield f"column {quoted(name)} has its dates as {form}"
         if percentages:
             yield f"percentages, so that 50% is 0.5, in {in_columns(percentages)}"
+        for name, unit in parser.known_units.items():
+            if parser.units.get(name) == unit and unit[-1].isalpha():
+                yield f"column {quoted(name)} holds numbers in {unit}"
         if n_missing := table.missing_cells:
             words = sorted({gap.strip() for gap in parser.gaps_in_text.union(parser.gaps)} - {""})
             spelled = f"; {listed(words)} read as missing" if words else ""
             yield counted(n_missing, "missing cell") + spelled
         if parser.grouped:
-            value = to_number(parser.grouped, table.decimal)[0]
-            yield f"thousands are set off, so {quoted(parser.grouped)} is {value:.15g}"
+            cell, value = parser.grouped
+            yield f"thousands are set off, so {quoted(cell)} is {value:.15g}"
         for kind, lines in self.body.skipped.items():
             if lines and kind != "empty rows":
                 yield f"skipped {kind} on {on_lines(lines)}"
@@ -243,7 +256,9 @@ class TableFile:
 def _are_words(values: np.ndarray) -> bool:
     """Tell whether a model would take this text as categories."""
     distinct = sorted(set(values.tolist()) - {None})
-    return not text.unread_quantity(distinct) and text.kind_of_text("", distinct) is None
+    if text.unread_quantity(distinct) or common_unit(distinct):
+        return False
+    return text.kind_of_text("", distinct) is None
 
 
 @np.errstate(over="ignore", invalid="ignore")

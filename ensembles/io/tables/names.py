@@ -5,36 +5,13 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from ...base.wording import counted, listed, quoted
 from ...data.text import MISSING_ANYWHERE, loosely
 from .cells import is_value
 from .rows import Row
-from .table import kind_of
 
 ROW_NAMES = "(row names)"
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|index|key|row|no|nr)\.?$|^id[\W_])|[a-z]I[Dd]$")
-_SURE_ID = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)([\W_]|$))|[a-z]I[Dd]$")
-_TIME_NAME = re.compile(r"(?i)year|quarter|month|week|day|date|hour|minute|second|time|^t$|period")
-
-
-def is_id(name: str, values: np.ndarray, is_first: bool) -> bool:
-    """Tell whether a column names its rows, and does not describe them."""
-    values, is_sure = values[:100_000], bool(_SURE_ID.search(name))
-    is_text = kind_of(values) == "text"
-    if len(values) < 5 or not (is_text or (values.dtype == float and (values % 1 == 0).all())):
-        return False
-    share, is_long = len(set(values.tolist())) / len(values), len(values) >= 20
-    if is_sure or is_text:
-        return share > 0.5 if is_sure else share >= 0.9 and is_long
-    if share < 1 or _TIME_NAME.search(name) or (values.min() >= 1500 and values.max() <= 2100):
-        return False
-    if not (is_first or ID_NAME.search(name)):
-        return bool(is_long and (np.diff(values) == 1).all())
-    # Measured values that lie so close together would have repeated about five times by now.
-    is_dense = len(values) ** 2 > 10 * np.ptp(values)
-    return bool(is_dense or (is_long and (np.diff(values) > 0).all()))
 
 
 def header_names(header: Row, width: int, names_rows: bool) -> tuple[tuple[str, ...], list[str]]:

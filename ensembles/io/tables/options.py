@@ -21,7 +21,7 @@ _LISTS = ("missing", "text", "drop", "keep", "feature")
 _TYPES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(["delimiter", "decimal", "encoding", "sheet", "missing"], (str,)),
     **dict.fromkeys(["text", "drop", "keep", "feature", "target"], (str, int)),
-    **dict.fromkeys(["header", "row_names", "day_first"], (bool,)),
+    **dict.fromkeys(["header", "row_names", "day_first", "year_first"], (bool,)),
     "skip_lines": (int,),
 }
 
@@ -46,8 +46,10 @@ class TableOptions:
         keep: Columns to hand over as written, in ``Table.kept``. `read_table` learns from none.
         sheet: The name of a workbook's sheet.
         row_names: Whether a header that is one name short lacks the first, as R writes it.
-        feature: Columns to learn from although they look like ids.
+        feature: Columns to learn from although they look like ids. This or ``drop`` answers the
+            question about a column that may be an id, and predicts the target.
         day_first: Whether 01/02/2024 is in February, or else in January.
+        year_first: Whether 23-11-20 is in 2023.
     """
 
     delimiter: str | None = None
@@ -64,6 +66,7 @@ class TableOptions:
     row_names: bool | None = None
     feature: Sequence[str | int] = ()
     day_first: bool | None = None
+    year_first: bool | None = None
 
     def __post_init__(self) -> None:
         for name, kinds in _TYPES.items():

@@ -9,9 +9,11 @@ import numpy as np
 
 from ...base.wording import in_columns, listed, on_lines, quoted
 from ...data import times
+from ...data.text import EXACT_INTEGERS
 from .columns import AS_TEXT, Cells
 from .file import TableFile
-from .names import ROW_NAMES, ColumnFinder, Expected, is_id
+from .ids import doubts, is_id
+from .names import ROW_NAMES, ColumnFinder, Expected
 from .options import GIVE_ENCODING, TableOptions
 from .source import Source, open_source, source_name
 from .table import Table, is_missing, kind_of
@@ -23,7 +25,8 @@ def read_table(source: Source, options: TableOptions | None = None) -> Table:
     """Read a table of features and a target from a path, a binary file or "-" (standard input).
 
     Rows without a target are left out and reported. Whatever is unreadable or ambiguous raises a
-    one-line ValueError that names the file, the place and the flag that settles it.
+    one-line ValueError that names the file, the place and the flag that settles it. Each
+    flag is a field of `TableOptions`.
     """
     with _opened(source, options, None, {}) as file:
         names, options, parser = file.names, file.options, file.parser
@@ -53,18 +56,14 @@ def read_table(source: Source, options: TableOptions | None = None) -> Table:
                 hint = "remove the quotes around its whole lines"
             problem = f"needs a target and at least one feature, but has {in_columns(names)}"
             raise ValueError(f"{problem}; {hint}")
-        first, wanted = next(iter(columns)), {names[j] for j in insisted | as_text}
-        ids = [
-            one for one in columns if one not in wanted and is_id(one, columns[one], one == first)
-        ]
+        wanted = {names[j] for j in insisted | as_text}
+        ids = [name for name in columns if name not in wanted and is_id(name, columns[name])]
         ids = ids if len(ids) < len(columns) else []
-        is_doubtful = first not in {*ids, *wanted} and _hardly_repeats(columns[first][:5000])
         columns = {name: column for name, column in columns.items() if name not in ids}
         for remark, which in [
             ("every cell is missing in", [name for name in empty if name in columns]),
             ("without a name, but kept unless given to --drop:", sorted(unnamed & columns.keys())),
             ("set aside as an id, unless given to --feature:", ids),
-            ("perhaps an id, and then better left out with --drop:", [first] * is_doubtful),
             ("set aside the row names in", [names[j] for j in sorted(aside - insisted - {target})]),
             ("passed over remarks beside the table, in", [names[j] for j in file.layout.beside]),
         ]:
@@ -73,7 +72,7 @@ def read_table(source: Source, options: TableOptions | None = None) -> Table:
         is_text = target in as_text or file.has_codes(cells[target])
         table = file.table(columns, cells, target, is_text)
         _refuse_subtotals(table, wanted)
-        return replace(table, id_columns=tuple(ids))
+        return replace(table, id_columns=tuple(ids), notes=(*table.notes, *doubts(table, wanted)))
 
 
 def _read_columns(
@@ -87,16 +86,15 @@ def _read_columns(
     # Columns that start with numbers alone are parsed at once; the others wait as cells.
     numeric = set() if file.has_types else numeric - {target}
     numbers = {j for j in numeric if not np.isinf(parser.parse(file.sample(j))).any()}
-    values, cells = file.read(numbers, {*features, target} - numbers - typed.keys(), AS_TEXT)
+    texts = {*features, target} - numbers - typed.keys()
+    values, cells = file.read(numbers, texts, AS_TEXT)
+    # Only their digits can tell whether such numbers are codes, which must stay apart.
+    if long := {j for j in numbers if (np.abs(values[j]) >= EXACT_INTEGERS).any()}:
+        values, cells = file.read(numbers - long, texts | long, AS_TEXT)
     for j in sorted(cells.keys() & features):
         is_text = j in as_text or file.has_codes(cells[j])
         values[j] = parser.text(cells[j]) if is_text else parser.feature(cells[j])
     return values | typed, cells
-
-
-def _hardly_repeats(values: np.ndarray) -> bool:
-    is_whole = values.dtype == float and bool((values % 1 == 0).all())
-    return is_whole and len(np.unique(values)) >= max(20, 0.9 * len(values))
 
 
 def _refuse_subtotals(table: Table, wanted: Collection[str]) -> None:

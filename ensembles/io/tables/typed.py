@@ -3,7 +3,9 @@
 import datetime
 import re
 import zipfile
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
 from itertools import product
 from typing import IO, Any
@@ -13,23 +15,24 @@ import numpy as np
 
 from ...base.wording import listed, quoted
 from ...data.columns import arrow_values, pandas_index
-from ...data.text import as_text, means_missing
+from ...data.text import EXACT_INTEGERS, as_text, means_missing
 from .options import check_shape
 from .rows import Row
+from .stray_cells import refuse_stray_cells
 
 WORKBOOK, PARQUET = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1\x15"
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _LONG_DURATION = re.compile(r"(-?)PT(\d{1,9})H(\d\d)M(\d\d(?:\.\d+)?)S")
+_LONGEST_GAP = 100  # empty rows in a row that are kept
 
 Span = tuple[tuple[int, int], tuple[int, int]]  # the first and last cell, as (row, column)
 
 
-def _library(name: str, extra: str) -> Any:
+def _library(name: str, package: str) -> Any:
     try:
         return import_module(name)
     except ImportError:
-        hint = f"pip install 'theta-ensembles[{extra}]'"
-        raise ImportError(f"reading this file needs {name.split('.')[0]}: {hint}") from None
+        raise ImportError(f"reading this file needs {package}: pip install {package}") from None
 
 
 class Sheet:
@@ -40,15 +43,16 @@ class Sheet:
     def __init__(self, file: IO[bytes], name: str | None) -> None:
         sheet, is_ods, self.notes = _chosen_sheet(file, name)
         check_shape(sheet.total_height, sheet.total_width)
-        cells = sheet.to_python(skip_empty_area=False)
+        cells = _cells_by_row(sheet)
         merged = _merged_in_ods(file, sheet.name) if is_ods else sheet.merged_cell_ranges
         if is_ods:
-            cells = [list(map(_ods_cell, row)) for row in cells]
+            cells = {i: list(map(_ods_cell, row)) for i, row in cells.items()}
         self._cells = cells
-        self._rows = [list(map(as_text, row)) for row in cells]
-        self.n_lines, width = len(cells), len(cells[0])
+        self._rows = {i: list(map(as_text, row)) for i, row in cells.items()}
+        self.n_lines, width = len(cells), len(next(iter(cells.values()), []))
+        kept = list(cells)
         for (top, left), (bottom, right) in merged:
-            rows = range(top, min(bottom + 1, self.n_lines))
+            rows = kept[bisect_left(kept, top) : bisect_right(kept, bottom)] if top in cells else []
             for row, j in product(rows, range(left, min(right + 1, width))):
                 cells[row][j] = cells[top][left]
                 # Only downwards, or a title across the table would pass for its header.
@@ -58,7 +62,8 @@ class Sheet:
         return ""
 
     def rows(self, delimiter: str, line: int) -> Iterator[tuple[list[int], list[Row]]]:
-        yield list(range(line, self.n_lines + 2)), self._rows[line - 1 :]
+        lines = [i + 1 for i in self._rows if i + 1 >= line]
+        yield [*lines, max(lines, default=line - 1) + 1], [self._rows[one - 1] for one in lines]
 
     def column(self, j: int, lines: np.ndarray) -> np.ndarray:
         cells = [self._cells[line - 1][j] for line in lines.tolist()]
@@ -70,9 +75,28 @@ class Sheet:
         return np.array(cells, "datetime64[us]" if is_dates else object)
 
 
+def _cells_by_row(sheet: Any) -> dict[int, list[Any]]:
+    """Read a sheet by rows from 0, without the far ends of the empty areas before a stray cell."""
+    margin, rows, last = [""] * sheet.start[1], {}, -1
+    try:
+        for i, row in enumerate(sheet.iter_rows()):
+            if row.count("") < len(row):
+                last, row = i, margin + row
+                rows[i] = row[: max(j for j, cell in enumerate(row) if cell != "") + 1]
+            elif i - last <= _LONGEST_GAP:
+                rows[i] = []
+    except (OverflowError, ValueError) as error:
+        raise ValueError(
+            f"line {i + 2 if rows else 1} has a date or duration that is out of range ({error}); "
+            "correct it, or format it as a number"
+        ) from None
+    width = max(map(len, rows.values()), default=0)
+    return {i: row + [""] * (width - len(row)) for i, row in rows.items()}
+
+
 def _chosen_sheet(file: IO[bytes], name: str | None) -> tuple[Any, bool, list[str]]:
     """Return the named sheet or the only visible one with data, whether it is .ods, and notes."""
-    calamine = _library("python_calamine", "excel")
+    calamine = _library("python_calamine", "python-calamine")
     try:
         book = calamine.CalamineWorkbook.from_filelike(file)
         if name is not None and name not in book.sheet_names:
@@ -81,6 +105,8 @@ def _chosen_sheet(file: IO[bytes], name: str | None) -> tuple[Any, bool, list[st
         shown = [one.name for one in book.sheets_metadata if (one.typ, one.visible) == usual]
         names, read = shown if name is None else [name], book.get_sheet_by_name
         is_ods = zipfile.is_zipfile(file) and "content.xml" in zipfile.ZipFile(file).namelist()
+        if zipfile.is_zipfile(file):
+            refuse_stray_cells(zipfile.ZipFile(file), names)
         sheets = [read(one, load_merged_cells=not is_ods) for one in names]
         filled = [sheet for sheet in sheets if sheet.height]
     except calamine.CalamineError as error:
@@ -142,17 +168,15 @@ class Parquet:
     origin = "Parquet"
 
     def __init__(self, source: IO[bytes] | str) -> None:
-        arrow, sets = _library("pyarrow", "parquet"), _library("pyarrow.dataset", "parquet")
+        arrow, sets = _library("pyarrow", "pyarrow"), _library("pyarrow.dataset", "pyarrow")
         try:
             if isinstance(source, str):
-                parts = sets.dataset(source, format="parquet", partitioning="hive")
-                stored = [part.physical_schema.names for part in parts.get_fragments()]
-                if len(set(map(frozenset, stored))) > 1:
-                    raise ValueError("is a folder of Parquet files with different columns")
+                table, stored = _joined_parts(source)
             else:
-                parts, stored = sets.ParquetFileFormat().make_fragment(source), []
-            check_shape(parts.count_rows(), len(parts.head(0).schema))
-            self._table = table = parts.to_table()
+                part = sets.ParquetFileFormat().make_fragment(source)
+                check_shape(part.count_rows(), len(part.physical_schema))
+                table, stored = part.to_table(), []
+            self._table = table
         except (arrow.ArrowException, OSError, OverflowError) as error:
             what = "a folder, but not of Parquet" if isinstance(source, str) else "damaged Parquet"
             raise ValueError(f"is {what} ({error})") from None
@@ -176,4 +200,55 @@ class Parquet:
                 f"column {quoted(self.header[j])} holds lists or records ({kind}); "
                 "give each value a column, or leave it out with --drop"
             )
-        return arrow_values(self._table, self._order[j])
+        values = arrow_values(self._table, self._order[j])
+        is_whole = str(kind) in ("int64", "uint64") and values.dtype.kind in "iuf"
+        if is_whole and (np.abs(values) >= EXACT_INTEGERS).any():  # floats would lose digits
+            return np.array(self._table.column(self._order[j]).to_pylist(), object)
+        return values
+
+
+def _joined_parts(folder: str) -> tuple[Any, list[str]]:
+    """Return a folder's parts as one table, and the names of the columns that they store."""
+    arrow, sets = import_module("pyarrow"), import_module("pyarrow.dataset")
+    parts = sets.dataset(folder, format="parquet", partitioning="hive")
+    schemas = [part.physical_schema for part in parts.get_fragments()]
+    if len({frozenset(schema.names) for schema in schemas}) > 1:
+        raise ValueError("is a folder of Parquet files with different columns")
+    stored = schemas[0].names if schemas else []
+    check_shape(parts.count_rows(), len(parts.schema))
+    fields = [(name, _common_type(name, [one.field(name) for one in schemas])) for name in stored]
+    # The keys in the folders' names are text, and another type only if that writes them alike.
+    keys = [(name, arrow.string()) for name in parts.schema.names if name not in stored]
+    table = sets.dataset(
+        folder,
+        schema=arrow.schema(fields + keys, parts.schema.metadata),
+        format="parquet",
+        partitioning=sets.partitioning(arrow.schema(keys), flavor="hive") if keys else None,
+    ).to_table()
+    for j in range(len(fields), table.num_columns):
+        for kind in "int64", "float64", "bool":
+            with suppress(arrow.ArrowInvalid):
+                if (typed := table.column(j).cast(kind)).cast("string").equals(table.column(j)):
+                    table = table.set_column(j, table.field(j).name, typed)
+                    break
+    return table, stored
+
+
+def _common_type(name: str, fields: list[Any]) -> Any:
+    """Find the type that holds the values of all parts, as floats do those of whole numbers."""
+    arrow = import_module("pyarrow")
+    kinds = list(dict.fromkeys(field.type for field in fields))
+    if len(kinds) == 1:
+        return kinds[0]
+    if not all(map(arrow.types.is_dictionary, kinds)):
+        kinds = [one.value_type if arrow.types.is_dictionary(one) else one for one in kinds]
+    if any(map(arrow.types.is_timestamp, kinds)):
+        kinds = [one for one in kinds if not arrow.types.is_date(one)]
+    try:
+        schemas = [arrow.schema([(name, kind)]) for kind in kinds]
+        return arrow.unify_schemas(schemas, promote_options="permissive").field(0).type
+    except arrow.ArrowException:
+        raise ValueError(
+            f"has Parquet files in which column {quoted(name)} has the types "
+            f"{listed(map(str, kinds))}; save them all with one"
+        ) from None

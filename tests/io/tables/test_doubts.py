@@ -2,11 +2,10 @@
 
 import gzip
 
-import numpy as np
 import pytest
 
 from ensembles.io.tables import TableOptions
-from tests.io.tables.forms import lists, notes, read, written
+from tests.io.tables.forms import lists, notes, read
 
 ROWS = "".join(f"{i % 7}.5,{i % 3},{'ab'[i % 2]}\n" for i in range(30))
 TABLE = "x,z,y\n" + ROWS
@@ -91,7 +90,7 @@ def test_a_fault_is_named(content, message):
         ("x,y\n5 kg,a\n7 kg,b\n", "'5 kg' are no plain numbers"),
         ("x,n,y\np,1,a\nq,1,a\n3,1,b\n", "mixes numbers with words"),
         (TABLE + "1,1,a.\n", "'a', 'a.' differ only"),
-        ("x,z,y\n" + "p,q,a\n" * 20 + "x,z,y\n", "line 22 may repeat the header"),
+        (TABLE + "1,1,y\n", "line 32 may repeat the header"),
         ("p,q,y\n" + "+,+,a\n" * 9 + "---,---,---\n", "ruled lines on line 11"),
         ("x,x,y\n1,2,a\n", "became 'x.2'"),
         ("x,z,y\n1,,a\n2,,b\n", "every cell is missing in column 'z'"),
@@ -102,23 +101,6 @@ def test_a_fault_is_named(content, message):
 )
 def test_what_is_pointed_out(content, note):
     assert note in notes(read(content))
-
-
-def test_ids_are_set_aside_and_other_columns_are_not():
-    rows = "".join(f"{i * i},{i},u{i},{i * 3},{i * 7},{i / 3},a\n" for i in range(30))
-    table = read("case,counter,user,orderId,price,ratio,y\n" + rows)
-    assert table.id_columns == ("case", "counter", "user", "orderId")
-    assert len(table.columns) == 2 and "--feature" in notes(table)
-    kept = read("case,counter,user,orderId,price,ratio,y\n" + rows, feature=["user", 2])
-    assert list(kept.columns) == ["counter", "user", "price", "ratio"]
-    for name, first in ("Year", 1), ("day", 1), ("season", 1990):
-        rows = "".join(f"{first + i},{i % 3},a\n" for i in range(30))
-        assert read(f"{name},x,y\n" + rows).id_columns == ()
-    shuffled = np.random.default_rng(0).choice(900, 300, replace=False) + 10_000
-    assert read("who,x,y\n" + "".join(f"{i},1,a\n" for i in shuffled)).id_columns == ("who",)
-    areas = np.random.default_rng(0).choice(9000, 30, replace=False)
-    assert read("area,x,y\n" + "".join(f"{i},1,a\n" for i in areas)).id_columns == ()
-    assert read(written()).id_columns == ()
 
 
 @pytest.mark.parametrize("labels", [["-1", "+1", "01"], ["+", "-"], ["=1+1", "None", "Na"]])

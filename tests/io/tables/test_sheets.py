@@ -9,7 +9,18 @@ from pathlib import Path
 import pytest
 
 from ensembles.io.tables import read_table
-from tests.io.tables.forms import COUNTS, KINDS, NAMES, TOWNS, WIDTHS, lists, notes, read, written
+from tests.io.tables.forms import (
+    COUNTS,
+    KINDS,
+    NAMES,
+    TOWNS,
+    WIDTHS,
+    lists,
+    notes,
+    read,
+    read_for,
+    written,
+)
 
 openpyxl = pytest.importorskip("openpyxl")
 pandas = pytest.importorskip("pandas")
@@ -81,15 +92,18 @@ def test_several_sheets_need_a_choice():
 
 
 @pytest.mark.parametrize(
-    ("content", "module", "extra"),
-    [(workbook(data=ROWS), "python_calamine", "excel"), (parquet(ROWS), "pyarrow", "parquet")],
+    ("content", "module", "package"),
+    [
+        (workbook(data=ROWS), "python_calamine", "python-calamine"),
+        (parquet(ROWS), "pyarrow", "pyarrow"),
+    ],
     ids=["workbook", "parquet"],
 )
-def test_damage_and_a_lacking_extra_are_named(content, module, extra, monkeypatch):
+def test_damage_and_a_lacking_extra_are_named(content, module, package, monkeypatch):
     with pytest.raises(ValueError, match="damaged"):
         read(content[:-40])
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ImportError, match=rf"pip install 'theta-ensembles\[{extra}\]'"):
+    with pytest.raises(ImportError, match=f"pip install {package}$"):
         read(content)
 
 
@@ -199,3 +213,108 @@ def test_an_open_document_duration_may_exceed_a_day():
         archive.writestr("content.xml", content)
     text = "taken,y\n04:30:00,0\n25:30:00,1\n30:30:00,0\n209:30:00,1\n"
     assert lists(read(file.getvalue())) == lists(read(text))
+
+
+PRICES = [1.125 + k / 4 for k in range(12)]
+
+
+@pytest.mark.parametrize("save", [parquet, lambda rows: workbook(data=rows)])
+@pytest.mark.parametrize("options", [{}, {"decimal": "comma"}])
+def test_a_stored_target_is_not_read_by_the_mark_of_text(save, options):
+    rows = [["size", "price"], *([f"{k},5", price] for k, price in enumerate(PRICES))]
+    table = read(save(rows), **options)
+    assert table.target_values().tolist() == PRICES and lists(table)[0][:2] == [0.5, 1.5]
+
+
+@pytest.mark.parametrize(
+    ("stored", "text", "value"),
+    [
+        (PRICES, "2,5", 2.5),
+        (PRICES, "$2.50", 2.5),
+        ([0.125, 0.5], "2,5%", 0.025),
+        (
+            [datetime.datetime(2020, 1, 2), datetime.datetime(2020, 1, 20)],
+            "13/01/2020",
+            datetime.datetime(2020, 1, 13),
+        ),
+        (
+            [datetime.timedelta(hours=-30), datetime.timedelta(3)],
+            "26:00:00",
+            datetime.timedelta(hours=26),
+        ),
+    ],
+)
+def test_stored_cells_keep_their_values_beside_text(stored, text, value):
+    content = workbook(data=[["x", "y"], *([cell, "a"] for cell in [*stored, text])])
+    table = read(content)
+    assert lists(table) == [[*stored, value]]
+    assert lists(read_for(table.kinds, content)) == lists(table)
+
+
+def test_dates_that_a_spreadsheet_has_swapped_are_refused():
+    cells = [datetime.datetime(2020, 2, 1), "13/01/2020"] * 3
+    with pytest.raises(ValueError, match="swaps day and month"):
+        read(workbook(data=[["x", "y"], *([cell, "a"] for cell in cells)]))
+
+
+def test_a_duration_out_of_range_is_named():
+    def spoil(book, sheet):
+        sheet["B5"], sheet["B5"].number_format = 1e12, "[h]:mm:ss"
+
+    with pytest.raises(ValueError, match=r"line 5.* out of range"):
+        read(edited(ROWS, spoil))
+
+
+def test_a_far_cell_is_passed_over_or_named():
+    table = read(edited(ROWS, lambda book, sheet: sheet.cell(50_000, 30, "note")))
+    assert lists(table) == lists(read(written()))
+    with pytest.raises(ValueError, match="column AD and row 1,048,576 but is nearly empty"):
+        read(edited(ROWS, lambda book, sheet: sheet.cell(2**20, 30, "note")))
+
+    def only_formatted(book, sheet):
+        sheet.cell(2**20, 30).number_format = "0.00"
+
+    assert lists(read(edited(ROWS, only_formatted))) == lists(read(written()))
+
+
+def test_stored_long_codes_stay_apart():
+    codes = [9100000000000000001 + k // 3 for k in range(12)]
+    frame = pandas.DataFrame({"a": codes, "b": pandas.array([None, *codes[1:]], "Int64"), "y": 1})
+    texts = list(map(str, codes))
+    assert lists(read(frame.to_parquet())) == [texts, [None, *texts[1:]]]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "both"),
+    [
+        (1, 1.5, [1, 1.5]),
+        (None, "a", [None, "a"]),
+        (
+            datetime.date(2024, 1, 2),
+            datetime.datetime(2024, 1, 3, 17),
+            [datetime.datetime(2024, 1, 2), datetime.datetime(2024, 1, 3, 17)],
+        ),
+        (1, "a", None),
+    ],
+)
+def test_parts_are_joined_in_a_type_that_holds_them_all(tmp_path, first, second, both):
+    for k, cell in enumerate([first, second]):
+        pandas.DataFrame({"a": [cell], "y": [k]}).to_parquet(tmp_path / f"{k}.parquet")
+    if both is None:
+        with pytest.raises(ValueError, match="column 'a' has the types"):
+            read_table(tmp_path)
+    else:
+        assert lists(read_table(tmp_path)) == [both]
+
+
+@pytest.mark.parametrize("keys", [["01", "02", "1"], [0.5, 1.125, 2.0], [False, True], [-1, 7]])
+def test_a_folders_keys_are_what_the_frame_had(tmp_path, keys):
+    pandas.DataFrame({"key": keys, "y": 1.5}).to_parquet(tmp_path, partition_cols=["key"])
+    assert lists(read_table(tmp_path)) == [keys]
+
+
+@pytest.mark.parametrize("unit", ["Y", "Y-JUN", "Q-FEB", "M", "W", "W-WED", "2D", "h", "min", "s"])
+def test_periods_are_the_moments_at_which_they_start(unit):
+    periods = pandas.period_range("1969-12-01", periods=9, freq=unit).insert(3, pandas.NaT)
+    found = read(pandas.DataFrame({"a": periods, "y": 1}).to_parquet()).columns["a"]
+    assert found.astype("M8[s]").tolist() == periods.start_time.to_numpy("M8[s]").tolist()
