@@ -94,7 +94,8 @@ def table(shown: Printout) -> str:
 
 def preformatted(title: str, text: str) -> str:
     """Frame text whose lines and spaces matter."""
-    body = f'<pre style="margin:0;white-space:pre;overflow-x:auto">{_escaped(text)}</pre>'
+    style = "margin:0;white-space:pre-wrap;word-break:normal;overflow-wrap:normal"
+    body = f'<pre style="{style}">{_words(text)}</pre>'
     return _framed(f"<strong>{_text(title)}</strong>", body, "1px solid #888")
 
 
@@ -108,8 +109,8 @@ def some(items: Iterable[object]) -> str:
 
 def _framed(heading: str, body: str, border: str, fill: str = "none") -> str:
     style = (
-        f"display:inline-block;max-width:100%;overflow-x:auto;padding:0.4em 0.7em;"
-        f"border:{border};border-radius:0.4em;background:{fill}"
+        "display:inline-block;box-sizing:border-box;max-width:100%;overflow-x:auto;"
+        f"padding:0.4em 0.7em;border:{border};border-radius:0.4em;background:{fill}"
     )
     return f'<div class="{_NO_FORMULAS}" style="{style}"><div>{heading}</div>{body}</div>'
 
@@ -132,6 +133,10 @@ def _text(value: object) -> str:
     if len(text) > _MOST_CHARACTERS:
         half = _MOST_CHARACTERS // 2
         text = f"{text[:half]} ... {text[-half:]}"
+    return _words(text)
+
+
+def _words(text: str) -> str:
     return re.sub(r"\S+", lambda word: _word(word[0]), text)
 
 

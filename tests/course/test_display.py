@@ -1,5 +1,6 @@
 """Objects show themselves in a notebook, as small HTML in which users' text stays text."""
 
+import json
 from html.parser import HTMLParser
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import ensembles
 import stats
 from ensembles import RandomForestClassifier, Theta, experiments
+from tests.exports.explorer.browsers import started
 
 COLUMN, CLASS = "<img src=x>&amp;", "</td><script>$a$"
 X = {COLUMN: np.arange(40.0), "b": np.arange(40.0) % 7}
@@ -86,3 +88,40 @@ def test_votes_show_each_winner_among_many_classes():
 
 def test_an_explanation_hides_nothing_behind_a_scroll_bar(forest):
     assert "max-height" not in Shown(forest[0].explain(X, y)).source
+
+
+# The numbers that lie on more than one line, in a narrow box with JupyterLab's rules for text
+BROKEN_NUMBERS = r"""(html) => {
+    document.body.innerHTML = `<style>pre { word-break: break-all; white-space: pre-wrap }</style>
+        <div style="width: 150px; overflow-wrap: break-word">${html}</div>`;
+    const texts = document.createTreeWalker(document.querySelector("div"), NodeFilter.SHOW_TEXT);
+    const broken = [], range = document.createRange();
+    while (texts.nextNode()) {
+        for (const found of texts.currentNode.data.matchAll(/[-+]?\d[\d.]*(e[-+]\d+)?/g)) {
+            range.setStart(texts.currentNode, found.index);
+            range.setEnd(texts.currentNode, found.index + found[0].length);
+            const boxes = [...range.getClientRects()].filter((box) => box.width);
+            if (new Set(boxes.map((box) => box.top)).size > 1) broken.push(found[0]);
+        }
+    }
+    return broken;
+}"""
+
+
+@pytest.mark.slow
+def test_no_number_breaks_across_lines(tmp_path, forest):
+    target = np.sin(X["b"]) + X[COLUMN]
+    model = ensembles.RandomForestRegressor(20, random_state=0).fit(X, 1e-8 * target)
+    table = np.column_stack(list(X.values()))
+    tables = {"huge": (table, 1e5 * target), "tiny": (table, 1e-5 * target)}
+    study = experiments.study({"a": model, "b": model}, tables, splits=2)
+    things = [study, study.summary(), ensembles.contributions(model, X)]
+    things += [model[0].explain(X, 1e-8 * target), ensembles.assess(model, X, 1e-8 * target)]
+    things += [stats.binomial_test(forest.votes(X))]
+    with started("chromium", tmp_path) as browser:
+
+        def broken(html):
+            return browser.evaluate(f"({BROKEN_NUMBERS})({json.dumps(html)})")
+
+        assert [broken(thing._repr_html_()) for thing in things] == [[]] * len(things)
+        assert broken(study._repr_html_().replace("wrap:normal", "wrap:anywhere"))
