@@ -42,7 +42,7 @@ OUTSIDE = {
     "onnxruntime": ("ensembles.exports.running",),
     "pyarrow": ("ensembles.io.tables",),
     "python_calamine": ("ensembles.io.tables",),
-    "distributed": ("ensembles.cluster",),
+    "distributed": ("ensembles.cluster", "ensembles.experiments"),
     "dask": ("ensembles.cluster",),
     "cloudpickle": ("ensembles.cluster",),  # comes with Dask
     "stats": ("stats", "ensembles.base.our_stats"),

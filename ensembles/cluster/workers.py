@@ -195,25 +195,37 @@ def in_order(client: Any, job: Job, items: Iterable[Any]) -> Generator[Any, None
             yield _oldest(waiting)
 
 
-def as_finished(client: Any, job: Job, items: Iterable[Any]) -> Generator[Any, None, None]:
-    """Give `job.run` of each item as soon as it is there, so that a slow task holds back none."""
-    most, items = _most_under_way(client), iter(items)
+def as_finished(
+    client: Any, run: Callable[..., Any], items: Iterator[Any], keep: Callable[[Any], object]
+) -> None:
+    """Hand `run` of each item to `keep` as soon as it is there. A slow task holds back no other.
+
+    After an error or Ctrl-C, what the workers have finished is still kept.
+    """
+    most = _TASKS_A_THREAD * n_threads(client)
     waiting: set[Any] = set()
     finished: SimpleQueue[Any] = SimpleQueue()
-    with on_every_worker(client, job) as run, _cancelling(client, waiting):
-        while True:
-            for item in islice(items, most - len(waiting)):
-                future = client.submit(partial(_pickled, run, item), key=_new_key())
-                waiting.add(future)
-                future.add_done_callback(finished.put)
-            if not waiting:
-                return
-            with suppress(Empty):  # Windows cannot interrupt an endless wait
-                future = finished.get(timeout=0.2)
-                result = pickle.loads(future.result())
-                waiting.remove(future)
-                future.release()
-                yield result
+
+    def hand_over(future: Any) -> None:
+        keep(pickle.loads(future.result()))
+        waiting.remove(future)
+        future.release()
+
+    with _cancelling(client, waiting):
+        try:
+            while True:
+                for item in islice(items, most - len(waiting)):
+                    future = client.submit(partial(_pickled, run, item), key=_new_key())
+                    waiting.add(future)
+                    future.add_done_callback(finished.put)
+                if not waiting:
+                    return
+                with suppress(Empty):  # Windows cannot interrupt an endless wait
+                    hand_over(finished.get(timeout=0.2))
+        finally:
+            for future in [future for future in waiting if future.status == "finished"]:
+                with suppress(Exception):  # which must not hide the first error
+                    hand_over(future)
 
 
 def step(function: Callable[..., Any], *inputs: Any) -> Any:

@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
-
-import numpy as np
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from ..base import checks, scikit_learn
 from ..base.arrays import Array
-from ..base.parallel import Progress, thread_count
 from ..data.cells import dense
 from ..data.given import indexable
 from ..data.training import Task, Training
 from ..estimators.estimator import training_for
 from ..estimators.tasks import Predictor
 from ..model.holder import SUPERVISED, has_task
+from ._experiment import MOST_RESULTS, Experiment
+from ._grid import signature
 from ._metrics import named_metrics
-from ._store import Store, contents, results_in, rule_of, settings_of
+from ._running import fits_side_by_side, results_of
+from ._store import Store, rule_of, settings_of, stored_values
 from ._study_results import COLUMNS, Study
-from ._subjects import require_learner, seeds
+from ._subjects import require_learner, seeded, seeds
 from ._sweep import stored_sweep
 from ._sweep_results import Sweep
 from ._train_test import checked_splits
-from ._trials import MOST_RESULTS, Method, Trials, methods_of, run_trials, subject
+from ._trials import Method, Trials, methods_of, subject, without_threads
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 def study(
@@ -34,6 +38,7 @@ def study(
     metrics: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
+    client: Client | None = None,
     store: Any = None,
     sample_weight: Mapping[str, Any] | None = None,
     groups: Mapping[str, Any] | None = None,
@@ -44,9 +49,9 @@ def study(
 
     All methods get the same splits, and ours the same θ. Another library's estimator gets its
     `random_state` from that θ. `sample_weight`, `groups` and `ids` are dicts by the table's name.
-    The other arguments are those of `sweep`.
+    The other arguments are those of `sweep`. A `store` also takes more methods and more tables.
     """
-    seed, n_threads = checks.integer("seed", seed, 0), thread_count(n_jobs)
+    seed, side_by_side = checks.integer("seed", seed, 0), fits_side_by_side(n_jobs, client)
     for name, named in ("methods", methods), ("tables", tables):
         if not isinstance(named, Mapping) or not named or not all(type(k) is str for k in named):
             raise TypeError(f"{name} must be a dict with one or more names as its keys")
@@ -65,7 +70,7 @@ def study(
         (X, y), by_row = table, [given.get(name) for given in by_table]
         try:
             training = Training.of(task, X, y, by_row[0], by_row[1], by_row[2], "from_dtype")
-            own = [_method(one, X, y, by_row, measures, n_threads) for one in methods.values()]
+            own = [_method(one, X, y, by_row, measures, side_by_side) for one in methods.values()]
             parts = checked_splits(splits, training, seed)
         except ValueError as error:
             raise ValueError(f"the table {name!r}: {error}") from error
@@ -73,40 +78,39 @@ def study(
         trials[name] = Trials(
             own, indexable(X), dense(y, "y"), training, parts, own_seeds, measures
         )
-    in_order = list(trials.values())
-    n_each = len(in_order[0])
-    if any(len(one) != n_each for one in in_order) or n_each * len(tables) > MOST_RESULTS:
+    n_splits, *others = {len(one.splits) for one in trials.values()}
+    if others or n_splits * len(methods) * len(tables) > MOST_RESULTS:
         raise ValueError(f"all tables need as many splits, and a study {MOST_RESULTS} fits at most")
 
     about: dict[str, Any] = {"kind": "study", "seed": seed, "splits": rule_of(splits)}
-    about |= {"methods": {name: settings_of(one) for name, one in methods.items()}}
-    about |= {"tables": {name: one.about_table() for name, one in trials.items()}}
-    about |= {
-        "metrics": list(measures),
-        "shape": (len(tables), len(in_order[0].splits), len(methods)),
-    }
+    about |= {"metrics": list(measures), "task": task.value}
     about["higher_is_better"] = {name: one.higher_is_better for name, one in measures.items()}
-    about["task"] = task.value
-    kept = None
-    if store is not None:
-        each = [one.experiment() for one in in_order]
-        experiment = {key: repr([one[key] for one in each]) for key in each[0]}
-        experiment["the names"] = repr([list(methods), list(tables)])
-        kept = Store(store, experiment, (1, len(measures)), about)
+    facts = {"metrics": repr(list(measures)), "seed": str(seed)}
 
-    def run(number: int) -> Array:
-        table, own_number = divmod(number, n_each)
-        try:
-            return in_order[table].run(own_number)
-        except Exception as error:
-            method = list(methods)[own_number % len(methods)]
-            error.add_note(f"in the method {method!r}, on the table {list(tables)[table]!r}")
-            raise
+    def planned(names: list[str], table_names: list[str], n_splits: int) -> Experiment:
+        places, chosen = [list(methods).index(name) for name in names], {}
+        for table in table_names:
+            own = [replace(trials[table].methods[k], arms=[arm]) for arm, k in enumerate(places)]
+            chosen[table] = replace(trials[table].first(n_splits), methods=own)
+        told = about | {"methods": {name: settings_of(methods[name]) for name in names}}
+        told["tables"] = {name: one.about_table() for name, one in chosen.items()}
+        parameters = {name: _parameters_of(methods[name]) for name in names}
+        return Experiment(told, chosen, names, facts, parameters)
 
-    progress = Progress("study", n_each * len(tables), verbose)
-    return _study_of(
-        about, run_trials(run, progress.total, len(methods), kept, n_threads, progress)
-    )
+    def as_it_was(stored: dict[str, Any]) -> Experiment:
+        if stored["methods"].keys() - methods.keys() or stored["tables"].keys() - tables.keys():
+            return experiment
+        return planned(list(stored["methods"]), list(stored["tables"]), stored["shape"][1])
+
+    experiment = planned(list(methods), list(tables), n_splits)
+    kept = None if store is None else Store(store, experiment, as_it_was)
+    return _study_of(experiment.about, results_of(experiment, kept, n_jobs, client, verbose))
+
+
+def _parameters_of(estimator: Any) -> str:
+    """Describe the parameters that decide a method's results."""
+    own = seeded(estimator, 0) if isinstance(estimator, Predictor) else estimator
+    return signature(without_threads(own), True)
 
 
 def _task_of(methods: Mapping[str, Any]) -> Task:
@@ -121,19 +125,17 @@ def _task_of(methods: Mapping[str, Any]) -> Task:
 
 
 def _method(
-    estimator: Any, X: Any, y: Any, by_row: list[Any], metrics: Any, n_threads: int
+    estimator: Any, X: Any, y: Any, by_row: list[Any], metrics: Any, side_by_side: bool
 ) -> Method:
     if not isinstance(estimator, Predictor):
         return Method(estimator, (), [0], [None])
     training = training_for(estimator, X, y, *by_row)
-    return methods_of(subject(estimator, metrics, n_threads), {}, training)[0]
+    return methods_of(subject(estimator, metrics, side_by_side), {}, training)[0]
 
 
-def _study_of(about: dict[str, Any], results: list[Array]) -> Study:
-    shape = len(about["tables"]), -1, len(about["methods"]), len(about["metrics"])
-    values = dict(
-        zip(about["metrics"], np.reshape(results, shape).transpose(3, 0, 2, 1), strict=True)
-    )
+def _study_of(about: dict[str, Any], results: Array) -> Study:
+    by_metric = results[:, :, :, 0].transpose(3, 0, 1, 2).copy()
+    values = dict(zip(about["metrics"], by_metric, strict=True))
     overlaps = tuple(float(table["overlap"]) for table in about["tables"].values())
     return Study(
         tuple(about["methods"]),
@@ -159,15 +161,8 @@ def read_store(path: Any) -> Study | Sweep:
     The file's first line says, in JSON, what was run: the versions, parameters, seed and tables.
     """
     try:
-        header, lines = contents(path)
-        if "about" not in header:
-            raise ValueError("is older than version 0.2.0: run its sweep again, which adds to it")
-        about = header["about"]
-        n_sizes = len(about["arms"][0]) if about["kind"] == "sweep" else 1
-        if len(lines) != (n_fits := int(np.prod(about["shape"])) // n_sizes):
-            raise ValueError(f"has {len(lines)} of {n_fits} results: run the same call to finish")
-        results = results_in(lines, (n_sizes, len(about["metrics"])))
-        return (stored_sweep if about["kind"] == "sweep" else _study_of)(about, results)
+        about, values = stored_values(path)
+        return (stored_sweep if about["kind"] == "sweep" else _study_of)(about, values)
     except ValueError as error:
         raise ValueError(f"the store {path} {error}") from None
     except (ArithmeticError, AttributeError, LookupError, TypeError) as error:

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-import numpy as np
+from collections import Counter
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from ..base import checks
 from ..base.arrays import Array
-from ..base.parallel import Progress, thread_count
+from ..base.parameters import changed_parameters
 from ..data.cells import dense
 from ..data.given import indexable
 from ..estimators.estimator import training_for
-from ._grid import arms_of, checked_grid, plain_grid, signature
+from ._experiment import MOST_RESULTS, Experiment
+from ._grid import Grid, arms_of, checked_grid, plain_grid, signature
+from ._lines import digest
 from ._metrics import named_metrics
+from ._out_of_bag import OUT_OF_BAG
+from ._running import fits_side_by_side, results_of
 from ._store import Store, rule_of, settings_of
-from ._subjects import require_ours, seeds
+from ._subjects import require_ours, seeded, seeds
 from ._sweep_results import RESERVED, Sweep
 from ._train_test import checked_splits
-from ._trials import MOST_RESULTS, Trials, methods_of, run_trials, subject
+from ._trials import Trials, methods_of, subject
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 def sweep(
@@ -32,6 +39,7 @@ def sweep(
     metrics: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
+    client: Client | None = None,
     store: Any = None,
     sample_weight: Any = None,
     groups: Any = None,
@@ -49,7 +57,8 @@ def sweep(
         sources, for `Theta.freeze`. All values of "n_estimators" are slices of one fit.
     splits
         A count of random splits, each of which tests on a quarter of the rows, or of the `groups`.
-        Or a splitter of scikit-learn's, or a list of pairs (train, test) of positions.
+        Or a splitter of scikit-learn's, or a list of pairs (train, test) of positions. Or "oob",
+        which fits each arm on all rows and judges it out of bag, but gives no intervals.
     n_replicates
         How many θ each split gets. With two or more, the variation from θ and that from the data
         can be told apart.
@@ -59,58 +68,99 @@ def sweep(
         X_test, y_test)`, or the name of a scorer of scikit-learn's.
     n_jobs
         How many fits run at once, on threads. No result depends on it.
+    client
+        A `distributed.Client`, whose workers then run the fits, in place of `n_jobs`.
     store
-        A file that takes each result as it comes. The same call then goes on where the last one
-        stopped, after one fit of each arm has given its stored result again. A store of another
-        experiment is refused and left as it is. `read_store` reads a finished one.
+        A file that takes each result as it comes. The same call, also with more values or splits,
+        then runs only what is not there, after one fit of each arm has given its stored result
+        again. A store of another experiment is refused and left as it is. `read_store` reads a
+        finished one.
     sample_weight, groups, ids
         Go to each `fit` with their rows. The test rows' weights count in "error", and in each
         scorer or function that has a parameter `sample_weight`.
     """
     estimator, seed = require_ours(estimator, "sweep"), checks.integer("seed", seed, 0)
-    n_replicates, n_threads = checks.integer("n_replicates", n_replicates, 1), thread_count(n_jobs)
-    checked = checked_grid(grid)
+    n_replicates = checks.integer("n_replicates", n_replicates, 1)
+    checked, side_by_side = checked_grid(grid), fits_side_by_side(n_jobs, client)
     training = training_for(estimator, X, y, sample_weight, groups, ids)
     measures = named_metrics(metrics, training.targets.has_classes)
     if taken := sorted(set(measures) & {*checked, *RESERVED}):
         raise ValueError(f"a metric cannot be named {taken[0]!r}, which is another column's name")
-    parts = checked_splits(splits, training, seed)
-    shape = len(arms_of(checked)), len(parts), n_replicates
+    out_of_bag = isinstance(splits, str) and splits == OUT_OF_BAG
+    parts = () if out_of_bag else checked_splits(splits, training, seed)
+    shape = len(arms_of(checked)), max(1, len(parts)), n_replicates
     if shape[0] * shape[1] * shape[2] > MOST_RESULTS:
         raise ValueError(f"arms x splits x replicates may be {MOST_RESULTS} at most, not {shape}")
 
-    methods = methods_of(subject(estimator, measures, n_threads), checked, training)
-    own_seeds = seeds(seed, "replicates", len(parts) * n_replicates)
-    trials = Trials(methods, indexable(X), dense(y, "y"), training, parts, own_seeds, measures)
-    arms, kept = [method.arms for method in methods], None
-    if store is not None:
-        about = {
-            "kind": "sweep",
-            "seed": seed,
-            "splits": rule_of(splits),
-            "metrics": list(measures),
-        }
-        about |= {"estimator": settings_of(estimator), "table": trials.about_table()}
-        about |= {"grid": plain_grid(checked), "arms": arms, "shape": shape}
-        experiment = trials.experiment() | {"grid": signature(list(checked.items()), True)}
-        kept = Store(store, experiment, (len(arms[0]), len(measures)), about)
-    progress = Progress("sweep", len(trials), verbose)
-    results = run_trials(trials.run, len(trials), len(methods), kept, n_threads, progress)
-    return Sweep(checked, _by_metric(list(measures), results, arms, shape), parts)
+    own_seeds = seeds(seed, "replicates", shape[1] * n_replicates)
+    table = Trials([], indexable(X), dense(y, "y"), training, parts, own_seeds, measures)
+    about = {"kind": "sweep", "seed": seed, "splits": rule_of(splits), "metrics": list(measures)}
+    about["estimator"] = settings_of(estimator)
+    facts = {
+        "the estimator's parameters": _fixed_parameters(estimator, checked),
+        "the keys of grid": repr(sorted(checked)),
+        "n_replicates": str(n_replicates),
+        "metrics": repr(list(measures)),
+        "seed": str(seed),
+    }
+
+    def planned(grid: Grid, n_splits: int) -> Experiment:
+        own = subject(estimator, measures, side_by_side)
+        trials = replace(table.first(n_splits), methods=methods_of(own, grid, training, out_of_bag))
+        told = about | {"table": trials.about_table(), "grid": plain_grid(grid)}
+        return Experiment(told, {"": trials}, _names_of_arms(grid), facts, grid=grid)
+
+    def as_it_was(stored: dict[str, Any]) -> Experiment:
+        return planned(_stored_grid(checked, stored["grid"]), stored["shape"][1])
+
+    experiment = planned(checked, shape[1])
+    kept = None if store is None else Store(store, experiment, as_it_was)
+    values = results_of(experiment, kept, n_jobs, client, verbose)
+    return Sweep(checked, _by_metric(list(measures), values), parts, out_of_bag)
 
 
-def _by_metric(
-    names: list[str], results: list[Array], arms: list[list[int]], shape: Any
-) -> dict[str, Array]:
-    """Turn the fits' results, which go by split, replicate and method, into those of the arms."""
-    values = np.reshape(results, (*shape[1:], -1, len(names))).transpose(3, 2, 0, 1)
-    return dict(zip(names, values[:, np.argsort(np.ravel(arms))], strict=True))
+def _fixed_parameters(estimator: Any, grid: Grid) -> str:
+    """Describe the parameters that decide results, but for those that the grid sets."""
+    parameters = changed_parameters(seeded(estimator, 0))
+    fixed = {name: parameters[name] for name in parameters.keys() - {*grid, "n_jobs"}}
+    return signature([type(estimator), fixed], True)
 
 
-def stored_sweep(about: dict[str, Any], results: list[Array]) -> Sweep:
+def _names_of_arms(grid: Grid) -> list[str]:
+    """Give each arm a name for the store, which stays the same when the grid grows."""
+    texts: Grid = {}
+    for key, values in grid.items():
+        seen: Counter[str] = Counter()  # two functions may have one name
+        own = []
+        for value in values:
+            text = signature(value, True)
+            own.append(f"{text} {seen[text]}")
+            seen[text] += 1
+        texts[key] = tuple(own)
+    return [digest(repr(sorted(arm.items()))) for arm in arms_of(texts)]
+
+
+def _stored_grid(grid: Grid, stored: dict[str, list[Any]]) -> Grid:
+    """Choose the values of which a store has the `plain_grid`. Keep all, if some are not here."""
+    plain, chosen = plain_grid(grid), {}
+    if plain.keys() != stored.keys():
+        return grid
+    for key, values in stored.items():
+        by_text = dict(zip(map(signature, plain[key]), grid[key], strict=True))
+        if not all(signature(value) in by_text for value in values):
+            return grid
+        chosen[key] = tuple(by_text[signature(value)] for value in values)
+    return chosen
+
+
+def _by_metric(names: list[str], values: Array) -> dict[str, Array]:
+    return dict(zip(names, values[0].transpose(3, 0, 1, 2).copy(), strict=True))
+
+
+def stored_sweep(about: dict[str, Any], values: Array) -> Sweep:
     grid = checked_grid(about["grid"])
-    if about["shape"][0] != len(arms_of(grid)):
+    if values.shape[1] != len(arms_of(grid)):
         raise ValueError("the grid and the results differ")
-    found = Sweep(grid, _by_metric(about["metrics"], results, about["arms"], about["shape"]), ())
+    found = Sweep(grid, _by_metric(about["metrics"], values), (), about["splits"] == OUT_OF_BAG)
     vars(found)["_overlap"] = float(about["table"]["overlap"])
     return found

@@ -17,6 +17,7 @@ from ._metrics import Interval, corrected_test, gaps_between
 from ._train_test import TrainTest, overlap_of
 
 RESERVED = ("split", "replicate")
+_NO_TEST = "out of bag, no difference can be told from luck in the data: for that, use splits=20"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,11 +29,13 @@ class Sweep(Result):
     grid : the values of each key.
     values : for each metric by name, an array (arms, splits, replicates).
     splits : the positions `(train, test)` of each split; none in a result of `read_store`.
+    out_of_bag : whether the arms were judged so. The values then have one split, and `splits` none.
     """
 
     grid: Grid
     values: dict[str, Array]
     splits: tuple[TrainTest, ...]
+    out_of_bag: bool = False
 
     @property
     def arms(self) -> tuple[Arm, ...]:
@@ -61,7 +64,8 @@ class Sweep(Result):
         all hold at once at 95% (Bonferroni). The correction is approximate, and tends to be
         cautious. Splits that share no row, as with simulated data, need none and get none.
         Splits that share their test rows more than random ones do get a larger one, which is
-        infinite if all test on the same rows.
+        infinite if all test on the same rows. So it is out of bag: one fit on one table cannot
+        show how a difference varies with the data.
         """
         metric = next(iter(self.values)) if metric is None else metric
         values = self.values[checks.choice("metric", metric, self.values)]
@@ -81,6 +85,7 @@ class Sweep(Result):
             intervals,
             pvalues,
             *_deviations(gaps),
+            self.out_of_bag,
         )
 
     def _test(self, values: Array, n_tests: int) -> tuple[Interval, float]:
@@ -96,11 +101,15 @@ class Sweep(Result):
 
     def _printout(self) -> Printout:
         means = zip(*(values.mean(axis=(1, 2)) for values in self.values.values()), strict=True)
+        title = "Sweep (arms: {}, splits: {}, replicates: {})"
+        note = "these are means: summary() says which differences are more than luck"
+        if self.out_of_bag:
+            title, note = "Sweep out of bag (arms: {0}, replicates: {2})", _NO_TEST
         return Printout(
-            "Sweep (arms: {}, splits: {}, replicates: {})".format(*self._shape),
+            title.format(*self._shape),
             [*self.grid, *self.values],
             ([*arm, *own] for arm, own in zip(arm_labels(self.grid), means, strict=True)),
-            ["these are means: summary() says which differences are more than luck"],
+            [note],
         )
 
 
@@ -120,6 +129,7 @@ class SweepSummary(Result):
     pvalue : that the expected difference is 0, multiplied by the number of comparisons.
     difference_data_sd, difference_theta_sd : as above, of the paired difference. Where θ has the
         larger part, more replicates or more members narrow the interval.
+    out_of_bag : whether the arms were judged so. Then no interval is finite, and no arm `differs`.
     """
 
     grid: Grid
@@ -134,6 +144,7 @@ class SweepSummary(Result):
     pvalue: Array
     difference_data_sd: Array
     difference_theta_sd: Array
+    out_of_bag: bool = False
 
     @property
     def differs(self) -> Array:
@@ -150,6 +161,8 @@ class SweepSummary(Result):
         return columns_of(self.grid) | {name: own.tolist() for name, own in columns.items()}
 
     def _printout(self) -> Printout:
+        if self.out_of_bag:
+            return self._printout_without_tests()
         header = [*self.grid, self.metric, "difference", "95% interval", "p", ""]
         columns = [self.mean, self.difference, list(map(tuple, self.interval)), self.pvalue]
         columns.append(np.where(self.differs, "*", ""))
@@ -169,6 +182,17 @@ class SweepSummary(Result):
         return Printout(
             "Arms against the baseline, on the same splits and theta", header, rows, notes
         )
+
+    def _printout_without_tests(self) -> Printout:
+        header, columns = [*self.grid, self.metric, "difference"], [self.mean, self.difference]
+        if not np.isnan(self.theta_sd).all():
+            header.append("its deviation over theta")
+            columns.append(self.difference_theta_sd)
+        rows = [[*row[0], *row[1:]] for row in zip(arm_labels(self.grid), *columns, strict=True)]
+        blanks = [""] * (len(columns) - 2)
+        rows[position_of(self.baseline, self.grid)][len(self.grid) + 1 :] = "baseline", *blanks
+        notes = [_NO_TEST, "only some members judge each row, so small ensembles look too poor"]
+        return Printout("Arms against the baseline, out of bag", header, rows, notes)
 
 
 def _spread(name: str, from_data: Array, from_theta: Array) -> str:

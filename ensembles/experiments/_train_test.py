@@ -27,8 +27,14 @@ class TrainTest(NamedTuple):
     test: Array
 
 
+def bytes_of(split: TrainTest) -> bytes:
+    return np.concatenate([split.train, [-1], split.test, [-1]]).astype("<i4").tobytes()
+
+
 def overlap_of(splits: tuple[TrainTest, ...]) -> float:
     """Give Nadeau and Bengio's term, test rows over training rows; 0 if no splits share a row."""
+    if not splits:  # out of bag, where all fits are judged on the same rows
+        return math.inf
     trains, tests = (np.concatenate(side) for side in zip(*splits, strict=True))
     rows = np.concatenate([np.unique(np.concatenate(split)) for split in splits])
     if np.bincount(rows).max() == 1:
@@ -63,8 +69,8 @@ def checked_splits(splits: Any, training: Training, seed: int) -> tuple[TrainTes
         pairs = iter(splits)
     else:
         raise TypeError(
-            "splits must be a count, a splitter such as KFold(5), or a list of pairs (train, "
-            f"test); not {splits!r}"
+            "splits must be a count, a splitter such as KFold(5), a list of pairs (train, test), "
+            f"or in a sweep 'oob'; not {splits!r}"
         )
     checked: list[TrainTest] = []
     for pair in pairs:

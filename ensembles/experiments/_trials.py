@@ -1,11 +1,9 @@
-"""The fits of a sweep or a study: numbered, run on threads, and kept so that they can resume."""
+"""The methods of a sweep or a study, and their fits on one table."""
 
 from __future__ import annotations
 
 import copy
 import hashlib
-from collections.abc import Callable
-from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +12,6 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array
-from ..base.parallel import Progress, in_order
 from ..base.parameters import unfitted_copy
 from ..data.given import take_rows
 from ..data.training import Training
@@ -22,14 +19,14 @@ from ..estimators.estimator import finished, recipe_of, takes_groups, training_f
 from ..estimators.tasks import Predictor
 from ..model.holder import decision_of, model_of
 from ..model.learn import learner_for
+from ..model.out_of_bag import NoRowOut
+from ..theta import Theta
 from ..theta.members import MemberThetas
 from ._grid import Arm, Grid, arms_of, signature
 from ._metrics import Metric, measure
-from ._store import Store
+from ._out_of_bag import NO_BAGS, OutOfBagAnswers
 from ._subjects import fresh_theta, seeded, with_frozen
-from ._train_test import TrainTest, overlap_of, row_options
-
-MOST_RESULTS = 10**7
+from ._train_test import TrainTest, bytes_of, overlap_of, row_options
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,9 @@ class Method:
     sizes: list[int | None]  # of each arm; None for the whole fit
 
 
-def methods_of(estimator: Any, grid: Grid, training: Training) -> list[Method]:
+def methods_of(
+    estimator: Any, grid: Grid, training: Training, out_of_bag: bool = False
+) -> list[Method]:
     """Group the arms into methods. Refuse any that cannot be fitted, before the work."""
     sizes: list[Any] = [None]
     # A slice is not calibrated, so then each size needs a fit of its own.
@@ -69,13 +68,20 @@ def methods_of(estimator: Any, grid: Grid, training: Training) -> list[Method]:
             with_frozen(own.theta, frozen), None, getattr(own, "n_estimators", 1)
         )
         learner.check_sources(thetas)
+        if out_of_bag and whole.groups is not training.groups:
+            raise ValueError(
+                "splits='oob' needs arms that draw whole groups, or a group would be both in and "
+                "out of the bag: use GroupRows(), or give splits a count"
+            )
+        if out_of_bag and learner.draw(thetas[0]).rows is None:
+            raise NoRowOut(NO_BAGS)
         methods.append(Method(own, frozen, own_numbers, sizes))
     return methods
 
 
 @dataclass(frozen=True)
 class Trials:
-    """All fits, numbered by split, then by replicate, then by method."""
+    """The fits on one table. Without splits, each learns from all rows and is judged out of bag."""
 
     methods: list[Method]
     X: Any
@@ -102,26 +108,41 @@ class Trials:
             return None
         return weights if any(one.takes_weights for one in self.metrics.values()) else None
 
-    def __len__(self) -> int:
-        return len(self.seeds) * len(self.methods)
+    @property
+    def n_splits(self) -> int:
+        return max(1, len(self.splits))
 
-    def place(self, number: int) -> tuple[int, int, Method]:
-        turn, method = divmod(number, len(self.methods))
-        return *divmod(turn, len(self.seeds) // len(self.splits)), self.methods[method]
+    @property
+    def n_replicates(self) -> int:
+        return len(self.seeds) // self.n_splits
 
-    def run(self, number: int) -> Array:
-        """Run one fit, and give its values as (sizes, metrics)."""
-        split, _, method = self.place(number)
-        train, test = self.splits[split]
-        seed = self.seeds[number // len(self.methods)]
+    def first(self, n_splits: int) -> Trials:
+        seeds = self.seeds[: n_splits * self.n_replicates]
+        return replace(self, splits=self.splits[:n_splits], seeds=seeds)
+
+    def for_running(self) -> Trials:
+        """Leave out the coded copy of X, which only describes the table."""
+        return replace(self, training=replace(self.training, X=np.empty((0, 0))))
+
+    def run(self, split: int, replicate: int, number: int, arms: list[int]) -> Array:
+        """Fit the method of this number, and give the values of these of its arms."""
+        method, seed = self.methods[number], self.seeds[split * self.n_replicates + replicate]
+        sizes: list[Any] = [method.sizes[method.arms.index(arm)] for arm in arms]
+        train, test = self.splits[split] if self.splits else [np.arange(len(self.y))] * 2
         if isinstance(method.estimator, Predictor):
             theta = with_frozen(fresh_theta(method.estimator, seed), method.frozen)
             model: Any = copy.copy(method.estimator).set_params(theta=theta)
+            if sizes[0] is not None and method.estimator.theta == Theta(0):  # it names no member
+                model.n_estimators = max(sizes)
         else:
             model = seeded(method.estimator, seed)
         options = row_options(model, self.training, train)
         X_train, y_train = take_rows(self.X, train), self.y[train]
         model.fit(X_train, y_train, **options)
+
+        def training() -> Training:
+            by_row = (options.get(name) for name in ("sample_weight", "groups", "ids"))
+            return training_for(model, X_train, y_train, *by_row)
 
         def of_size(size: int | None) -> Any:
             if size is None or size == len(model):
@@ -130,34 +151,32 @@ class Trials:
             if not getattr(part, "oob_score", False):
                 return part
             # A slice has no out-of-bag results, and a metric may read them.
-            by_row = (options.get(name) for name in ("sample_weight", "groups", "ids"))
-            return finished(part, model_of(part), training_for(part, X_train, y_train, *by_row))
+            return finished(part, model_of(part), training())
 
-        weights = None if self.test_weights is None else self.test_weights[test]
-        tested = take_rows(self.X, test), self.y[test], weights
-        return np.array([measure(self.metrics, of_size(size), *tested) for size in method.sizes])
+        def values(judged: Any, X_test: Any, rows: Array) -> list[float]:
+            weights = None if self.test_weights is None else self.test_weights[rows]
+            return measure(self.metrics, judged, X_test, self.y[rows], weights)
 
-    def experiment(self) -> dict[str, str]:
-        """Give a text for each thing that decides the results, by the user's name for it."""
+        if self.splits:
+            X_test = take_rows(self.X, test)
+            return np.array([values(of_size(size), X_test, test) for size in sizes])
+        whole = training()
+        answers = (OutOfBagAnswers(of_size(size), X_train, whole) for size in sizes)
+        return np.array([values(one, one.X, one.rows) for one in answers])
+
+    @cached_property
+    def digests_of_splits(self) -> list[str]:
+        digests = [hashlib.sha256(bytes_of(split)).hexdigest()[:16] for split in self.splits]
+        return digests or ["out of bag"]
+
+    def facts(self) -> dict[str, str]:
+        """Give a text for each part of the table, by the user's name for it."""
         training, schema = self.training, self.training.schema
-        settings = [unfitted_copy(method.estimator) for method in self.methods]
-        for estimator in settings:
-            if isinstance(estimator, Predictor):
-                vars(estimator).pop("n_jobs", None)
-        splits = hashlib.sha256()
-        for train, test in self.splits:
-            splits.update(np.concatenate([train, [-1], test, [-1]]).astype("<i4").tobytes())
         columns = [schema.names, schema.categories, *schema.with_other]
         return training.digests | {
             "X": training.digests["X"] + signature(columns, True),
             "y": training.digests["y"] + signature(training.targets.classes, True),
-            "the estimator's parameters": signature(settings, True),
             "ids": signature(training.by_row.get("ids"), True),
-            "splits": splits.hexdigest(),
-            "n_replicates": str(len(self.seeds) // len(self.splits)),
-            "metrics": repr(list(self.metrics))
-            + ("" if self.test_weights is None else " weighted"),
-            "seed": str(self.seeds[0]),
         }
 
     def about_table(self) -> dict[str, Any]:
@@ -172,45 +191,17 @@ class Trials:
         }
 
 
-def subject(estimator: Any, metrics: dict[str, Metric], n_threads: int) -> Any:
+def subject(estimator: Any, metrics: dict[str, Metric], side_by_side: bool) -> Any:
     """Return a quiet copy of one of our estimators, to be fitted beside others."""
     settings: Arm = {}
-    if n_threads > 1 and hasattr(estimator, "n_jobs"):
+    if side_by_side and hasattr(estimator, "n_jobs"):
         settings["n_jobs"] = None
     if hasattr(estimator, "oob_score") and any(one.takes_model for one in metrics.values()):
         settings["oob_score"] = estimator.oob_score  # which that metric may read
     return seeded(estimator, 0).set_params(**settings)
 
 
-def run_trials(
-    run: Callable[[int], Array],
-    n_fits: int,
-    n_methods: int,
-    store: Store | None,
-    n_threads: int,
-    progress: Progress,
-) -> list[Array]:
-    """Give the values of each fit, from the store as far as it has them."""
-    results = [] if store is None else list(store.results)
-    if store is not None:
-        if len(results) > n_fits:
-            raise store.refusal("has more results than there are fits")
-        # Whether the user's code has changed shows only in the results, so some are fitted again.
-        first = results[: n_methods * store.n_rounds_to_check]
-        if not np.array_equal(list(in_order(run, range(len(first)), n_threads)), first):
-            raise store.refusal(
-                "is of another experiment, since a fit now gives other values than it holds: a "
-                "metric, other code or the library's version has changed"
-            )
-    with (
-        nullcontext() if store is None else store.appending() as keep,
-        progress,
-        closing(in_order(run, range(len(results), n_fits), n_threads)) as remaining,
-    ):
-        progress.advance(len(results))
-        for result in remaining:
-            results.append(result)
-            if keep is not None:
-                keep(result)
-            progress.advance()
-    return results
+def without_threads(estimator: Any) -> Any:
+    """Return a copy whose `signature` does not depend on our `n_jobs`, as no result does."""
+    has_threads = isinstance(estimator, Predictor) and hasattr(estimator, "n_jobs")
+    return unfitted_copy(estimator, **({"n_jobs": None} if has_threads else {}))

@@ -240,7 +240,7 @@ def test_an_interrupted_sweep_resumes_to_the_same_result(first, then, tmp_path):
         ({"y": y[::-1]}, "differs in y"),
         ({"sample_weight": X[:, 0]}, "sample_weight"),
         ({"seed": 1}, "seed"),
-        ({"splits": 3}, "splits"),
+        ({"splits": 1}, "splits"),
         ({"n_replicates": 2}, "n_replicates"),
         ({"grid": {"max_features": [1.0, 2]}}, "grid"),
         ({"estimator": en.ExtraTreesClassifier(5)}, "parameters"),
@@ -272,7 +272,8 @@ def test_a_file_that_is_no_store_is_left_alone(tmp_path):
         (b"a,b\n1,2\n", "not written by a sweep"),
         (b"\x89PNG\xff", "not written by a sweep"),
         (good + b"[[NaN]]\n", "damaged in line 4"),
-        (good + b"[[0.5]]\n", "more results"),
+        (good.replace(b'"split": 1', b'"split": -1'), "damaged in line 3"),
+        (good.replace(b'"layout"', b'"lay"'), "damaged in line 1"),
     ]:
         store.write_bytes(content)
         with pytest.raises(ValueError, match=words):

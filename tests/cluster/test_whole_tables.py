@@ -6,106 +6,23 @@ import signal
 import subprocess
 import sys
 import threading
-import time
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ensembles
 from ensembles import Theta, cluster, datasets
 from ensembles.cluster import predicting, workers
 from ensembles.engine import tuned
-from ensembles.randomizers import GroupRows, Rows
+from ensembles.randomizers import GroupRows
+from tests.cluster.helpers import gated, two_workers, until, when_both_wait
 
 pytestmark = pytest.mark.slow
 
 X, y = datasets.load_sonar()
 numbers = X[:, 0] + X[:, 10]
-
-
-@contextmanager
-def two_workers():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    scheduler = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
-    with (
-        LocalCluster(
-            n_workers=2, threads_per_worker=2, scheduler_kwargs=scheduler, **options
-        ) as two,
-        Client(two, set_as_default=False) as client,
-    ):
-        yield client
-
-
-@pytest.fixture(scope="module")
-def running():
-    with two_workers() as client:
-        yield client
-
-
-def until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-@pytest.fixture
-def client(running):
-    """Every test must leave the cluster empty."""
-    running.wait_for_workers(2, timeout=60)
-    yield running
-    scheduler = running.cluster.scheduler
-    assert not [name for name in scheduler.worker_plugins if name.startswith("ensembles")]
-    until(lambda: not scheduler.tasks)
-    held = running.run(lambda dask_worker: list(dask_worker.plugins))
-    assert "ensembles" not in repr(held)
-
-
-@dataclass
-class Gate:
-    """Bootstraps. On a worker it signs in, and from its third draw waits for the file `open`."""
-
-    folder: Path
-    source = "rows"
-
-    def draw(self, stream, data):
-        if not (self.folder / f"client-{os.getpid()}").exists():
-            with open(self.folder / f"draws-{os.getpid()}", "a") as log:
-                log.write(".")
-            if (self.folder / f"draws-{os.getpid()}").stat().st_size > 2:
-                (self.folder / f"waiting-{os.getpid()}").touch()
-                until((self.folder / "open").exists)
-        return Rows().draw(stream, data)
-
-
-def gated(folder, size=40):
-    (folder / f"client-{os.getpid()}").touch()
-    return ensembles.EnsembleClassifier(None, [Gate(folder)], size, random_state=0)
-
-
-def pids(folder, kind):
-    return sorted(int(path.name.split("-")[1]) for path in folder.glob(f"{kind}-*"))
-
-
-def when_both_wait(folder, action):
-    """Act while both workers are in the middle of a task, and then let the fit go on."""
-
-    def watch():
-        try:
-            until(lambda: len(pids(folder, "waiting")) == 2)
-            action(pids(folder, "waiting"))
-        finally:
-            (folder / "open").touch()
-
-    thread = threading.Thread(target=watch)
-    thread.start()
-    return thread
 
 
 @pytest.mark.parametrize(
