@@ -11,6 +11,7 @@ import numpy as np
 from ..base import checks
 from ..base.arrays import Array
 from ..base.printing import as_json
+from ..base.sparse import missing_by_column
 from ..base.wording import counted, listed, quoted
 from ..data.cells import is_missing
 from ..data.columns import columns_of, without_index
@@ -149,7 +150,7 @@ def _missing_cells(schema: Schema, coded: Array, X: Any) -> int:
     """Count the cells without a value. A rare category has no code, but it is no empty cell."""
     if schema.form is not None:
         return 0
-    counts = np.isnan(coded).sum(axis=0)
+    counts = missing_by_column(coded)
     if schema.pooled and (columns := columns_of(without_index(X, schema.names))) is not None:
         places = schema.places(X, [column.name for column in columns], "the model")
         for j in schema.pooled:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array, array_of
+from ..base.sparse import made_dense
 
-MAX_SPARSE_CELLS = 2**28  # 2 GiB when made dense
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
@@ -74,12 +74,7 @@ def _has_times(values: Array) -> bool:
 def dense(values: Any, name: str) -> Array:
     """Turn any array-like, sparse ones too, into an array."""
     if hasattr(values, "toarray"):
-        if np.prod(values.shape, dtype=float) > MAX_SPARSE_CELLS:
-            raise ValueError(
-                f"{name} is sparse with shape {values.shape}, and we make at most "
-                f"{MAX_SPARSE_CELLS} cells dense: use fewer at a time, or call .toarray() yourself"
-            )
-        return values.toarray()
+        return made_dense(values, name)
     try:
         return values_of(values)
     except ValueError as error:

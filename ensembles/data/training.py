@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Array, read_only
+from ..base.arrays import Array, Opaque, read_only
 from ..base.checks import LARGEST, infinite_value_error
 from ..base.parallel import slices
+from ..base.sparse import MAX_DENSE_CELLS, SparseTable
 from ..forest.rotations import Scaling
 from ..theta import MemberTheta, Stream
 from ..theta.streams import GOLDEN, mix
@@ -61,12 +62,14 @@ class Data:
 
     @property
     def X(self) -> Array:
-        """The features, as float64, with categories coded."""
-        return self._coded if isinstance(self._given.get("X"), GivenTable) else self._get("X")
+        """The features, as float64, with categories coded. A sparse table is made dense."""
+        return self._coded if isinstance(self._given.get("X"), Opaque) else self._get("X")
 
     @cached_property
     def _coded(self) -> Array:
-        return read_only(Schema.learn(self._given["X"].X)[1])
+        table = self._given["X"]
+        coded = Schema.learn(table.X)[1] if isinstance(table, GivenTable) else table
+        return read_only(np.asarray(coded))
 
     @property
     def y(self) -> Array:
@@ -115,7 +118,7 @@ class Data:
 def table_of(data: Data) -> Any:
     """Return X as the members take it."""
     table = data._given.get("X")
-    return table if isinstance(table, GivenTable) else data.X
+    return table if isinstance(table, Opaque) else data.X
 
 
 class Task(Enum):
@@ -135,7 +138,7 @@ class Task(Enum):
 class Training:
     schema: Schema
     targets: Targets
-    X: Array  # or a `GivenTable`, if the schema has a `form`
+    X: Array  # or a `SparseTable`; or a `GivenTable`, if the schema has a `form`
     y: Array  # (rows, outputs)
     weights: Array | None
     groups: Array | None
@@ -260,13 +263,33 @@ def digest_of(values: Array | None) -> str:
     return hashlib.sha256((values + 0.0).astype("<f8").tobytes()).hexdigest()[:16]
 
 
-@np.errstate(invalid="ignore")  # a signalling NaN
 def digest_table(X: Array) -> tuple[int, bool, bool]:
     """Return (digest, any missing, any infinite). All NaNs are one value, as are both zeros."""
     cells, digest = X.reshape(-1), 0
     for some in slices(len(cells), _AT_ONCE):
-        bits = (cells[some] + 0.0).view(np.uint64)
-        bits[np.isnan(cells[some])] = 2**63 - 1
-        counters = np.arange(some.start + 1, some.stop + 1, dtype=np.uint64) * np.uint64(GOLDEN)
-        digest += int(mix(bits + counters).sum())
+        digest += _digest_cells(cells[some], np.arange(some.start, some.stop))
     return digest % 2**64, bool(np.isnan(cells).any()), bool(np.isinf(cells).any())
+
+
+def digest_zeros(n_cells: int) -> int:
+    """Digest a table of zeros."""
+    blocks = (np.arange(some.start, some.stop) for some in slices(n_cells, _AT_ONCE))
+    return sum(_digest_cells(np.zeros(1), places) for places in blocks) % 2**64
+
+
+def digest_sparse(X: SparseTable, of_zeros: Callable[[int], int]) -> tuple[int, bool, bool]:
+    """Give what `digest_table` would for the dense table, if that is one that we would make.
+
+    In a larger table the zeros take no part, since they would take longer than the fit.
+    """
+    n_cells, places = len(X) * X.shape[1], X.cell_numbers()
+    digest = of_zeros(n_cells) if n_cells <= MAX_DENSE_CELLS else n_cells
+    digest += _digest_cells(X.values, places) - _digest_cells(np.zeros(1), places)
+    return digest % 2**64, bool(np.isnan(X.values).any()), bool(np.isinf(X.values).any())
+
+
+@np.errstate(invalid="ignore")  # a signalling NaN
+def _digest_cells(values: Array, places: Array) -> int:
+    bits = (values + 0.0).view(np.uint64)
+    bits[np.isnan(values)] = 2**63 - 1
+    return int(mix(bits + (places + 1).astype(np.uint64) * np.uint64(GOLDEN)).sum())

@@ -10,13 +10,14 @@ from __future__ import annotations
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.sparse import SparseTable
 from ..data import training
 from ..forest import rotations, shapley, walker
 from ..forest.forest import Forest
 from ..theta import streams
 from . import cache
 from .choice import ROUTINES, Job, Routine, chosen
-from .growing import GROWING, GROWING_BY_COUNTS, GROWING_WITH_EXTRAS
+from .growing import GROWING_JOBS
 from .program import Costs
 
 # Seconds, on a laptop. They decide only when the engine changes, never a result.
@@ -34,19 +35,27 @@ def _example() -> tuple[Forest, Array]:
 
 _RULE = walker.StoppingTables(1, 1, np.zeros(2, np.int64), np.zeros((0, 0)), 0.0)
 
-digest_table = Routine(training.digest_table, lambda: (np.zeros((1, 1)),))
+_digest_table = Routine(training.digest_table, lambda: (np.zeros((1, 1)),))
+_digest_zeros = Routine(training.digest_zeros, lambda: (1,))
 count_bootstraps = Routine(streams.count_bootstraps, lambda: (np.zeros(1, np.uint64), 1, 1))
 count_subsamples = Routine(streams.count_subsamples, lambda: (np.zeros(1, np.uint64), 1, 1))
 rotate = Routine(rotations.rotate, lambda: (np.zeros((1, 1)), rotations.Rotation.of(np.eye(1))))
-find_leaves = Routine(walker.find_leaves, _example)
-add_votes = Routine(walker.add_votes, lambda: (*_example(), 0, np.zeros((1, 1))))
-add_values = Routine(walker.add_values, lambda: (*_example(), np.zeros((1, 1)), None))
+find_leaves = Routine(walker.find_leaves, _example).also_sparse()
+add_votes = Routine(walker.add_votes, lambda: (*_example(), 0, np.zeros((1, 1)))).also_sparse()
+add_values = Routine(walker.add_values, lambda: (*_example(), np.zeros((1, 1)), None)).also_sparse()
 vote_early = Routine(walker.vote_early, lambda: (*_example(), _RULE))
 sum_contributions = Routine(
     shapley.sum_contributions, lambda: (*_example(), shapley.Quadrature.of(_example()[0]))
 )
 
 _WALKING = [find_leaves, add_votes, add_values, vote_early]
+_WALKING += [routine.if_sparse for routine in _WALKING if routine.if_sparse]
+
+
+def digest_table(X: Array | SparseTable) -> tuple[int, bool, bool]:
+    if isinstance(X, SparseTable):
+        return training.digest_sparse(X, _digest_zeros)
+    return _digest_table(X)
 
 
 class _Programs(Job):
@@ -95,6 +104,6 @@ def compile_kernels() -> bool:
     raises ImportError if numba is absent, or is one that the kernels do not work with. It returns
     whether the kernels are on disk now, which they are not if no folder could be written.
     """
-    for job in GROWING, GROWING_BY_COUNTS, GROWING_WITH_EXTRAS, *ROUTINES, PROGRAMS:
+    for job in *GROWING_JOBS, *ROUTINES, PROGRAMS:
         job.load()
     return cache.exists("grow_block")

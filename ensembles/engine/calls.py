@@ -13,12 +13,13 @@ import numpy as np
 from ..base.arrays import Array, read_only
 from ..base.checks import infinite_value_error
 from ..base.parallel import check_stop, slices
+from ..base.sparse import SparseTable
 from ..forest import shapley
 from ..forest.forest import Forest
 from ..forest.rotations import Rotation
 from ..forest.walker import StoppingTables
 from .kernels import columns, random
-from .kernels.predict import contributions, programs, row_sets, walking
+from .kernels.predict import contributions, programs, row_sets, sparse_rows, walking
 from .kernels.predict.contributions import OBEYS, Path, Trees
 from .program import (
     LEAVES,
@@ -44,6 +45,10 @@ def digest_table(X: Array) -> tuple[int, bool, bool]:
     bits = read_only(X.reshape(-1).view(np.uint64))
     digest, any_missing, any_infinite = columns.digest_table(bits)
     return int(digest), bool(any_missing), bool(any_infinite)
+
+
+def digest_zeros(n_cells: int) -> int:
+    return int(columns.digest_zeros(n_cells))
 
 
 def count_bootstraps(keys: Array, size: int, n_rows: int) -> Array:
@@ -86,8 +91,25 @@ def add_values(forest: Forest, X: Array, out: Array, skip: Array | None) -> None
         lines = program.values(forest), skip, len(forest)
         _run(row_sets.add_values, forest, program, None, lines, X, out)
     else:
-        entries = forest.first_entry, forest.out_columns, forest.values, skip
-        _walk(walking.add_values, forest, entries, X, out)
+        _walk(walking.add_values, forest, _answers(forest, skip), X, out)
+
+
+def _answers(forest: Forest, skip: Array) -> tuple[Array, ...]:
+    return forest.first_entry, forest.out_columns, forest.values, skip
+
+
+def find_leaves_sparse(forest: Forest, X: SparseTable) -> Array:
+    out = np.empty((len(forest), len(X)), np.uint32)
+    return _walk_sparse(sparse_rows.find_leaves, forest, None, X, out)
+
+
+def add_votes_sparse(forest: Forest, X: SparseTable, output: int, out: Array) -> None:
+    _walk_sparse(sparse_rows.add_votes, forest, forest.votes(output), X, out)
+
+
+def add_values_sparse(forest: Forest, X: SparseTable, out: Array, skip: Array | None) -> None:
+    skip = _NO_SKIPS if skip is None else np.ascontiguousarray(skip)
+    _walk_sparse(sparse_rows.add_values, forest, _answers(forest, skip), X, out)
 
 
 def program_of(forest: Forest, most_cuts: int) -> Program | None:
@@ -146,6 +168,26 @@ def _walk(kernel: Callable[..., bool], forest: Forest, answers: Any, X: Array, o
     cells, workspace = X.ravel(), np.empty((4, _WALKERS), np.uint32)
     cells.setflags(write=False)
     if not kernel(forest.links, answers, cells, len(X), workspace, out):
+        raise infinite_value_error()
+    return out
+
+
+def _walk_sparse(
+    kernel: Callable[..., bool], forest: Forest, answers: Any, X: SparseTable, out: Array
+) -> Array:
+    rows = sparse_rows.Rows(X.row_starts.astype(np.uint32), X.columns.astype(np.uint32), X.values)
+    most = sparse_rows.TREES * sparse_rows.BATCH + 1  # nodes of a level, and one to run over
+    most_entries = min(len(X.values), sparse_rows.BATCH * int(np.diff(X.row_starts).max()))
+    batch = sparse_rows.Batch(
+        slots=np.zeros(X.shape[1], np.uint32),
+        columns=np.zeros(min(X.shape[1], most_entries) + 2, sparse_rows.COLUMN),
+        values=np.empty(most_entries),
+        levels=np.empty((2, most), sparse_rows.VISIT),
+        divisions=np.empty(most, sparse_rows.DIVISION),
+        ends=np.empty(most, sparse_rows.VISIT),
+        leaves=np.empty(most, np.uint32),
+    )
+    if not kernel(forest.links, answers, rows, batch, out):
         raise infinite_value_error()
     return out
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from ..base import checks
 from ..base.parallel import in_background
+from ..base.sparse import SparseTable
 from . import cache
 
 # Seconds, on a laptop. They decide only when the engine changes, never a result.
@@ -138,18 +139,34 @@ class Routine(Job):
     The entry kernel behind it has that name too. `example` gives tiny arguments.
     """
 
-    def __init__(self, function: Callable[..., Any], example: Callable[[], tuple]) -> None:
-        super().__init__([function.__name__], _SHORT_COMPILE, self._run_example)
+    if_sparse: Routine | None = None  # takes over where the second argument is a sparse table
+
+    def __init__(
+        self, function: Callable[..., Any], example: Callable[[], tuple], suffix: str = ""
+    ) -> None:
+        super().__init__([function.__name__ + suffix], _SHORT_COMPILE, self._run_example)
         self._function, self._example = function, example
         ROUTINES.append(self)
+
+    def also_sparse(self) -> Routine:
+        """Give it a twin for sparse tables, which is compiled apart."""
+
+        def example() -> tuple:
+            first, table, *others = self._example()
+            return first, SparseTable.of_array(table), *others
+
+        self.if_sparse = Routine(self._function, example, "_sparse")
+        return self
 
     def _run_example(self) -> None:
         from . import calls
 
-        self._compiled = getattr(calls, self._function.__name__)
+        self._compiled = getattr(calls, self.kernels[0])
         self._compiled(*self._example())
 
     def __call__(self, *arguments: Any) -> Any:
+        if self.if_sparse and type(arguments[1]) is SparseTable:
+            return self.if_sparse(*arguments)
         if self.uses_kernels():
             return self._compiled(*arguments)
         with self.in_numpy():

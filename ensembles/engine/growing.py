@@ -6,7 +6,7 @@ import math
 import threading
 from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from ..trees.in_numpy import grow_in_numpy
 from ..trees.parameters import Settings, TreeSpec
 from ..trees.plan import Features, Plan
 from .choice import Job
+from .entries import Entries, entries_of, has_few_entries
 
 if TYPE_CHECKING:
     from .tuned import Ranked, TunedGrower
@@ -33,24 +34,38 @@ _A_SUM = 2e-8  # in NumPy, for one row, candidate and class of a node
 _A_SPLIT = 2.5e-4  # in NumPy, for a node of any size
 
 
-def _grow_an_example(features: Features, by_counts: bool = False) -> None:
+def _grow_an_example(features: Features, by_counts: bool = False, by_entries: bool = False) -> None:
     from .tuned import TunedGrower, ranked
 
     settings, ones = TreeSpec(criterion="gini").settings(True, 1, 1), np.ones((1, 1), np.uint32)
     y, weights, columns = np.zeros((1, 1, 1), np.uint32), np.empty((1, 0)), np.zeros((1, 1), int)
     thetas = MemberThetas(Theta(0), range(1))
     plan = Plan(thetas, settings, (1,), y, ones, weights, columns, 1.0, 1.0, features)
-    TunedGrower(plan, by_counts).grow(ranked(np.zeros((1, 1)), False, True), False, plan)
+    X = np.zeros((1, 1))
+    table = entries_of(X) if by_entries else ranked(X, False, True)
+    TunedGrower(plan, by_counts).grow(table, False, plan)
 
 
 GROWING = Job(["rank_columns", "grow_block"], 10.0, partial(_grow_an_example, Features()))
 GROWING_BY_COUNTS = Job(
     ["rank_columns", "grow_block_by_counts"], 10.0, partial(_grow_an_example, Features(), True)
 )
+_KEYED = Features(keys=np.zeros(1, np.int64))
 GROWING_WITH_EXTRAS = Job(
-    ["rank_columns", "grow_block_with_extras"],
-    20.0,
-    partial(_grow_an_example, Features(keys=np.zeros(1, np.int64))),
+    ["rank_columns", "grow_block_with_extras"], 20.0, partial(_grow_an_example, _KEYED)
+)
+GROWING_SPARSE = Job(
+    ["grow_sparse_block"], 10.0, partial(_grow_an_example, Features(), by_entries=True)
+)
+GROWING_SPARSE_WITH_EXTRAS = Job(
+    ["grow_sparse_block_with_extras"], 15.0, partial(_grow_an_example, _KEYED, by_entries=True)
+)
+GROWING_JOBS = (
+    GROWING,
+    GROWING_BY_COUNTS,
+    GROWING_WITH_EXTRAS,
+    GROWING_SPARSE,
+    GROWING_SPARSE_WITH_EXTRAS,
 )
 
 
@@ -82,16 +97,26 @@ class Growing:
     """Grows the plans of one fit. Threads may share it."""
 
     def __init__(
-        self, training: Training, settings: Settings, with_extras: bool, may_weigh: bool
+        self,
+        training: Training,
+        settings: Settings,
+        with_extras: bool,
+        may_weigh: bool,
+        rotates: bool = False,
     ) -> None:
         self._training, self._with_ranks = training, settings.splitter == "best"
         self._work = len(training.X) * settings.max_features
         self._seconds_a_tree = _seconds_in_numpy(training, settings)
         self._job = GROWING_WITH_EXTRAS if with_extras else GROWING
-        if not (with_extras or may_weigh) and _can_count(training, settings):
+        self._by_entries = not (rotates or training.schema.set_columns) and has_few_entries(
+            training.X
+        )
+        if self._by_entries:
+            self._job = GROWING_SPARSE_WITH_EXTRAS if with_extras else GROWING_SPARSE
+        elif not (with_extras or may_weigh) and _can_count(training, settings):
             self._job = GROWING_BY_COUNTS
         self._lock = threading.Lock()
-        self._ranked: Ranked | None = None
+        self._ranked: Ranked | Entries | None = None
         self._idle_growers: dict[tuple[int, bool], list[TunedGrower]] = {}  # by what they serve
         self._idle_tables: list[Array] = []  # copies of X, in which members drop categories
         self._pace = np.inf  # seconds for a tree, on the kernels
@@ -111,12 +136,14 @@ class Growing:
         with self._job.in_numpy():
             return Forest.join(plain_trees, n_trees)
 
-    def shared_ranks(self, n_threads: int = 1) -> Ranked:
+    def shared_ranks(self, n_threads: int = 1) -> Ranked | Entries:
         from .tuned import ranked
 
         with self._lock:
-            if self._ranked is None:
-                X, has_missing = self._training.X, self._training.has_missing
+            if self._ranked is None and self._by_entries:
+                self._ranked = entries_of(self._training.X)
+            elif self._ranked is None:
+                X, has_missing = np.asarray(self._training.X), self._training.has_missing
                 self._ranked = ranked(
                     X, has_missing, self._with_ranks, n_threads, self._job is GROWING_BY_COUNTS
                 )
@@ -135,7 +162,7 @@ class Growing:
         if X is training.X and not is_odd:
             table = self.shared_ranks()
         else:
-            table = ranked(X, False, self._with_ranks, by_row=by_counts)
+            table = ranked(np.asarray(X), False, self._with_ranks, by_row=by_counts)
         with self._lock:
             idle = self._idle_growers.setdefault((X.shape[1], by_counts), [])
             grower = idle.pop() if idle else TunedGrower(plan, by_counts)
@@ -151,7 +178,7 @@ class Growing:
         idle.append(grower)
         return forest
 
-    def _with_dropout(self, grower: TunedGrower, table: Ranked, plan: Plan) -> Forest:
+    def _with_dropout(self, grower: TunedGrower, table: Any, plan: Plan) -> Forest:
         """Grow each member on its own view of X. The ranks stay, since sets read none."""
         assert plan.dropped is not None
         with self._lock:

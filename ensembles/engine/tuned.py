@@ -14,9 +14,16 @@ from ..theta.theta import NODE_SOURCES
 from ..trees import special
 from ..trees.criteria import CRITERIA
 from ..trees.plan import Plan
+from .entries import Entries
 from .kernels.columns import rank_columns
 from .kernels.grow.counting import FEW_ROWS
-from .kernels.grow.growing import grow_block, grow_block_by_counts, grow_block_with_extras
+from .kernels.grow.growing import (
+    grow_block,
+    grow_block_by_counts,
+    grow_block_with_extras,
+    grow_sparse_block,
+    grow_sparse_block_with_extras,
+)
 from .kernels.grow.records import (
     ENTRY,
     GROWING_NODE,
@@ -32,6 +39,7 @@ from .kernels.grow.records import (
     Queues,
     Ranked,
     Search,
+    Sparse,
 )
 from .kernels.grow.tile_search import SMALL_NODE
 from .kernels.lanes import WIDTH
@@ -98,7 +106,7 @@ class TunedGrower:
     """Grows blocks of trees in scratch space of its own, so each thread needs one.
 
     It serves any plan with the same rows, classes and splitter as the one that it was made for,
-    and that goes `by_counts` if that one does.
+    that goes `by_counts` if that one does, and whose `Entries`, if any, are the same.
     """
 
     def __init__(self, plan: Plan, by_counts: bool = False) -> None:
@@ -154,11 +162,20 @@ class TunedGrower:
             entries=np.empty(n_rows * n_outputs, ENTRY),
         )
         self.out = _room_for(0, 0, 0)
+        self.sparse: Sparse | None = None
 
-    def grow(self, data: Ranked, has_missing: bool, plan: Plan) -> Forest:
-        n_trees = len(plan.thetas)
+    def grow(self, table: Ranked | Entries, has_missing: bool, plan: Plan) -> Forest:
+        n_trees, n_rows = len(plan.thetas), plan.counts.shape[1]
+        data: Ranked | Sparse
+        if isinstance(table, Entries):
+            data = self.sparse = self.sparse or _sparse(table, n_rows)
+            n_features = len(table.usual)
+            plain, with_extras = grow_sparse_block, grow_sparse_block_with_extras
+        else:
+            data, n_features = table, table.X.shape[1]
+            plain, with_extras = grow_block, grow_block_with_extras
         if len(self.out.starts) <= n_trees:
-            self.out = _room_for(n_trees, len(data.X), len(self.class_counts))
+            self.out = _room_for(n_trees, n_rows, len(self.class_counts))
         order, out = np.arange(plan.columns.shape[1], dtype=np.uint32), self.out
         search = self.search._replace(order=order, swaps=np.empty_like(order), stop=stop_flag())
         controls = _controls(plan, has_missing)
@@ -167,13 +184,13 @@ class TunedGrower:
             grow_block_by_counts(*arguments, None, self.counting)
             return self._packed(n_trees)
         if not plan.needs_extras:
-            grow_block(*arguments, None, None)
+            plain(*arguments, None, None)
             return self._packed(n_trees)
 
-        n_levels = _LEVELS_A_ROW * n_trees * len(data.X)
+        n_levels = _LEVELS_A_ROW * n_trees * n_rows
         while True:  # a second time only if the sets did not fit
-            extras = _extras(data.X, plan, len(out.nodes), len(self.sums.total), n_levels)
-            grow_block_with_extras(*arguments, extras, extras)
+            extras = _extras(n_features, plan, len(out.nodes), len(self.sums.total), n_levels)
+            with_extras(*arguments, extras, extras)
             forest, sets = self._packed(n_trees), extras.levels
             if (n_levels := int(sets.n_out[0])) <= len(sets.out_codes):
                 break
@@ -201,6 +218,17 @@ class TunedGrower:
             out_columns=out.out_columns[:n_entries].copy(),
             values=out.values[:n_entries].copy(),
         )
+
+
+def _sparse(entries: Entries, n_rows: int) -> Sparse:
+    return Sparse(
+        entries,
+        place=np.zeros(n_rows, np.uint32),
+        latest=np.zeros(len(entries.usual), np.uint32),
+        chain=np.empty((len(entries.rows) + 1, 3), np.uint32),
+        places=np.empty(n_rows + 1, np.uint32),
+        ranks=np.empty(n_rows + 1, np.uint32),
+    )
 
 
 def _counting(n_rows: int, n_classes: int) -> Counting:
@@ -252,9 +280,9 @@ def _controls(plan: Plan, has_missing: bool) -> Controls:
     )
 
 
-def _extras(X: Array, plan: Plan, n_nodes: int, n_channels: int, n_levels: int) -> Extras:
+def _extras(n_features: int, plan: Plan, n_nodes: int, n_channels: int, n_levels: int) -> Extras:
     """Allocate the extras, with room for so many nodes, and levels of sets, in the output."""
-    (n_rows, n_features), features = X.shape, plan.features
+    n_rows, features = plan.counts.shape[1], plan.features
     most_levels = min(features.most_levels, n_rows)
 
     def given(values: Array | None, kind: type, size: int = n_features) -> Array:

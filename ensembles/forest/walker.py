@@ -1,6 +1,6 @@
 """Send rows down the trees, in NumPy. The kernel in `walking.py` gives the same bits.
 
-X is C-contiguous float64, with as many columns as the trees were grown on.
+X is C-contiguous float64 or a `SparseTable`, with as many columns as the trees were grown on.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from ..base.arithmetic import sum_in_order
 from ..base.arrays import Array
 from ..base.checks import infinite_value_error
 from ..base.parallel import slices
+from ..base.sparse import stored_values
 from .forest import Forest
 
 _WALKERS = 2**14  # pairs of a tree and a row that walk together; so many stay in the cache
@@ -65,7 +66,7 @@ def descend(forest: Forest, X: Array, nodes: Array, rows: Array) -> Array:
 
 def _walks(forest: Forest, X: Array) -> Iterator[tuple[slice, Array, Array]]:
     """Walk a few trees at a time. Give their numbers, and each walker's row and leaf."""
-    if np.isinf(X).any():
+    if np.isinf(stored_values(X)).any():
         raise infinite_value_error()
     for trees in slices(len(forest), max(1, _WALKERS // len(X))):
         roots = forest.roots[trees]

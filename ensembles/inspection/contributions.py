@@ -106,7 +106,7 @@ def contributions(model: Any, X: Any, *, output: int | None = None) -> Contribut
     fitted, output = _explained(model, output, "contributions")
     forest, schema = one_output(fitted, output, fitted.decision.shares_are_hard), fitted.schema
     table = schema.read(X, type(model).__name__)
-    if table.size * forest.n_out_columns > _MOST_CELLS:
+    if len(table) * schema.n_features * forest.n_out_columns > _MOST_CELLS:
         most = _MOST_CELLS // (schema.n_features * forest.n_out_columns)
         raise ValueError(f"the contributions would take over 4 GiB: pass {most} rows at a time")
     table = np.array(table, float, order="C")  # a copy, which the result keeps

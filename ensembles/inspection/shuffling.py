@@ -62,7 +62,7 @@ def error_rises(
         for part in slices(len(cases), member.rows_at_once):
             case = cases[part]
             place = case // len(X)
-            rows, column = X.take(case - place * len(X), axis=0), columns[place]
+            rows, column = np.asarray(X.take(case - place * len(X), axis=0)), columns[place]
             rows[np.arange(len(case)), column] = X[donors[case], column]
             after[case] = _answers(member, rows)
         rises[features[columns]] = errors(after) - error

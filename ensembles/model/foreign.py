@@ -16,6 +16,7 @@ from .. import engine
 from ..base.arrays import Array
 from ..base.checks import infinite_value_error, is_integer
 from ..base.parameters import Parameters, unfitted_copy
+from ..base.sparse import dense_rows
 from ..data.columns import columns_of
 from ..data.given import FRAMES, GivenTable, form_of, holds_only_numbers
 from ..data.targets import Targets, codes_in
@@ -291,7 +292,7 @@ def fit_foreign(
 def _sample(X: Array | GivenTable, rows: Array, columns: Array | None) -> Any:
     if isinstance(X, GivenTable):
         return X[rows].for_member(columns)
-    return X[rows] if columns is None else X[np.ix_(rows, columns)]
+    return dense_rows(X[rows]) if columns is None else X[np.ix_(rows, columns)]
 
 
 def seeded_copy(learner: Any, theta: MemberTheta) -> Any:

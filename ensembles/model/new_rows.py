@@ -8,11 +8,14 @@ category.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import accumulate
+from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..base.arrays import Array, unit_of
+from ..base.sparse import row_codes
 from ..data import times
 from ..data.training import Training
 from ..theta import Stream, Theta
@@ -112,9 +115,8 @@ def copies_of(training: Training) -> Array | None:
     """
     if training.groups is not None or training.schema.form is not None:
         return None
-    X = np.where(np.isnan(training.X), np.nan, training.X + 0.0)  # equal values, equal bytes
-    copies = np.unique(X.view(f"V{X[0].nbytes}")[:, 0], return_inverse=True)[1]
-    return copies if 1 < copies.max() + 1 <= (1 - _MANY_REPEATS) * len(X) else None
+    copies = row_codes(training.X)
+    return copies if 1 < copies.max() + 1 <= (1 - _MANY_REPEATS) * len(copies) else None
 
 
 def copied_rows(training: Training) -> Array | None:
@@ -129,8 +131,10 @@ def copied_rows(training: Training) -> Array | None:
     n_repeats = len(y) - len(firsts)
     if np.count_nonzero(y != y[firsts][copies]) > _RARELY * n_repeats * (1 - _chance_of_tie(y)):
         return None
-    chance_of_repeat = len(firsts) * np.prod(list(map(_chance_of_tie, training.X[firsts].T)))
-    return copies if chance_of_repeat < _RARELY else None
+    ties = (_chance_of_tie(training.X[firsts, j]) for j in range(training.X.shape[1]))
+    # The chance that a new row repeats an old one falls with each column.
+    is_rare = any(len(firsts) * chance < _RARELY for chance in accumulate(ties, mul))
+    return copies if is_rare else None
 
 
 def _chance_of_tie(values: Array) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.parallel import check_stop
+from ..base.sparse import dense_rows
 from ..data.columns import column_number
 from ..forest.forest import Forest
 from ..theta.theta import hand_splits
@@ -55,8 +56,9 @@ def plain_grower(X: Array, plan: Plan, t: int) -> PlainGrower:
     }
     if plan.features.level_keys is not None:
         by_column["level_keys"] = [plan.features.level_keys[j] for j in columns]
+    seen = X if has_all_columns else X[:, columns]
     return (plan.grower or PlainGrower)(
-        X if has_all_columns else X[:, columns],
+        seen if plan.grower is None else dense_rows(seen),  # a user's code expects an array
         Y,
         plan.thetas[t],
         sample_weight=_of_member(plan.weights, t) if plan.weights.size else None,

@@ -18,6 +18,7 @@ import numpy as np
 from ..base import checks
 from ..base.arithmetic import sum_in_order
 from ..base.arrays import Array
+from ..base.sparse import SparseTable
 from ..theta import MemberTheta
 from ..theta.streams import shuffled
 from ..theta.theta import hand_splits
@@ -66,7 +67,8 @@ class PlainGrower:
     level_keys: list[Array] | None = None
 
     def __post_init__(self) -> None:
-        self.X = np.asarray(self.X, float)
+        if not isinstance(self.X, SparseTable):  # which is indexed in the same way
+            self.X = np.asarray(self.X, float)
         self.Y = np.asarray(self.Y, float).reshape(len(self.X), -1)
         given = self.sample_weight
         self.weights = np.ones(len(self.X)) if given is None else np.asarray(given, float)

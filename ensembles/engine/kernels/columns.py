@@ -29,6 +29,15 @@ def digest_table(bits: Array) -> tuple[np.uint64, bool, bool]:
 
 
 @entry
+def digest_zeros(n_cells: int) -> np.uint64:
+    digest, counter = U(0), U(0)
+    for _ in range(n_cells):
+        counter += GOLDEN
+        digest += mix(counter)
+    return digest
+
+
+@entry
 def rank_columns(columns: Array, orders: Array, out: Ranked) -> None:
     """Number each sorted column's distinct values from 1; -inf (missing) is 0.
 

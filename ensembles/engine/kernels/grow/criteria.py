@@ -33,6 +33,14 @@ def halfway(low: float, high: float) -> float:
 
 
 @inner
+def drawn_between(low: float, high: float, uniform: float) -> float:
+    """Return a random threshold in a feature's range, likewise."""
+    drawn = low * (1.0 - uniform) + high * uniform
+    drawn = drawn if low <= drawn < high else low
+    return drawn if low < high else -np.inf
+
+
+@inner
 def summarize(
     member: Member, rows: Array, controls: Controls, min_weight: float, sums: NodeSums
 ) -> Summary:

@@ -68,6 +68,12 @@ def divide_rows(
     else:
         node["threshold"] = cut
         n_right = divide_by_value(data.X, rows, right, node)
+    return join_sides(rows, right, n_right)
+
+
+@inner
+def join_sides(rows: Array, right: Array, n_right: int) -> int:
+    """Put the right side after the left one, and return how many rows that has."""
     n_left = len(rows) - n_right
     for j in range(n_right):
         rows[U(n_left + j)] = right[j]

@@ -3,6 +3,7 @@
 For each node: sum its rows (`sums.py`), choose a split (`splitting.py`, which searches with
 `tile_search.py`, `histogram_search.py` or `ordered_search.py`, and judges with `criteria.py`), and
 divide the rows (`dividing.py`). For the commonest case, `counting.py` does all three more quickly.
+A table whose columns mostly hold one value is searched and divided by `entry_search.py`.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ from .criteria import (
     write_leaf,
 )
 from .dividing import divide_rows
+from .entry_search import divide_by_entries
 from .levels import divide_by_set, find_levels, number_levels, write_set
 from .medians import node_medians
 from .ordered_search import needs_order
@@ -45,9 +47,10 @@ from .records import (
     Queues,
     Ranked,
     Search,
+    Sparse,
     Summary,
 )
-from .splitting import choose_by_counts, choose_split
+from .splitting import choose_by_counts, choose_by_entries, choose_split
 from .tile_search import SMALL_NODE
 
 # Nodes that wait to be split, when a tree grows best first, lie in a binary heap.
@@ -119,41 +122,56 @@ def divide(
 
 
 @inner
-def examine(
-    at: int, may_split: bool, tree_weight: float, n_entries: int, growth: Growth, extras: Any
-) -> int:
-    """Give node `at` a split and divide its rows, or else make it a leaf.
+def is_within_limits(node: Any, controls: Controls) -> bool:
+    return node["count"] >= controls.min_split and node["depth"] < controls.max_depth
 
-    Return how many entries the leaf wrote, so 0 for a split.
-    """
-    _, member, controls, sums, search, queues = growth
-    node = queues.nodes[at]
-    rows = queues.rows[node["start"] : node["stop"]]
-    summary = summarize(member, rows, controls, controls.min_weight_fraction * tree_weight, sums)
-    node["count"], node["weight"] = summary.n_drawn, summary.weight / summary.weight_scale
-    node["impurity"], unsplit = 0.0, 0.0
-    if extras is not None:  # noqa: SIM102
-        if controls.criterion == ABSOLUTE_ERROR:
-            unsplit = -node_medians(member.targets, rows, at, sums, summary, search, extras)
-    if summary.target_scale > 0.0:  # not pure
-        if controls.criterion != ABSOLUTE_ERROR:
-            unsplit = unsplit_score(sums, summary)
-        node["impurity"] = impurity(member.targets, rows, sums, summary, unsplit)
-        if may_split and node["count"] >= controls.min_split and node["depth"] < controls.max_depth:
-            by_rank = len(rows) > SMALL_NODE and not controls.random_thresholds
-            score, cut = choose_split(rows, node, by_rank, summary, growth, extras)
-            gain = in_target_units(
-                controls.criterion, max(score - unsplit, 0.0), summary.target_scale
-            )
-            node["decrease"] = gain / summary.weight_scale / summary.n_outputs
-            if score > -np.inf and node["decrease"] / tree_weight >= controls.min_decrease:
-                n_left = divide(node, cut, by_rank, summary, growth, extras)
-                node["middle"] = Int(node["start"]) + n_left
-                return 0
-    # A leaf has no more use for its slice of the rows, and notes its slice of the entries there.
-    n_written = write_leaf(sums, summary, queues.entries, n_entries)
-    node["start"], node["stop"] = n_entries, n_entries + n_written
-    return n_written
+
+def _examining(choose: Callable[..., Any], divide: Callable[..., int]) -> Callable[..., int]:
+    """Return the step that deals with one node, for a kind of table that has these two steps."""
+
+    @inner
+    def examine(
+        at: int, may_split: bool, tree_weight: float, n_entries: int, growth: Growth, extras: Any
+    ) -> int:
+        """Give node `at` a split and divide its rows, or else make it a leaf.
+
+        Return how many entries the leaf wrote, so 0 for a split.
+        """
+        _, member, controls, sums, search, queues = growth
+        node = queues.nodes[at]
+        rows = queues.rows[node["start"] : node["stop"]]
+        min_weight = controls.min_weight_fraction * tree_weight
+        summary = summarize(member, rows, controls, min_weight, sums)
+        node["count"], node["weight"] = summary.n_drawn, summary.weight / summary.weight_scale
+        node["impurity"], unsplit = 0.0, 0.0
+        if extras is not None:  # noqa: SIM102
+            if controls.criterion == ABSOLUTE_ERROR:
+                unsplit = -node_medians(member.targets, rows, at, sums, summary, search, extras)
+        if summary.target_scale > 0.0:  # not pure
+            if controls.criterion != ABSOLUTE_ERROR:
+                unsplit = unsplit_score(sums, summary)
+            node["impurity"] = impurity(member.targets, rows, sums, summary, unsplit)
+            if may_split and is_within_limits(node, controls):
+                by_rank = len(rows) > SMALL_NODE and not controls.random_thresholds
+                score, cut = choose(rows, node, by_rank, summary, growth, extras)
+                gain = in_target_units(
+                    controls.criterion, max(score - unsplit, 0.0), summary.target_scale
+                )
+                node["decrease"] = gain / summary.weight_scale / summary.n_outputs
+                if score > -np.inf and node["decrease"] / tree_weight >= controls.min_decrease:
+                    n_left = divide(node, cut, by_rank, summary, growth, extras)
+                    node["middle"] = Int(node["start"]) + n_left
+                    return 0
+        # A leaf has no more use for its slice of the rows, and notes that of its entries there.
+        n_written = write_leaf(sums, summary, queues.entries, n_entries)
+        node["start"], node["stop"] = n_entries, n_entries + n_written
+        return n_written
+
+    return examine
+
+
+examine_rows = _examining(choose_split, divide)
+examine_entries = _examining(choose_by_entries, divide_by_entries)
 
 
 @inner
@@ -172,7 +190,7 @@ def examine_by_counts(
     if n_present > 1:
         unsplit = unsplit_score(sums, summary)
         node["impurity"] = impurity(member.targets, items, sums, summary, unsplit)
-        if may_split and node["count"] >= controls.min_split and node["depth"] < controls.max_depth:
+        if may_split and is_within_limits(node, controls):
             score, cut = choose_by_counts(items, node, summary, unsplit, growth, counting)
             node["decrease"] = max(score - unsplit, 0.0)
             if score > -np.inf and node["decrease"] / tree_weight >= controls.min_decrease:
@@ -208,21 +226,26 @@ def pack_tree(nodes: Array, entries: Array, out: Grown, first: int) -> None:
 
 
 @inner
-def pack_extras(X: Array, queues: Queues, n_nodes: int, first: int, extras: Extras) -> None:
-    """Copy out the sets and the medians of the tree that `pack_tree` has copied."""
+def pack_sets(X: Array, queues: Queues, n_nodes: int, first: int, extras: Extras) -> None:
+    """Copy out the sets of the tree that `pack_tree` has copied."""
     for i in range(n_nodes):
         node, size = queues.nodes[i], 0
         if node["threshold"] != node["threshold"]:
             left_rows = queues.rows[node["start"] : node["middle"]]
             size = write_set(X[:, node["feature"]], left_rows, extras.levels)
         extras.levels.out_sizes[first + i] = size
+
+
+@inner
+def pack_medians(n_nodes: int, first: int, extras: Extras) -> None:
+    for i in range(n_nodes):
         for output in range(len(extras.medians.place)):
             extras.medians.out[first + i, output] = extras.medians.by_node[i, output]
 
 
 def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int]) -> Any:
     """Return an entry point that grows trees with these two steps, which are given `more`."""
-    by_counts = examine is examine_by_counts
+    by_counts, may_have_sets = examine is examine_by_counts, examine is examine_rows
 
     @inner
     def grow_tree(growth: Growth, more: Any) -> int:
@@ -264,7 +287,7 @@ def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int
         return n_nodes
 
     def grow_trees(
-        data: Ranked,
+        data: Ranked | Sparse,
         block: Block,
         controls: Controls,
         sums: NodeSums,
@@ -285,20 +308,27 @@ def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int
                 block.columns[t % len(block.columns)],
                 block.keys[t],
             )
-            n_nodes = grow_tree(Growth(data, member, controls, sums, search, queues), more)
+            growth = Growth(data, member, controls, sums, search, queues)
+            n_nodes = grow_tree(growth, more)
             if search.stop[0]:
                 break
             if by_counts:
-                place_thresholds(queues.nodes[:n_nodes], data.X)
+                place_thresholds(queues.nodes[:n_nodes], growth.data.X)
             pack_tree(queues.nodes[:n_nodes], queues.entries, out, out.starts[t])
             if extras is not None:
-                pack_extras(data.X, queues, n_nodes, out.starts[t], extras)
+                pack_medians(n_nodes, out.starts[t], extras)
+                if may_have_sets:
+                    pack_sets(growth.data.X, queues, n_nodes, out.starts[t], extras)
             out.starts[t + 1] = out.starts[t] + n_nodes
 
     return entry(grow_trees, name)
 
 
 # Compiled apart, so that a fit waits for none of the code that it does not need.
-grow_block = _entry_for("grow_block", gather_rows, examine)
-grow_block_with_extras = _entry_for("grow_block_with_extras", gather_rows, examine)
+grow_block = _entry_for("grow_block", gather_rows, examine_rows)
+grow_block_with_extras = _entry_for("grow_block_with_extras", gather_rows, examine_rows)
 grow_block_by_counts = _entry_for("grow_block_by_counts", gather_items, examine_by_counts)
+grow_sparse_block = _entry_for("grow_sparse_block", gather_rows, examine_entries)
+grow_sparse_block_with_extras = _entry_for(
+    "grow_sparse_block_with_extras", gather_rows, examine_entries
+)

@@ -14,7 +14,7 @@ from ....trees.criteria import ABSOLUTE_ERROR
 from ..compiling import U, inner
 from ..lanes import full, largest
 from .binning import order_by_group, order_by_rank
-from .criteria import channel_score, halfway, split_score
+from .criteria import channel_score, drawn_between, halfway, split_score
 from .levels import (
     COUNT,
     TOTAL,
@@ -147,9 +147,7 @@ def order_around_draw(n_rows: int, uniform: float, extras: Extras) -> float:
     for i in range(n_rows):
         if values[i] > -np.inf:
             low, high = min(low, values[i]), max(high, values[i])
-    drawn = low * (1.0 - uniform) + high * uniform
-    drawn = drawn if low <= drawn < high else low
-    drawn = drawn if low < high else -np.inf
+    drawn = drawn_between(low, high, uniform)
     for i in range(n_rows):
         extras.groups[i] = U(values[i] > -np.inf) + U(values[i] > drawn)
     order_by_group(extras.groups[:n_rows], 3, extras.group_starts, extras.ordered)

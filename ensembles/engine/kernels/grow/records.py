@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ....base.arrays import Array
+from ...entries import Entries
 
 LEFT, RIGHT, UNSEEN = range(3)  # where a split sends missing values
 MAX_BUCKET = 255
@@ -65,6 +66,20 @@ class Ranked(NamedTuple):
     n_ranks: Array  # by feature; up to MAX_BUCKET the buckets are the ranks, and `ranks` is not set
     lone_bucket: Array  # by feature, where `ranks` is set: holds the commonest value and no other
     has_missing: Array  # by feature
+
+
+class Sparse(NamedTuple):
+    """What `entry_search.py` has in place of `Ranked`: the table, and scratch space."""
+
+    entries: Entries
+    place: Array  # by row: its place in the node, from 1 on; all zero between nodes
+    latest: Array  # by feature: the last link of its chain; all zero between nodes
+    chain: Array  # (links, 3): an entry's PLACE in the node, its RANK, and the link EARLIER or 0
+    places: Array  # of the node's rows that have an entry of one feature
+    ranks: Array  # of those entries
+
+
+PLACE, RANK, EARLIER = range(3)
 
 
 class Block(NamedTuple):
@@ -174,7 +189,7 @@ class Queues(NamedTuple):
 class Growth(NamedTuple):
     """All that the growth of one tree reads, and its scratch space."""
 
-    data: Ranked
+    data: Any  # `Ranked` or `Sparse`
     member: Member
     controls: Controls
     sums: NodeSums

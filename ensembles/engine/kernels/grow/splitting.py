@@ -14,6 +14,15 @@ from ..compiling import Int, U, inner
 from ..lanes import WIDTH, largest, load
 from ..random import bits_at, mix, uniform_at
 from .counting import is_small, search_large, search_small
+from .entry_search import (
+    close_rows,
+    find_entries,
+    is_quicker_by_row,
+    open_rows,
+    search_entries,
+    search_entries_in_order,
+    spread_ranks,
+)
 from .histogram_search import search_histogram
 from .narrowing import slopes_in
 from .ordered_search import needs_order, search_in_order
@@ -164,6 +173,57 @@ def choose_split(
 
     if is_shuffled:
         undo_draws(n_drawn, search)
+    return best, cut
+
+
+@inner
+def choose_by_entries(
+    rows: Array, node: Any, _: bool, summary: Summary, growth: Growth, extras: Extras | None
+) -> tuple[float, float]:
+    """Do the same with `entry_search.py`. The rows' ranks in the winner are left in `search.keys`.
+
+    Most candidates have no entry in the node, so they go one at a time.
+    """
+    data, member, controls, _sums, search, _queues = growth
+    n_columns, max_features = len(member.columns), controls.max_features
+    features_key = mix(member.keys[0] ^ node["path"])
+    thresholds_key = mix(member.keys[1] ^ node["path"])
+    ties_key = mix(member.keys[2] ^ node["path"])
+    best, cut, best_priority, n_tried, n_drawn = -np.inf, 0.0, U(0), 0, 0
+    by_row = is_quicker_by_row(rows, max_features, data)
+    open_rows(rows, by_row, data)
+
+    while n_tried < n_columns and (n_tried < max_features or best == -np.inf):
+        if n_tried == n_drawn and max_features < n_columns:
+            n_drawn = min(max(max_features, n_drawn + WIDTH), n_columns)
+            draw_candidates(features_key, n_tried, n_drawn, growth, extras)
+        column, n_tried = search.order[U(n_tried)], n_tried + 1
+        feature = member.columns[column]
+        n_found = find_entries(feature, by_row, data)
+        if n_found == 0:
+            continue
+        uniform = uniform_at(thresholds_key, position(column, member, extras))
+        score, threshold, side = -np.inf, 0.0, UNSEEN
+        if not needs_order(feature, controls, extras):
+            found = search_entries(feature, n_found, len(rows), uniform, summary, growth)
+            score, threshold, side = found
+        elif extras is not None:
+            score, threshold, side = search_entries_in_order(
+                feature, n_found, rows, uniform, summary, growth, extras
+            )
+        if search.stop[0]:
+            break
+        if score >= best and score > -np.inf:
+            priority = bits_at(ties_key, position(column, member, extras))
+            if score > best or priority > best_priority:
+                best, best_priority, cut = score, priority, threshold
+                node["feature"], node["missing_side"] = feature, side
+
+    if best > -np.inf:
+        n_found = find_entries(node["feature"], by_row, data)
+        spread_ranks(node["feature"], n_found, data, search.keys[: len(rows)])
+    close_rows(rows, by_row, data)
+    undo_draws(n_drawn, search)
     return best, cut
 
 

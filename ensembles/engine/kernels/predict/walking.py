@@ -23,6 +23,8 @@ AT, OFFSET, WALKER, LEAF = range(4)  # a walker's node, its row's place in X, it
 STEPS = 4  # between two clear-outs of the list
 BATCH_CELLS, GROUP_NODES = 2**12, 2**14  # 32 KB for the first cache, and 256 KB for the second
 
+COLLECTORS: dict[str, Callable[..., None]] = {}  # what each entry point does with the leaves
+
 
 @inner
 def inspect(values: Array) -> tuple[bool, bool]:
@@ -95,7 +97,7 @@ def _entry_for(collect: Callable[..., None]) -> Callable[..., bool]:
     flattened. `collect` gets `answers`, and in `leaves[at:at + size]` the leaves of one tree for
     the rows from `start` on.
     """
-    inner(collect)
+    COLLECTORS[collect.__name__] = inner(collect)
 
     @inner
     def walk_some(
