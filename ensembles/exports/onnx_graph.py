@@ -3,8 +3,8 @@
 A runtime may add up the trees of a `TreeEnsemble` in any order. That does no harm to counts. For
 shares and numbers the operator only finds each tree's answer, and a `Scan` adds those in order.
 
-ONNX Runtime takes unlike splits on sets of categories for equal, and merges them. So trees with
-sets do without that operator, and are walked by a `Loop`.
+ONNX Runtime takes that operator's unlike splits on sets of categories for equal, and merges them.
+So trees with sets use the older `TreeEnsembleRegressor`, as `onnx_sets.py` lays them out.
 """
 
 from __future__ import annotations
@@ -22,14 +22,18 @@ from ..data.schema import Schema
 from ..forest.forest import owners
 from ..model.calibration import STEPS
 from .inputs import TIME_UNITS, passed_numbers, plain_label
+from .onnx_sets import Chains, n_tests_of_sets
 from .source import Exported
 from .tables import FlatForest, Outliers
 
 _ML = "ai.onnx.ml"
 _OPSETS, _IR_VERSION = {"": 21, _ML: 5}, 10  # the first with a TreeEnsemble that gives doubles
+_OPSETS_WITH_SETS = _OPSETS | {_ML: 4}  # the last with a TreeEnsembleRegressor
+_MOST_IN_FLOAT32 = 2**24  # whole numbers, which is all that that operator is asked for
 _AT_MOST = 0  # its mode of comparing
 _MOST_BYTES = 2**31 - 1  # of a protocol buffer
 _SPLIT_BYTES = 60  # at most, with the leaf that each split adds
+_CHAIN_BYTES = 50  # at most, for each test and leaf of trees with sets
 
 
 class _Graph:
@@ -70,15 +74,13 @@ class _Graph:
 def onnx_file(tables: FlatForest) -> Exported:
     graph, schema = _Graph(), tables.model.schema
     n_features, width = schema.n_features, 1 if tables.classes is None else len(tables.classes)
-    n_cells = 0 if tables.only_counts and not tables.n_sets else tables.n_answers * width
-    if 8 * n_cells + _SPLIT_BYTES * tables.n_splits > _MOST_BYTES:
-        raise ValueError("this model could exceed the 2 GB of an ONNX file: export fewer trees")
+    _check_size(tables, width)
 
     coded = features = _with_codes(graph, schema, _without_missing_numbers(graph, schema))
     if tables.n_axes:
         features = _with_axes(graph, tables, coded)
-    answers = sums = (_walk if tables.n_sets else _trees)(graph, tables, features)
-    if tables.n_sets or not tables.only_counts:
+    answers = sums = (_trees_with_sets if tables.n_sets else _trees)(graph, tables, features)
+    if not tables.only_counts:
         sums = _add_in_order(graph, answers, _answer_rows(tables, width))
     means = graph.apply("Div", sums, float(tables.model.size))
     if tables.classes is not None:
@@ -93,9 +95,10 @@ def onnx_file(tables: FlatForest) -> Exported:
             outputs += _interval(graph, tables, coded, answers, means)
 
     helper, inputs = graph.helper, [graph.declare("X", np.float64, ["rows", n_features])]
+    opsets = _OPSETS_WITH_SETS if tables.n_sets else _OPSETS
     model = helper.make_model(
         helper.make_graph(graph.nodes, tables.method, inputs, outputs, graph.constants),
-        opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
+        opset_imports=[helper.make_opsetid(*opset) for opset in opsets.items()],
         ir_version=_IR_VERSION,
         producer_name="theta-ensembles",
         producer_version=__version__,
@@ -103,6 +106,17 @@ def onnx_file(tables: FlatForest) -> Exported:
     helper.set_model_props(model, _metadata(tables))
     content = model.SerializeToString()
     return Exported(tables, content, len(content))
+
+
+def _check_size(tables: FlatForest, width: int) -> None:
+    n_bytes = 0 if tables.only_counts else 8 * tables.n_answers * width
+    if tables.n_sets:
+        n_bytes += _CHAIN_BYTES * (2 * tables.n_splits + n_tests_of_sets(tables))
+    else:
+        n_bytes += _SPLIT_BYTES * tables.n_splits
+    is_countable = not tables.n_sets or max(tables.n_answers, tables.model.size) <= _MOST_IN_FLOAT32
+    if n_bytes > _MOST_BYTES or not is_countable:
+        raise ValueError("this model could exceed the 2 GB of an ONNX file: export fewer trees")
 
 
 def _classes(graph: _Graph, tables: FlatForest, answers: str, shares: str) -> list[Any]:
@@ -284,66 +298,37 @@ def _trees(graph: _Graph, tables: FlatForest, features: str) -> str:
     )
 
 
-def _walk(graph: _Graph, tables: FlatForest, features: str) -> str:
-    """Walk all rows down all trees, a level in each turn, to (rows, trees) of answers."""
-    apply, declare, n_splits = graph.apply, graph.declare, tables.n_splits
-    shape = apply("Concat", apply("Shape", "X", end=1), [tables.model.size], axis=0)
-    roots = apply("Expand", tables.arrays["root"], shape)
-
-    outer, graph.nodes = graph.nodes, []
-    reached = _step_down(graph, tables, features, "node")
-    apply("Less", apply("ReduceMin", reached, keepdims=0), n_splits, result="goes_on")
-    by_tree = ["rows", tables.model.size]
-    turn = graph.helper.make_graph(
-        graph.nodes,
-        "one_level",
-        [
-            declare("level", np.int64, []),
-            declare("went_on", bool, []),
-            declare("node", np.int64, by_tree),
-        ],
-        [declare("goes_on", bool, []), declare(reached, np.int64, by_tree)],
-    )
-    graph.nodes = outer
-    return apply("Sub", apply("Loop", n_splits, True, roots, body=turn), n_splits)
-
-
-def _step_down(graph: _Graph, tables: FlatForest, features: str, node: str) -> str:
-    """Return the child that each row goes to from its node. An answer leads to itself."""
-    arrays, apply = tables.arrays, graph.apply
-    answers = tables.n_splits + np.arange(tables.n_answers)
-
-    def at_node(values: Array) -> str:
-        return apply("Gather", np.pad(values, (0, len(answers))), node)
-
-    # Set s holds the code c if the key (s + 1) * stride + c is listed. Other splits have no keys.
-    feature = arrays["feature"].astype(np.int64)
-    is_set = feature >= tables.first_set
-    sets = np.where(is_set, feature - tables.first_set, -1)
-    stride = int(arrays["set_code"].max()) + 2
-    feature[is_set] = arrays["set_feature"][sets[is_set]]
-    owner = owners(np.diff(arrays["set_start"]))
-    keys = (owner + 1) * stride + arrays["set_code"]
-
-    value = apply("GatherElements", features, at_node(feature), axis=1)
-    is_code = apply("Equal", value, apply("Floor", apply("Clip", value, 0.0, stride - 2.0)))
-    code = apply("Cast", apply("Where", is_code, value, stride - 1.0), to=graph.type_code(np.int64))
-    in_set = apply(
-        "LabelEncoder",
-        apply("Add", at_node((sets + 1) * stride), code),
+def _trees_with_sets(graph: _Graph, tables: FlatForest, features: str) -> str:
+    """Give what `_trees` gives, for trees with sets."""
+    apply, chains = graph.apply, Chains.of(tables)
+    codes = apply("Gather", features, chains.sources, axis=1)
+    # A fraction is in no set, and must not be rounded into one by the shift.
+    codes = apply("Where", apply("Less", apply("Floor", codes), codes), -1.0, codes)
+    is_leaf = chains.answer >= 0
+    trees, answers = chains.tree[is_leaf], chains.answer[is_leaf]
+    if tables.only_counts:
+        n_targets, targets, weights = tables.n_answers, answers, np.ones(len(answers))
+    else:
+        n_targets, targets, weights = tables.model.size, trees, answers
+    found = apply(
+        "TreeEnsembleRegressor",
+        apply("Concat", features, apply("Add", codes, chains.shifts), axis=1),
         domain=_ML,
-        keys_int64s=keys.tolist(),
-        values_int64s=[1] * len(keys),
-        default_int64=0,
+        n_targets=n_targets,
+        nodes_treeids=chains.tree.tolist(),
+        nodes_nodeids=chains.place.tolist(),
+        nodes_modes=chains.mode.tolist(),
+        nodes_featureids=chains.feature.tolist(),
+        nodes_values_as_tensor=graph.tensor(chains.value),
+        nodes_missing_value_tracks_true=chains.missing_is_true.tolist(),
+        nodes_truenodeids=chains.if_true.tolist(),
+        nodes_falsenodeids=chains.if_false.tolist(),
+        target_treeids=trees.tolist(),
+        target_nodeids=chains.place[is_leaf].tolist(),
+        target_ids=targets.tolist(),
+        target_weights_as_tensor=graph.tensor(weights.astype(np.float64)),
     )
-    # No value is at most the threshold NaN of a set.
-    is_low = apply("LessOrEqual", value, at_node(np.where(is_set, np.nan, arrays["threshold"])))
-    missing_left = apply("And", apply("IsNaN", value), at_node(arrays["missing_right"] == 0))
-    goes_left = apply("Or", apply("Or", is_low, missing_left), apply("Equal", in_set, 1))
-    left, right = (
-        apply("Gather", np.append(arrays[side], answers), node) for side in ("left", "right")
-    )
-    return apply("Where", goes_left, left, right)
+    return apply("Cast", found, to=graph.type_code(np.float64))
 
 
 def _answer_rows(tables: FlatForest, width: int) -> Array:
