@@ -18,10 +18,12 @@ from ..randomizers import Rotate
 from ..randomizers.bags import (
     RowSampling,
     checked_weighted_draws,
+    sampling_of,
     warn_of_weights_on_full_trees,
     without_drawn_class_weight,
 )
 from ..randomizers.dropout import dropout_for
+from ..randomizers.halves import Halves
 from ..trees.parameters import GrowthParameters, SplitParameters, TreeSpec
 from .ensemble import ClassifierEnsemble, Ensemble, RegressorEnsemble
 from .glossary import named_method
@@ -29,32 +31,35 @@ from .glossary import named_method
 
 @dataclass(init=False, eq=False, repr=False, kw_only=True)
 class SampledForest(Ensemble, GrowthParameters, SplitParameters):
-    """Its trees may learn from bootstrap samples."""
+    """Its trees may learn from samples of the rows."""
 
     bootstrap: bool = True
     max_samples: int | float | None = None
     weighted_draws: bool | str = "auto"
     category_dropout: float = 0.1
+    honest: bool = False
 
     _splitter: ClassVar[str] = "best"
 
-    def _sampling(self) -> RowSampling | None:
+    def _sampling(self, n_rows: int) -> RowSampling | None:
         by_weight = checked_weighted_draws(self.weighted_draws)
-        if checks.flag("bootstrap", self.bootstrap):
-            return RowSampling(self.max_samples, True, by_weight)
-        if self.max_samples is not None:
-            raise ValueError("max_samples needs bootstrap=True; to paste, use bagging")
-        return None
+        return sampling_of(self.max_samples, self.bootstrap, by_weight, n_rows)
 
     def _chances(self, training: Training) -> Array | None:
-        sampling = self._sampling()
+        sampling = self._sampling(len(training.X))
         return sampling.chances(training, getattr(self, "class_weight", None)) if sampling else None
 
     def _recipe(self, training: Training) -> Recipe:
         spec = without_drawn_class_weight(TreeSpec.of(self, splitter=self._splitter), training)
         warn_of_weights_on_full_trees(spec, training)
-        sampling = self._sampling()
+        sampling = self._sampling(len(training.X))
         samplers = sampling.randomizers(training) if sampling else []
+        if checks.flag("honest", self.honest):
+            if spec.criterion == "absolute_error":
+                raise ValueError(
+                    "honest leaves answer means: take a criterion other than 'absolute_error'"
+                )
+            samplers.append(Halves())
         return Recipe(spec, (*samplers, *dropout_for(self.category_dropout, training.data)))
 
 

@@ -50,9 +50,11 @@ MEANINGS = {
     "grower": "A subclass of `PlainGrower` that grows the trees, in NumPy; None for ours.",
     "class_weight": 'A dict from class to weight, or a list with one for each output; "balanced" '
     'to give every class the same total; or "balanced_subsample" to do so within each bag.',
-    "bootstrap": "Whether a member learns from a sample drawn with replacement, or from all rows.",
-    "max_samples": "The size of that sample: a count, a fraction of the rows, or None for as many "
-    "as there are rows.",
+    "bootstrap": "Whether a member's rows are drawn with replacement.",
+    "max_samples": "How many rows a member draws: a count, a fraction, or None for as many as "
+    "there are.",
+    "honest": "Whether half of a member's rows choose its splits, and the other half fill its "
+    "leaves. The limits on growth count the first half, and a leaf that stays empty is pruned.",
     "weighted_draws": 'With "auto" or True, uneven weights set the chance that a row is drawn, '
     "every row is still out of some bags, and limits count a row once. With False they change no "
     "draw.",
@@ -93,9 +95,6 @@ OTHER_MEANINGS = {
     },
     "Bagging": {
         "max_features": "How many columns a member draws: a count or a fraction.",
-        "bootstrap": "Whether the rows are drawn with replacement.",
-        "max_samples": "How many rows a member draws: a count, a fraction, or None for as many as "
-        "there are.",
     },
 }
 

@@ -15,7 +15,12 @@ from ..model.foreign import form_for, require_decisions, takes_weights
 from ..model.members import Members
 from ..model.recipe import Recipe
 from ..randomizers import Columns, DropCategories, Randomizer, Rows, SwitchLabels, WeightedRows
-from ..randomizers.bags import RowSampling, checked_weighted_draws, without_drawn_class_weight
+from ..randomizers.bags import (
+    RowSampling,
+    checked_weighted_draws,
+    sampling_of,
+    without_drawn_class_weight,
+)
 from ..randomizers.drawing import check_randomizers, check_repeatable, splitter_of_groups
 from ..randomizers.dropout import dropout_for
 from ..theta.members import MemberThetas
@@ -106,11 +111,8 @@ class Bagging(Wrapper):
 
     def _sampling(self, n_rows: int) -> RowSampling | None:
         by_weight = checked_weighted_draws(self.weighted_draws)
-        size = 1.0 if self.max_samples is None else self.max_samples
-        replace = checks.flag("bootstrap", self.bootstrap)
-        if not replace and checks.sample_size("max_samples", size, n_rows) == n_rows:
-            return None
-        return RowSampling(self.max_samples, replace, by_weight, self._learner_takes_weights())
+        takes_weights = self._learner_takes_weights()
+        return sampling_of(self.max_samples, self.bootstrap, by_weight, n_rows, takes_weights)
 
     def _recipe(self, training: Training) -> Recipe:
         n_features = training.X.shape[1]

@@ -135,7 +135,7 @@ def _read_by(recipe: Recipe, n_features: int) -> set[str]:
     if not recipe.grows_trees:
         return sources | {"learner"}
     # A node that tries all of its columns tries them in any order to the same end.
-    may_draw_columns = sources - {"rows", "labels", "rotation", "dropout"}
+    may_draw_columns = sources - {"rows", "labels", "rotation", "dropout", "halves"}
     n_columns = checks.LARGEST if may_draw_columns else n_features
     if recipe.learner.n_candidates(n_columns) < n_columns:
         sources.add("features")

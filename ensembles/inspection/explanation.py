@@ -28,13 +28,14 @@ _REASONS = {
     "drawn": "drawn at random",
     "isolated": "its row is isolated",
     "ccp_alpha": "its branch was pruned by ccp_alpha",
+    "empty_side": "its split left a side without leaf rows",
     "pure": "it is pure",
     "max_depth": "max_depth is reached",
     "too_few_rows": "too few rows to split",
     "no_split": "no candidate can split it",
     "min_impurity_decrease": "the gain is below min_impurity_decrease",
     "max_leaf_nodes": "max_leaf_nodes is reached",
-    "no_weight": "no drawn row has weight, so it answers for the whole training set",
+    "no_weight": "its bag, or a half of it, has no row with weight, so it answers for more rows",
 }
 
 
@@ -66,7 +67,8 @@ class ExplainedNode:
     "by_hand", or among equal gains "ties" or "rounding". At a leaf it says why growth ended:
     "pure", "max_depth", "too_few_rows", "no_split", "min_impurity_decrease", "max_leaf_nodes",
     "ccp_alpha" or "no_weight". An isolation tree has no gains: its splits are "drawn", and a leaf
-    with one distinct row is "isolated".
+    with one distinct row is "isolated". In an honest tree `rows` are those that chose the splits,
+    `path` also counts the pruned splits, and a leaf may be due to an "empty_side".
     """
 
     index: int
@@ -83,9 +85,9 @@ class ExplainedNode:
 class Explanation:
     """What one tree drew. Printing shortens long lists; the fields hold everything.
 
-    `rows`, `columns`, `labels`, `rotation` and `dropped` are as in `draws_on`. `left_out` has the
-    rows that were never drawn, and `switched` those whose label is not theirs in y. `nodes` lists
-    each `ExplainedNode` before its children, left first.
+    `rows`, `columns`, `labels`, `rotation`, `dropped` and `leaf_rows` are as in `draws_on`.
+    `left_out` has the rows that were never drawn, and `switched` those whose label is not theirs in
+    y. `nodes` lists each `ExplainedNode` before its children, left first.
     """
 
     theta: MemberTheta
@@ -98,6 +100,7 @@ class Explanation:
     nodes: tuple[ExplainedNode, ...]
     _text: str
     dropped: Array | None = None
+    leaf_rows: Array | None = None
 
     def __repr__(self) -> str:
         return self._text
@@ -128,6 +131,9 @@ def _draw_lines(found: Explanation, model: Model, truth: Array) -> Iterator[str]
         yield f"left out  {len(found.left_out)} of {model.n_rows}: {_some(found.left_out)}"
     else:
         yield f"rows      all {model.n_rows}, once each"
+    if found.leaf_rows is not None and "halves" in model.recipe.sources:
+        yield f"halves    {len(found.leaf_rows)} fill the leaves: {_some(found.leaf_rows)}"
+        yield "          they give each node its answer and impurity; the others chose the splits"
     if np.array_equal(found.columns, np.arange(model.schema.n_features)):
         yield f"columns   all {len(found.columns)}"
     else:

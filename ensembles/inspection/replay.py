@@ -52,6 +52,7 @@ def explain(
         tuple(explained_nodes(model, training, max_depth)),
         "",
         drawn.dropped,
+        read_only(drawn.leaf_rows),
     )
     truth = model.targets.decode(training.y)
     return replace(found, _text=explanation_text(found, model, truth, model.forest.n_nodes))
@@ -87,17 +88,32 @@ class Replay:
         self.root = self.grower.node("", np.flatnonzero(self.counts * self.grower.weights))
 
     def nodes(self, max_depth: int | None) -> Iterator[ExplainedNode]:
-        tree, waiting = self.tree, [(self._grown_root(), self.root)]
+        tree, waiting = self.tree, [(self._grown_root(), self.root, self._leaf_rows())]
         while waiting:
-            at, node = waiting.pop()
+            at, node, filling = waiting.pop()
             if tree.children_left[at] < 0:
-                yield self._explained(at, node, None, self._why_leaf(node))
+                yield self._explained(at, node, None, self._why_leaf(node, filling))
                 continue
+            while (side := self._only_side(node, filling)) is not None:
+                node = node.children[side]
             self._follow(at, node)
             yield self._explained(at, node, node.split, self._why_winner(node))
-            if len(node.path) != max_depth:
-                waiting.append((tree.children_right[at], node.children[1]))
-                waiting.append((tree.children_left[at], node.children[0]))
+            if max_depth is None or len(node.path) < max_depth:
+                assert node.split is not None
+                goes_left = node.split.goes_left(self.grower.X, filling)
+                waiting.append((tree.children_right[at], node.children[1], filling[~goes_left]))
+                waiting.append((tree.children_left[at], node.children[0], filling[goes_left]))
+
+    def _leaf_rows(self) -> Array:
+        return np.flatnonzero(self.plan.in_leaves()[1][0])
+
+    def _only_side(self, node: Node, filling: Array) -> int | None:
+        """Find the child of a split that an honest tree pruned, since its other side was empty."""
+        if self.plan.filling is None or node.split is None:
+            return None
+        self.grower.divide(node)  # which also settles where missing values go
+        goes_left = node.split.goes_left(self.grower.X, filling)
+        return 0 if goes_left.all() else None if goes_left.any() else 1
 
     def _grown_root(self) -> int:
         """Find the grower's root. An isolation tree may set rare categories apart above it."""
@@ -138,7 +154,7 @@ class Replay:
             return "gain"
         return "balance" if self.plan.has_medians and not gains.any() else "rounding"
 
-    def _why_leaf(self, node: Node) -> str:
+    def _why_leaf(self, node: Node, filling: Array) -> str:
         settings = self.plan.settings
         if not np.ptp(self.grower.Y[node.rows], axis=0).any():
             return "isolated" if self.model.recipe.isolates else "pure"
@@ -148,7 +164,10 @@ class Replay:
             return "no_split"
         if node.split is None:
             return "min_impurity_decrease"
-        if self.tree.n_leaves == settings.max_leaf_nodes:
+        if self._only_side(node, filling) is not None:
+            return "empty_side"
+        is_full = self.tree.n_leaves == settings.max_leaf_nodes
+        if is_full or (settings.max_leaf_nodes and self.plan.filling is not None):
             return "max_leaf_nodes"
         if self.model.recipe.learner.ccp_alpha:
             return "ccp_alpha"

@@ -194,6 +194,11 @@ class MemberDraws:
     def dropped(self) -> Array | None:
         return self._get("dropped")
 
+    @property
+    def leaf_rows(self) -> Array:
+        rows = self._get("leaf_rows")
+        return self.rows if rows is None else rows
+
     def __repr__(self) -> str:
         thetas = self._model.provenance.known_thetas
         whose = "an imported tree" if thetas is None else repr(thetas[self._member])

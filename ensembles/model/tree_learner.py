@@ -22,6 +22,7 @@ from ..theta import BY_HAND, MemberTheta, Stream
 from ..theta.members import MemberThetas
 from ..theta.theta import edited_paths, hand_splits
 from ..trees.criteria import ABSOLUTE_ERROR, CRITERIA, POISSON
+from ..trees.honesty import refilled
 from ..trees.isolation import rare_category_splits, with_path_lengths, with_rare_splits
 from ..trees.parameters import TreeSpec
 from ..trees.plain import PlainGrower
@@ -71,7 +72,11 @@ class TreeLearner(Learner):
         with_extras = self._criterion.code == ABSOLUTE_ERROR or not features.are_plain
         settings = self.spec.settings(training.targets.has_classes, n_rows, n_features)
         may_weigh = training.learning_weights is not None or self.spec.class_weight is not None
-        may_weigh |= recipe.weighs_repeats or not set(recipe.sources) <= {*BY_HAND, "dropout"}
+        may_weigh |= recipe.weighs_repeats or not set(recipe.sources) <= {
+            *BY_HAND,
+            "dropout",
+            "halves",
+        }
         self._growing = Growing(training, settings, with_extras, may_weigh)
 
     def check(self) -> None:
@@ -110,7 +115,7 @@ class TreeLearner(Learner):
     def _fit_one(self, one: MemberThetas) -> TreeMembers:
         draws, data = self.draw(one[0]), self.training.data
         drawn = as_block(draws, data.n_rows)
-        plan = self.plan(one, drawn) or self._plan_without_bag(one, drawn)
+        plan = self.plan_of_one(one, drawn)
         if draws.rotation is None:
             return TreeMembers(self._grow(self.training.X, plan))
         names_sets = not isinstance(self.spec.categorical_features, str | None)
@@ -137,16 +142,16 @@ class TreeLearner(Learner):
         n_axes = n_features if drawn.rotation is None else drawn.rotation.shape[-1]
         columns = np.arange(n_axes)[None] if drawn.columns is None else drawn.columns
         y, counts = self._targets_of(thetas, drawn), self._counts_of(drawn)
-        weights = self._weighting.of(y, counts, drawn.weights)
-
-        counts_for_something = np.logical_and(counts, weights) if weights.size else counts
+        filling = None
+        if drawn.fills is not None:
+            filling, counts = self._weighed(y, counts * drawn.fills, drawn), counts * ~drawn.fills
+            if filling is None:
+                return None
         sizes = counts.sum(axis=1) if self.spec.depends_on_bag_size else np.ones(1, int)
-        if not counts_for_something.any(axis=1).all() or (sizes != sizes[0]).any():
+        if (sizes != sizes[0]).any() or (weighed := self._weighed(y, counts, drawn)) is None:
             return None
+        counts, weights = weighed
         settings = self.spec.settings(targets.has_classes, int(sizes[0]), columns.shape[1])
-        if self.recipe.weighs_repeats:  # a row is there once, with its repeats as its weight
-            weights = counts * (weights if weights.size else 1.0)
-            counts = np.minimum(counts, 1)
 
         # The gains of tiny targets would underflow, and best-first growth could not rank them.
         unit = 1.0
@@ -167,7 +172,17 @@ class TreeLearner(Learner):
             features=self._features if drawn.rotation is None else self._axes(n_axes),
             grower=self.spec.grower,
             dropped=drawn.dropped if drawn.rotation is None else None,
+            filling=filling,
         )
+
+    def _weighed(self, y: Array, counts: Array, drawn: BlockDraws) -> tuple[Array, Array] | None:
+        """Give the rows' counts and weights, or None if some member has no row with weight."""
+        weights = self._weighting.of(y, counts, drawn.weights)
+        if not (np.logical_and(counts, weights) if weights.size else counts).any(axis=1).all():
+            return None
+        if self.recipe.weighs_repeats:  # a row is there once, with its repeats as its weight
+            return np.minimum(counts, 1), counts * (weights if weights.size else 1.0)
+        return counts, weights
 
     def _targets_of(self, thetas: MemberThetas, drawn: BlockDraws) -> Array:
         if self.recipe.isolates and self.training.has_missing:
@@ -201,9 +216,15 @@ class TreeLearner(Learner):
         """Convert an impurity to that of targets which are divided by `unit`."""
         return impurity / unit if self._criterion.power == 1 else impurity / unit / unit
 
-    def _plan_without_bag(self, one: MemberThetas, drawn: BlockDraws) -> Plan:
-        """A bag without weight becomes one leaf with the whole training set's answer."""
-        plan = self.plan(one, BlockDraws(rotation=drawn.rotation))
+    def plan_of_one(self, one: MemberThetas, drawn: BlockDraws) -> Plan:
+        """Plan a member, also one that lacks rows with weight and so becomes one leaf.
+
+        That has the bag's answer if only a half lacks them, and else the whole training set's.
+        """
+        if plan := self.plan(one, drawn):
+            return plan
+        whole_bag, all_rows = drawn._replace(fills=None), BlockDraws(rotation=drawn.rotation)
+        plan = self.plan(one, whole_bag) or self.plan(one, all_rows)
         assert plan is not None
         return plan._replace(settings=plan.settings._replace(max_depth=0))
 
@@ -211,6 +232,10 @@ class TreeLearner(Learner):
         forest, unit = self._growing.grow(X, plan), plan.target_unit
         if self.spec.ccp_alpha:
             forest = prune(forest, self._in_units_of(unit, self.spec.ccp_alpha))
+        if plan.thetas.has_node_edits():
+            _check_edits(forest, plan.thetas[0])
+        if plan.filling is not None:
+            forest = _honest(forest, X, plan)
         if plan.features.monotonic_cst is not None:
             forest = clip(forest, plan.features.monotonic_cst)
         if plan.weight_unit != 1:
@@ -219,8 +244,6 @@ class TreeLearner(Learner):
             impurity = forest.impurity * unit * (1.0 if self._criterion.power == 1 else unit)
             values, inner_values = forest.values * unit, forest.inner_values * unit
             forest = replace(forest, values=values, inner_values=inner_values, impurity=impurity)
-        if plan.thetas.has_node_edits():
-            _check_edits(forest, plan.thetas[0])
         if not self.recipe.isolates:
             return forest
         forest = with_path_lengths(forest)
@@ -231,6 +254,20 @@ class TreeLearner(Learner):
             for t, tree in enumerate(forest)
         )
         return Forest.join(trees, len(forest))
+
+
+def _honest(forest: Forest, X: Array, plan: Plan) -> Forest:
+    """Send the other half of each member's rows down its tree, to fill the leaves."""
+    counts, weights = plan.in_leaves()
+    members, rows = np.nonzero(weights)
+    if plan.dropped is None:
+        is_needed = weights.any(axis=0)
+        leaves = engine.find_leaves(forest, X[is_needed])[members, is_needed.cumsum()[rows] - 1]
+    else:
+        seen = (plan.as_seen(X, t)[own > 0] for t, own in enumerate(weights))
+        leaves = np.hstack(list(map(engine.find_leaves, forest, seen)))[0] + forest.roots[members]
+    y, own = plan.y[members % len(plan.y), :, rows], (counts[members, rows], weights[members, rows])
+    return refilled(forest, leaves.astype(np.intp), y, *own, plan.settings.criterion)
 
 
 def _check_edits(tree: Forest, theta: MemberTheta) -> None:

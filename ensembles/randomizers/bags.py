@@ -79,6 +79,16 @@ class RowSampling:
         )
 
 
+def sampling_of(
+    max_samples: Any, bootstrap: Any, by_weight: bool, n_rows: int, takes_weights: bool = True
+) -> RowSampling | None:
+    """Return how a method with these parameters draws, or None if each member takes all rows."""
+    size, replace = 1.0 if max_samples is None else max_samples, checks.flag("bootstrap", bootstrap)
+    if not replace and checks.sample_size("max_samples", size, n_rows) == n_rows:
+        return None
+    return RowSampling(max_samples, replace, by_weight, takes_weights)
+
+
 def checked_weighted_draws(value: Any) -> bool:
     """Tell whether uneven weights set the chances."""
     if not (isinstance(value, bool | np.bool_) or (isinstance(value, str) and value == "auto")):

@@ -20,7 +20,8 @@ class Draws:
     for the standardized features times that matrix, which may have any number of columns.
     `labels` and `weights` have an entry for every row of X, drawn or not, and
     `weights` multiply `sample_weight`. `dropped` lists, as pairs of row and column, the cells in
-    which a member that is not rotated sees "other" for the category. None means nothing was drawn.
+    which a member that is not rotated sees "other" for the category. `leaf_rows` are those of
+    `rows` that fill an honest tree's leaves. None means nothing was drawn.
     """
 
     rows: Array | None = None
@@ -29,6 +30,7 @@ class Draws:
     rotation: Array | None = None
     weights: Array | None = None
     dropped: Array | None = None
+    leaf_rows: Array | None = None
 
 
 class Randomizer(Protocol):

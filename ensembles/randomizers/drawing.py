@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +16,23 @@ from ..theta import BY_HAND, SOURCES, MemberTheta, Stream
 from ..theta.members import MemberThetas
 from .base import Data, Draws, Randomizer
 from .dropout import DropCategories
+from .halves import Halves
 from .labels import SwitchLabels
 from .samples import AllColumnsBut, Columns, GroupRows, KeyedRows, Rows, WeightedRows
 
-PARTS = (*BY_HAND, "weights", "dropped")  # the fields of Draws
+PARTS = (*BY_HAND, "weights", "dropped", "leaf_rows")  # the fields of Draws
 
 # `draw_block` serves these. Most draw for many members at once when their stream has many keys.
-_IN_BLOCKS = (Rows, KeyedRows, WeightedRows, Columns, AllColumnsBut, SwitchLabels, DropCategories)
+_IN_BLOCKS = (
+    Rows,
+    KeyedRows,
+    WeightedRows,
+    Columns,
+    AllColumnsBut,
+    SwitchLabels,
+    DropCategories,
+    Halves,
+)
 _DRAWS_AT_ONCE = 2**20
 
 
@@ -34,6 +45,7 @@ class BlockDraws(NamedTuple):
     rotation: Array | None = None
     weights: Array | None = None  # (members, rows), which multiply sample_weight
     dropped: Any = None  # an array of cells for each member
+    fills: Array | None = None  # whether each row is among `leaf_rows`
 
 
 def check_randomizers(randomizers: Any) -> None:
@@ -61,13 +73,19 @@ def draw_member(
     wanted: Collection[str] = PARTS,
 ) -> Draws:
     """Return the `wanted` draws of one member. Those given `by_hand` replace a randomizer's."""
+    halves = next((r for r in randomizers if isinstance(r, Halves)), None)
+    if "leaf_rows" in wanted and halves is not None:  # they divide the bag, so they come last
+        others = [r for r in randomizers if r is not halves]
+        bag = draw_member(others, theta, data, by_hand, {*wanted, "rows"})
+        leaf_rows = halves.draw(theta.stream(halves.source), data, bag.rows).leaf_rows
+        return replace(bag, leaf_rows=leaf_rows)
     parts: dict[str, Any] = {}
     rows_may_be_empty = any(isinstance(r, KeyedRows) for r in randomizers)
     for randomizer in randomizers:
         source = randomizer.source
         if source in BY_HAND and (source in by_hand or source not in wanted):
             continue
-        if type(randomizer) is DropCategories and "dropped" not in wanted:
+        if randomizer is halves or (type(randomizer) is DropCategories and "dropped" not in wanted):
             continue
         drawn = randomizer.draw(theta.stream(source), data)
         if not isinstance(drawn, Draws):
@@ -77,7 +95,8 @@ def draw_member(
                 )
             drawn = Draws(**{source: drawn})
         for part, values in vars(drawn).items():
-            if values is not None and (part in parts or (source in BY_HAND and part != source)):
+            is_taken = part in parts or part == "leaf_rows"
+            if values is not None and (is_taken or (source in BY_HAND and part != source)):
                 raise ValueError(
                     f"{type(randomizer).__name__} may not draw {part}: another randomizer does, "
                     "or its source is named for another draw"
@@ -114,7 +133,7 @@ def _is_ours(randomizer: Randomizer) -> bool:
 
 
 def may_read_groups(randomizers: Sequence[Randomizer]) -> bool:
-    return any(type(r) is GroupRows or not _is_ours(r) for r in randomizers)
+    return any(type(r) in (GroupRows, Halves) or not _is_ours(r) for r in randomizers)
 
 
 def splitter_of_groups(randomizers: Sequence[Randomizer]) -> str | None:
@@ -145,6 +164,9 @@ def draw_block(randomizers: Sequence[Randomizer], thetas: MemberThetas, data: Da
             parts["counts"] = randomizer.counts(Stream(keys), data)
         elif isinstance(randomizer, Rows | WeightedRows):
             parts["counts"] = _count_samples(randomizer, keys, data)
+        elif isinstance(randomizer, Halves):  # which follows the randomizer of the rows
+            counts = parts.get("counts", np.ones((len(keys), data.n_rows), bool))
+            parts["fills"] = randomizer.fills(Stream(keys), data, counts)
         elif isinstance(randomizer, DropCategories):
             dropped = [randomizer.draw(Stream(key), data).dropped for key in keys]
             parts["dropped"] = dropped if data.many_levels else None
@@ -170,7 +192,8 @@ def as_block(draws: Draws, n_rows: int) -> BlockDraws:
     counts = (
         None if draws.rows is None else np.bincount(draws.rows, minlength=n_rows).astype(np.uint32)
     )
-    parts = counts, draws.columns, draws.labels, draws.rotation, draws.weights, draws.dropped
+    fills = None if draws.leaf_rows is None else np.bincount(draws.leaf_rows, minlength=n_rows) > 0
+    parts = counts, draws.columns, draws.labels, draws.rotation, draws.weights, draws.dropped, fills
     return BlockDraws(*(None if part is None else part[None] for part in parts))
 
 

@@ -117,14 +117,20 @@ class Plan(NamedTuple):
     features: Features = Features()
     grower: type[PlainGrower] | None = None  # the user's own
     dropped: Sequence[Array] | None = None  # for each member, the cells in which it sees "other"
+    filling: tuple[Array, Array] | None = None  # `counts` and `weights` for honest trees' leaves
+
+    def in_leaves(self) -> tuple[Array, Array]:
+        """Give how often each row is in a leaf, and its whole weight there: (members, rows)."""
+        counts, weights = self.filling or (self.counts, self.weights)
+        return counts, counts * (weights if weights.size else 1.0)
 
     def member(self, t: int) -> Plan:
-        """Return the plan of member t alone."""
+        """Return the plan by which member t alone grows."""
         own: dict[str, Any] = {"thetas": self.thetas.take(slice(t, t + 1))}
         for name in "y", "counts", "weights", "columns", "dropped":
             if (values := getattr(self, name)) is not None and len(values) > 1:
                 own[name] = values[t : t + 1]
-        return self._replace(**own)
+        return self._replace(**own, filling=None)
 
     def drop_categories(self, X: Array, t: int) -> None:
         """Write "other" into the cells of X that member t drops, but for the empty ones."""

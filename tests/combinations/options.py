@@ -215,10 +215,15 @@ def class_weights(draft):
 
 @option("bootstrap", "max_samples", "Rows")
 def samples(draft):
-    replace = draft.pick(True, False) or not draft.method.startswith(("Bagging", "Isolation"))
+    replace = draft.pick(True, False)
     return draft.set(bootstrap=replace, max_samples=15) or draft.add_randomizer(
         rz.Rows(15, replace)
     )
+
+
+@option("honest")
+def honesty(draft):
+    return draft.set(honest=True)
 
 
 @option("randomizers", "StratifiedRows", "BalancedRows")

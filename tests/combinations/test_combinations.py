@@ -34,6 +34,7 @@ REFUSED_FITS = (
     "has no split there",
     "did not draw that column",
     "a rotation that is not square",
+    "honest leaves answer means",
 )
 # Public names that take no model, or only tell its shape.
 NO_MODEL = {

@@ -429,6 +429,8 @@ def imports(draft, model, tools):
     theirs.set_params(**{name: getattr(model, name) for name in shared})
     if theirs.max_samples is None and "Bagging" in draft.method:
         theirs.max_samples = 1.0
+    if not (theirs.bootstrap or "Bagging" in draft.method):  # their forests do not paste
+        theirs.max_samples = None
     draft.table = pd.DataFrame(coded(model, draft.rows(slice(None)))).add_prefix("x")
     y = draft.y.reshape(N_ROWS, -1)[:, 0] if "Bagging" in draft.method else draft.y
     ours = en.from_sklearn(theirs.fit(draft.X, y, **given(draft, "sample_weight")))
@@ -501,7 +503,7 @@ def out_of_bag(draft, model, tools):
 @use(
     "choose_sample_size",
     needs=["max_samples", "oob_score"],
-    refusals=["max_samples needs bootstrap", "too few to draw"],
+    refusals=["too few to draw"],
 )
 def sample_sizes(draft, model, tools):
     choice = en.choose_sample_size(

@@ -148,6 +148,7 @@ OUT_OF_RANGE = {
     "min_samples_level": [-1, 2.5, None],
     "monotonic_cst": [[1], [2, 0, 0, 0], "up"],
     "category_dropout": [-0.1, 1.5, "0.1", None],
+    "honest": ["yes", None],
     "ccp_alpha": [-1, np.nan, "0"],
     "candidates": ["all", None],
     "grower": ["plain", dict],

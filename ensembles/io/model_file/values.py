@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ... import randomizers
+from ...randomizers.halves import Halves
 from ...randomizers.samples import ThinByWeight, WeightedBootstrap
 from ...theta import MemberTheta, Theta
 from ...theta.theta import identity
@@ -20,7 +21,7 @@ from .arrays import ArrayStore, count, is_plain, listed, require
 # Nothing is ever looked up by a name that is not among these.
 _RANDOMIZERS = {
     kind.__name__: kind
-    for kind in (*vars(randomizers).values(), ThinByWeight, WeightedBootstrap)
+    for kind in (*vars(randomizers).values(), Halves, ThinByWeight, WeightedBootstrap)
     if isinstance(getattr(kind, "source", None), str)
 }
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
@@ -44,6 +45,7 @@ _LEFT_OUT: dict[str, Any] = {
     "ccp_alpha": 0.0,
     "costs": None,
     "grower": None,
+    "honest": False,
     "min_samples_level": 0,
     "monotonic_cst": None,
     "weighted_draws": False,

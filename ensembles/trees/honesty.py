@@ -1,0 +1,86 @@
+"""Honest trees (Wager and Athey 2018): the rows that fill the leaves have chosen no split."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..base.arithmetic import sum_in_order, x_log_x
+from ..base.arrays import Array
+from ..forest.forest import Forest, offsets, owners
+from .criteria import CRITERIA, ENTROPY, LN_TWO, POISSON
+
+
+def refilled(
+    grown: Forest, leaves: Array, y: Array, counts: Array, weights: Array, criterion: str
+) -> Forest:
+    """Make the trees describe other rows, and prune the leaves that none of those reach.
+
+    The arrays have an item for each pair of a tree and a row; `y` is (pairs, outputs).
+    """
+    forest, number = _without_empty_leaves(grown, leaves, counts, weights)
+    leaves, code = number[leaves], CRITERIA[criterion].code
+    shape = forest.n_nodes, forest.n_out_columns
+    if forest.has_classes:
+        cells = (leaves[:, None] * shape[1] + y).ravel()
+        sums = np.bincount(cells, weights.repeat(y.shape[1]), shape[0] * shape[1]).reshape(shape)
+        forest = forest.with_leaves(sums / forest.weight[:, None])
+        shares = forest.node_values()
+        terms = -x_log_x(shares) if code == ENTROPY else shares * (1 - shares)
+        return replace(forest, impurity=np.maximum(sum_in_order(terms), 0) / y.shape[1])
+
+    means, shares = np.zeros(shape), weights / forest.weight[leaves]
+    means[leaves] = y  # to count from one of its targets keeps a pure leaf exact
+    for output, gaps in enumerate((y - means[leaves]).T):
+        means[:, output] += np.bincount(leaves, shares * gaps, shape[0])
+    forest = forest.with_leaves(means)
+    means = forest.node_values()
+
+    def loss(targets: Array, answers: Array) -> Array:
+        if code == POISSON:
+            return sum_in_order(x_log_x(targets) - x_log_x(answers)) * LN_TWO / y.shape[1]
+        return sum_in_order((targets - answers) ** 2) / y.shape[1]
+
+    # A split's impurity is that within its children, plus that between them.
+    impurity = np.bincount(leaves, shares * loss(y, means[leaves]), shape[0])
+    for splits in reversed(forest.splits_by_level()):
+        for child in forest.left(splits), forest.right(splits):
+            own = impurity[child] + loss(means[child], means[splits])
+            impurity[splits] += forest.weight[child] / forest.weight[splits] * own
+    return replace(forest, impurity=np.maximum(impurity, 0))
+
+
+def _without_empty_leaves(
+    forest: Forest, leaves: Array, counts: Array, weights: Array
+) -> tuple[Forest, Array]:
+    """Replace each split that has an empty side by its other side. Also give the new numbers."""
+    count, weight = (np.bincount(leaves, own, forest.n_nodes) for own in (counts, weights))
+    stand_in, has_place = np.arange(forest.n_nodes), np.zeros(forest.n_nodes, bool)
+    has_place[forest.roots] = True
+    for splits in reversed(forest.splits_by_level()):
+        left, right = forest.left(splits), forest.right(splits)
+        count[splits], weight[splits] = count[left] + count[right], weight[left] + weight[right]
+        stays = has_place[left] = has_place[right] = (count[left] > 0) & (count[right] > 0)
+        stand_in[splits] = np.where(stays, splits, stand_in[np.where(count[left], left, right)])
+
+    kept, number = stand_in[has_place], np.zeros(forest.n_nodes, np.int64)
+    number[kept] = np.arange(len(kept))
+    splits = kept[~forest.is_leaf[kept]]
+    pruned = Forest.of(
+        forest.class_counts,
+        sizes=np.diff(offsets(has_place)[forest.starts]),
+        splits=number[splits],
+        left=offsets(has_place)[forest.left(splits)],
+        feature=forest.feature[splits],
+        threshold=forest.threshold[splits],
+        missing_right=forest.missing_right[splits],
+        count=count[kept],
+        weight=weight[kept],
+        impurity=np.zeros(len(kept)),
+    )
+    if len(sets := splits[forest.is_set[splits]]):
+        sizes = forest.set_sizes[sets]
+        shifts = (forest.set_start[sets] - offsets(sizes)[:-1])[owners(sizes)]
+        pruned = pruned.with_sets(sizes, forest.set_levels[np.arange(len(shifts)) + shifts])
+    return pruned, number
