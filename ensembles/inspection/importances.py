@@ -23,6 +23,7 @@ import numpy as np
 from ..base import checks, scikit_learn
 from ..base.arrays import Array, unit_of
 from ..base.printing import Printout, Result
+from ..data.given import form_of
 from ..data.targets import check_weights
 from ..data.training import Task
 from ..forest.forest import Forest
@@ -120,6 +121,8 @@ def permutation_importance(
             f"estimator must be one of our classifiers or regressors, not {estimator!r}"
         )
     needs_own_table = callable(scoring) or model_of(estimator).schema.form is not None
+    if form_of(X) == "sparse":
+        X, needs_own_table = X.tocsr(), True
     if scoring is None and has_task(estimator, Task.CLASSES):
         scoring = _negative_brier_score
     elif scoring == "accuracy" and has_task(estimator, Task.CLASSES):

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..base.arrays import Array, as_floats
 from ..base.parallel import slices
+from ..base.sparse import stored_values
 from ..data.columns import named_columns
 from ..data.targets import check_weights, group_codes
 from ..data.training import (
@@ -77,7 +78,8 @@ def known_training(model: Model, X: Any, y: Any, sample_weight: Any, groups: Any
         data.y.reshape(model.n_rows, -1),
         weights,
         fit.by_row.get("groups", group_codes(groups, model.n_rows)),
-        has_missing=model.schema.form is None and bool(np.isnan(data.X).any()),
+        has_missing=model.schema.form is None
+        and bool(np.isnan(stored_values(table_of(data))).any()),
         digests=fit.digests if isinstance(fit, Grown) else {},
         by_row=fit.by_row,
     )

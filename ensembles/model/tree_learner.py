@@ -77,7 +77,9 @@ class TreeLearner(Learner):
             "dropout",
             "halves",
         }
-        self._growing = Growing(training, settings, with_extras, may_weigh)
+        self._growing = Growing(
+            training, settings, with_extras, may_weigh, "rotation" in recipe.sources
+        )
 
     def check(self) -> None:
         grower = self.spec.grower
