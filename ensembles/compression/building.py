@@ -25,6 +25,7 @@ from ..model.recipe import Recipe
 from ..theta import Theta
 from ..theta.members import MemberThetas
 from .refitting import ClassPool, NumberPool, Pool
+from .tails import Tail, has_heavy_tail
 
 _LEAVES = 2, 4, 8, 16, 32, 64, 128, 200, 500, 1200, 3000, 8000, 20_000
 _MOST_TREES, _SIZES_TRIED = 150, 6
@@ -38,6 +39,7 @@ class Design(NamedTuple):
     n_leaves: int | None  # of each tree; None for one tree that takes all the bytes
     max_features: Any
     penalty: float | None = None  # None keeps the trees as they grew
+    tamed: bool = False  # whether the trees grow on targets whose heavy tail is squashed
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,9 @@ class Builder:
     missing: bool
 
     def _grown(self, training: Training, design: Design, n_trees: int) -> Model:
+        if design.tamed:
+            tail = Tail(training.y[:, 0], training.weights)
+            training = replace(training, y=tail.squashed(training.y))
         training = with_chances(self.grower, training)
         recipe = recipe_of(self.grower, training)
         spec = replace(
@@ -71,10 +76,13 @@ class Builder:
         forest = replace(grown.forest, nodes=nodes)
         return replace(grown, members=TreeMembers(forest, grown.trees.rotations))
 
-    def _pool(self, grown: Model, training: Training) -> Pool:
+    def _pool(self, grown: Model, training: Training, shape: Design) -> Pool:
         weights = np.ones(len(training.X)) if training.weights is None else training.weights
-        kind = ClassPool if training.targets.has_classes else NumberPool
-        return kind(grown.forest, grown.trees.leaves(training.X), training.y[:, 0], weights)
+        leaves, y = grown.trees.leaves(training.X), training.y[:, 0]
+        if training.targets.has_classes:
+            return ClassPool(grown.forest, leaves, y, weights)
+        y = Tail(y, weights).capped(y) if shape.tamed else y
+        return NumberPool(grown.forest, leaves, y, weights, shape.tamed)
 
     def _model(self, grown: Model, trees: list[int], forest: Forest) -> Model:
         rotations = Rotations.join(
@@ -83,9 +91,9 @@ class Builder:
         members, recipe = TreeMembers(forest, rotations), Recipe(grown.recipe.learner)
         return replace(grown, recipe=recipe, members=members, provenance=Refitted())
 
-    def _one_tree(self, training: Training, n_splits: int) -> Model:
-        grown = self._grown(training, Design(n_splits + 1, None), 1)
-        return self._model(grown, [0], self._pool(grown, training).plain([0]))
+    def _one_tree(self, training: Training, shape: Design, n_splits: int) -> Model:
+        grown = self._grown(training, shape._replace(n_leaves=n_splits + 1), 1)
+        return self._model(grown, [0], self._pool(grown, training, shape).plain([0]))
 
     def _size(self, model: Model) -> int:
         return export_size(with_model(self.grower, model), self.input, self.missing)
@@ -106,7 +114,7 @@ class Builder:
         return best
 
     def check_budget(self, training: Training) -> None:
-        if (least := self._size(self._one_tree(training, 1))) > self.max_bytes:
+        if (least := self._size(self._one_tree(training, Design(None, None), 1))) > self.max_bytes:
             raise ValueError(
                 f"max_bytes={self.max_bytes} is too small for one split and the code that "
                 f"follows it: the least that would do is {least}"
@@ -126,6 +134,8 @@ class Builder:
             shares: Any = ((root + 1) // 2, root) if n_leaves <= 16 else (root, 0.6)
             shares = shares if training.targets.has_classes else (0.3, 0.8)
             shapes += [Design(n_leaves, share) for share in dict.fromkeys(shares)]
+        if has_heavy_tail(training):
+            shapes += [shape._replace(tamed=True) for shape in shapes]
         return shapes
 
     def built(self, training: Training, design: Design, is_final: bool) -> Model | None:
@@ -149,14 +159,14 @@ class Builder:
     ) -> Iterator[tuple[Design, Model]]:
         """Build the designs that one pool allows, by default with each of the penalties."""
         if shape.n_leaves is None:
-            one_tree = partial(self._one_tree, training)
+            one_tree = partial(self._one_tree, training, shape)
             if model := self._fullest(one_tree, self.max_bytes // 5, len(training.X)):
                 yield shape, model
             return
         expected = min(self._expected_trees(shape.n_leaves), _MOST_TREES)
         most = min(expected * 3 // 2 + 1, _MOST_TREES)
         grown = self._grown(training, shape, max(most, _POOL_SIZES[is_final]))
-        pool, order = self._pool(grown, training), list[int]()
+        pool, order = self._pool(grown, training, shape), list[int]()
 
         def build(penalty: float | None, n_trees: int) -> Model:
             if penalty is None:

@@ -19,6 +19,7 @@ import numpy as np
 from ..base.arrays import Array, unit_of
 from ..base.parallel import check_stop
 from ..forest.forest import Forest
+from .levels import levels_for, nearest
 
 _SWEEPS, _ROUNDED_SWEEPS = 12, 2
 _BYTE = 255  # what a link can count: a tree's splits, and the forest's distinct answers
@@ -116,11 +117,39 @@ class ClassPool(Pool):
 
 
 class NumberPool(Pool):
-    """The prediction stays the mean of the trees' answers."""
+    """The prediction stays the mean of the trees' answers, each within the range of the targets.
 
-    def __init__(self, forest: Forest, leaves: Array, y: Array, weights: Array) -> None:
+    Trees that are `tamed` grew on squashed targets. Their leaves take the means of y, and a row
+    counts for less where y is noisy, or the tail's errors would be spread over all other leaves.
+    """
+
+    def __init__(
+        self, forest: Forest, leaves: Array, y: Array, weights: Array, tamed: bool = False
+    ) -> None:
+        y = y.clip(y[weights > 0].min(), y[weights > 0].max())
         self.unit = float(unit_of(y))  # a power of two, which keeps squares from overflowing
         super().__init__(forest, leaves, y / self.unit, weights)
+        self.low, self.high = float(self.y.min()), float(self.y.max())
+        self.masses = self._sums(np.ones(len(y)))
+        self.answers = self._means(self.y) if tamed else forest.node_values()[:, 0] / self.unit
+        self.answers = self.answers.clip(self.low, self.high)
+        self.trust = np.ones(forest.n_nodes)  # the mean factor on the weights of a leaf's rows
+        if tamed:
+            misses = np.abs(self.y - self.answers[leaves].mean(axis=0))
+            noise = self._means(misses)[leaves].mean(axis=0)
+            if least := np.average(noise, weights=self.weights) / 4:
+                factors = least / (noise + least)
+                factors /= np.average(factors, weights=self.weights)
+                self.trust = np.where(self.masses > 0, self._means(factors), 1.0)
+                self.weights = self.weights * factors
+
+    def _sums(self, values: Array) -> Array:
+        """Add up the rows' weighted values in each leaf."""
+        weighted = np.tile(self.weights * values, len(self.leaves))
+        return np.bincount(self.leaves.ravel().astype(np.intp), weighted, self.forest.n_nodes)
+
+    def _means(self, values: Array) -> Array:
+        return self._sums(values) / np.where(self.masses > 0, self.masses, 1.0)
 
     def ordered(self, n_trees: int) -> list[int]:
         """Pick each tree by how much of the remaining error its leaves could take away."""
@@ -141,42 +170,41 @@ class NumberPool(Pool):
         return picked
 
     def plain(self, trees: list[int]) -> Forest:
-        forest = self._taken(trees)[0]
-        return self._rounded(forest, forest.values / self.unit)
+        forest, nodes = self._taken(trees)[0], self._nodes_of(trees)
+        answers = self.answers[nodes]
+        return self._rounded(forest, answers, self._levels(forest, answers, nodes))
 
     def refitted(self, trees: list[int], penalty: float) -> Forest:
-        forest, leaves = self._taken(trees)
-        prior = forest.node_values()[:, 0] / self.unit / len(trees)
-        parts = [slice(*forest.starts[t : t + 2]) for t in range(len(trees))]
-        sizes = [
-            np.bincount(own, self.weights, len(prior[part]))
-            for part, own in zip(parts, leaves, strict=True)
-        ]
-        fitted = prior.copy()
-        residuals = self.y - sum(fitted[part][own] for part, own in zip(parts, leaves, strict=True))
-        stiffness = penalty * len(trees)
+        (forest, leaves), nodes, n_trees = self._taken(trees), self._nodes_of(trees), len(trees)
+        parts = [slice(*forest.starts[t : t + 2]) for t in range(n_trees)]
+        prior, sizes = self.answers[nodes], (self.masses * self.trust)[nodes]
+        stiffness, fitted = penalty * n_trees * self.trust[nodes], prior.copy()
+        total = sum(fitted[part][own] for part, own in zip(parts, leaves, strict=True))
+        residuals = n_trees * self.y - total
         for sweep in range(_SWEEPS + _ROUNDED_SWEEPS):
             check_stop()
             if sweep == _SWEEPS:
-                level = self._level(fitted[forest.is_leaf] * len(trees)) / len(trees)
-            for part, own, size in zip(parts, leaves, sizes, strict=True):
-                old, sums = fitted[part], np.bincount(own, self.weights * residuals, len(size))
-                new = old + (sums + stiffness * (prior[part] - old)) / (size + stiffness)
-                if sweep >= _SWEEPS:
-                    new = np.rint(new / level) * level
+                levels = self._levels(forest, fitted, nodes)
+            for part, own in zip(parts, leaves, strict=True):
+                old, stiff = fitted[part], stiffness[part]
+                sums = np.bincount(own, self.weights * residuals, len(old))
+                new = old + (sums + stiff * (prior[part] - old)) / (sizes[part] + stiff)
+                new = new.clip(self.low, self.high) if sweep < _SWEEPS else nearest(new, levels)
                 residuals -= (new - old)[own]
                 fitted[part] = new
-        return self._rounded(forest, fitted[forest.is_leaf] * len(trees), level * len(trees))
+        return self._rounded(forest, fitted, levels)
 
-    def _level(self, answers: Array) -> float:
-        """Return the power of two whose multiples the answers are rounded to."""
-        n_levels = min(self.room, 128) if self.room >= 32 else 128
-        return 2.0 ** math.ceil(math.log2(max(np.ptp(answers) / n_levels, 2.0**-40)))
+    def _nodes_of(self, trees: list[int]) -> Array:
+        return np.concatenate([np.arange(*self.forest.starts[t : t + 2]) for t in trees])
 
-    def _rounded(self, forest: Forest, answers: Array, level: float | None = None) -> Forest:
-        level = 2.0 ** round(math.log2(level or self._level(answers)))
-        rounded = np.rint(answers / level) * level * self.unit
-        return _with_answers(forest, np.zeros(len(answers)), rounded)
+    def _levels(self, forest: Forest, answers: Array, nodes: Array) -> Array:
+        most = min(self.room, 128) if self.room >= 32 else 128
+        masses = self.masses[nodes[forest.is_leaf]]
+        return levels_for(answers[forest.is_leaf], masses, most, self.low, self.high)
+
+    def _rounded(self, forest: Forest, answers: Array, levels: Array) -> Forest:
+        rounded = nearest(answers[forest.is_leaf], levels) * self.unit
+        return _with_answers(forest, np.zeros(len(rounded)), rounded)
 
 
 def _with_answers(forest: Forest, columns: Array, values: Array) -> Forest:

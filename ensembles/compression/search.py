@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..base import checks
-from ..base.arrays import Array, unit_of
+from ..base.arrays import Array
 from ..base.parallel import Progress
 from ..base.parameters import unfitted_copy
 from ..base.printing import Printout, Result
-from ..data.targets import Targets
 from ..data.training import Training
 from ..estimators.calibrating import coverage_of
 from ..estimators.estimator import recipe_of, training_for
@@ -27,13 +26,15 @@ from ..model.holder import decision_of, with_model
 from ..model.new_rows import NewRows, copied_rows, folds_of, kinds_of_new_rows, new_categories
 from ..model.out_of_bag import HeldOut, Trial
 from ..model.provenance import Refitted
-from ..model.scores import brier_losses
 from ..theta import Theta
 from ..theta.members import seed_of
 from ..trees.weighting import class_factors
 from .building import Builder, Design
+from .ranking import ranked
+from .tails import has_heavy_tail
 
-_MOST_ROWS, _ENOUGH_HELD_OUT = 50_000, 1000
+_MOST_ROWS = 50_000
+_ENOUGH_HELD_OUT, _ENOUGH_WITH_A_TAIL = 1000, 2500  # a few rows make most of a heavy tail's error
 
 
 class Judged(NamedTuple):
@@ -51,7 +52,7 @@ class Compression(Result):
     ----------
     n_bytes, max_bytes : the model's `export_size`, and the budget.
     error : the error rate, or the mean squared error, to expect on rows like the training rows.
-        Each half of the held-out rows judges the design that the other half would have chosen.
+        Each half of the held-out rows or groups judges the design that the other would choose.
     error_name : which of the two that is, and whether weights or costs count in it.
     tried : a dict for each design, with its held-out `error`. The chosen one is first.
     held_out_y, held_out_predictions : what `error` compares, for scores of your own.
@@ -95,6 +96,7 @@ def compress(
 
     It tries one large tree and forests of ever smaller ones, both as they grew and with members
     that are picked from a pool and refitted together. Rows that it holds out choose among them.
+    For a target with a heavy tail it also tries *tamed* trees, which grow on squashed targets.
     The result predicts, saves and exports, and an integer header gives its very answers. Its
     members are not independent, so it has no votes, early stopping or out-of-bag figures.
 
@@ -129,13 +131,17 @@ def compress(
     builder.check_budget(training)
 
     together = training.groups if (copies := copied_rows(training)) is None else copies
-    folds, shapes = _enough(folds_of(training, together, seed)), builder.shapes(training)
+    enough = _ENOUGH_WITH_A_TAIL if has_heavy_tail(training) else _ENOUGH_HELD_OUT
+    # Some groups choose and others judge, and a fold may be a single group.
+    folds = _enough(folds_of(training, together, seed), enough, 1 if together is None else 2)
+    shapes = builder.shapes(training)
     with Progress("compress", len(folds) * len(shapes) + 1, verbose) as progress:
         answers, sizes = _held_out_answers(builder, training, folds, shapes, progress)
         rows = np.concatenate(folds)
         y_out = training.y[rows, 0]
         weights = np.ones(len(rows)) if training.weights is None else training.weights[rows]
-        order, errors, error, honest = _ranked(answers, y_out, weights, training.targets)
+        units = np.arange(len(rows)) if together is None else together[rows]
+        order, errors, error, honest = ranked(answers, y_out, weights, units, training.targets)
         ranking = [(list(answers)[k], errors[k]) for k in order]
         # On all rows the trees differ, so the best design may just fail to fit.
         while not (model := builder.built(training, design := ranking[0][0], is_final=True)):
@@ -191,8 +197,8 @@ def _sample_of(training: Training, seed: int) -> Training:
     return training.without(spare)[0]
 
 
-def _enough(folds: list[Array]) -> list[Array]:
-    return folds[: max(1, _ENOUGH_HELD_OUT // len(folds[0]))]
+def _enough(folds: list[Array], n_rows: int = _ENOUGH_HELD_OUT, fewest: int = 1) -> list[Array]:
+    return folds[: max(fewest, n_rows // len(folds[0]))]
 
 
 def _held_out(trials: Iterable[Trial], training: Training) -> HeldOut:
@@ -267,41 +273,11 @@ def _held_out_answers(
     return {design: np.concatenate(parts[design]) for design in whole}, sizes
 
 
-def _ranked(
-    by_design: dict[Design, Array], y: Array, weights: Array, targets: Targets
-) -> tuple[Array, Array, float, Array]:
-    """Rank the designs, and give their errors. Also give the error to expect, and its answers."""
-    answers, is_plain = list(by_design.values()), [one.penalty is None for one in by_design]
-    weights = weights / unit_of(weights) / (weights / unit_of(weights)).sum()
-    if targets.has_classes:
-        losses = np.array([shares.argmax(axis=1) != y for shares in answers]) * weights
-        maps = [Calibration.fitted(shares, y, weights, False, alike=True) for shares in answers]
-        said = [one.apply(shares) for one, shares in zip(maps, answers, strict=True)]
-        finer = np.array([brier_losses(targets, y[:, None], one)[:, 0] for one in said]) * weights
-    else:
-        losses = finer = np.array([(means[:, 0] - y) ** 2 for means in answers]) * weights
-
-    def order(rows: slice) -> Array:
-        # Errors are noisy. Within a standard error of the least, refitted designs come first, since
-        # they nearly always gain on new rows. A finer loss ranks those.
-        gaps = losses[:, rows] - losses[losses[:, rows].sum(axis=1).argmin(), rows]
-        is_worse = gaps.sum(axis=1) > gaps.std(axis=1) * np.sqrt(gaps.shape[1])
-        return np.lexsort([finer[:, rows].sum(axis=1), is_plain, gaps.sum(axis=1) * is_worse])
-
-    even, odd = slice(0, None, 2), slice(1, None, 2)
-    error, honest = 0.0, np.empty_like(answers[0])
-    for judging, choosing in (even, odd), (odd, even):
-        chosen = order(choosing)[0]
-        error += float(losses[chosen, judging].sum())
-        honest[judging] = answers[chosen][judging]
-    return order(slice(None)), losses.sum(axis=1), error, honest
-
-
 def _described(design: Design, n_trees: int, error: float) -> dict[str, Any]:
     kind = "plain" if design.penalty is None else f"refitted, penalty {design.penalty:g}"
     leaves, candidates = design.n_leaves or "most", design.max_features or "all"
     return {
-        "design": kind,
+        "design": f"{kind}, tamed" if design.tamed else kind,
         "trees": n_trees,
         "leaves": leaves,
         "candidates": candidates,

@@ -21,6 +21,7 @@ from .source import (
 from .tables import FlatForest, Outliers
 
 _MOST_STEPS = 2**16 - 1  # in a fixed-point term
+_MOST_WIDE_STEPS = 2**32 - 1
 
 
 @dataclass
@@ -175,7 +176,10 @@ def add_sums(header: Header, tables: FlatForest, name: str) -> None:
     # A class that a leaf lacks has the share 0. A step that is a power of two divides exactly.
     low, high = (0.0 if name == "share" else float(terms.min())), float(terms.max())
     largest = max(abs(low), abs(high))
-    least_step = max((high - low) / (_MOST_STEPS - 1), math.ulp(largest), 2.0**-1000)
+    # A compressed regressor's leaves lie on a grid, which is finer if they have a heavy tail.
+    is_on_grid = name == "answer_value" and not tables.model.provenance.are_independent
+    n_steps = _MOST_WIDE_STEPS if is_on_grid else _MOST_STEPS
+    least_step = max((high - low) / (n_steps - 1), math.ulp(largest), 2.0**-1000)
     step = 2.0 ** math.ceil(math.log2(least_step))
     while step < high - low and not (terms / (2 * step) % 1).any():
         step *= 2  # as for a compressed model's leaves, which then fit a byte
@@ -189,10 +193,11 @@ def add_sums(header: Header, tables: FlatForest, name: str) -> None:
     header.fits_floats = largest == 0 or c_narrow.fit_floats(largest, step)
     header.add(
         "fixed_sums",
-        {name: steps.astype(np.uint16)},
+        {name: steps.astype(np.uint32)},
+        term="uint16_t" if steps.max() <= _MOST_STEPS else "uint32_t",
         offset=offset,
         step=step,
-        sum="uint32_t" if n_trees * _MOST_STEPS < 2**32 else "uint64_t",
+        sum="uint32_t" if n_trees * max(steps.max(), _MOST_STEPS) < 2**32 else "uint64_t",
     )
 
 

@@ -9,6 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ensembles as en
 import stats
 from benchmarks.cortex_m0 import Chip, build
+from ensembles.compression import building
+from ensembles.compression.building import Design
+from ensembles.compression.ranking import ranked
+from ensembles.data.targets import Targets
 from ensembles.exports.source import c_type
 from tests.exports.programs import answers_of, needs
 
@@ -164,3 +168,57 @@ def test_rounding_a_row_to_float32_changes_no_answer():
     rows = tenths[:, None]
     assert_array_equal(model.predict(rows), model.predict(rows.astype(np.float32)))
     assert model.score(known, y) > 0.9
+
+
+PLANE = X[:400, 0] + X[:400, 1] / 2
+
+
+@pytest.fixture
+def few_designs(monkeypatch):
+    monkeypatch.setattr(building, "_LEAVES", (16,))
+    monkeypatch.setattr(building, "_POOL_SIZES", (10, 20))
+
+
+@pytest.mark.parametrize(("wild", "weight"), [(99_999, 1), (-1e12, 1), (1e100, 0)])
+def test_one_wild_target_does_not_flatten_it(wild, weight, few_designs):
+    y, weights = np.r_[wild, PLANE[1:]], np.r_[weight, np.ones(399)]
+    model = en.compress(en.RandomForestRegressor(), X[:400, :2], y, 600, sample_weight=weights)
+    misses = abs(model.predict(NEW[:, :2]) - (NEW[:, 0] + NEW[:, 1] / 2))
+    assert np.median(misses) < 5  # the targets' mean misses by 25
+    assert np.isfinite(model.compression_.error)
+
+
+@needs("gcc")
+def test_a_header_gives_its_very_answers_over_many_orders_of_magnitude(few_designs, tmp_path):
+    y = np.where(X[:400, 1] > 90, 1e9, PLANE)
+    model = en.compress(en.RandomForestRegressor(), X[:400, :2], y, 700)
+    rows = NEW[NEW[:, 1] < 85, :2]
+    assert np.median(abs(model.predict(rows) - (rows[:, 0] + rows[:, 1] / 2))) < 5
+    exported = en.export(model, tmp_path / "m.h", input="int16", missing=False)
+    assert_array_equal(answers_of(exported, NEW[:, :2])[:, 0], model.predict(NEW[:, :2]))
+    assert exported.max_error == 0 and en.export_size(model) <= 700
+
+
+@pytest.mark.parametrize("shift", [0, 0.3])
+def test_it_predicts_within_the_range_of_the_targets(shift, few_designs):
+    y = np.random.default_rng(0).poisson(np.exp(X[:300, 0] / 12 - 5)) + shift
+    predicted = en.compress(en.RandomForestRegressor(), X[:300], y, 600).predict(NEW)
+    assert y.min() <= predicted.min() < predicted.max() <= y.max()
+
+
+def test_a_constant_target_is_predicted(few_designs):
+    model = en.compress(en.RandomForestRegressor(), X[:20], np.full(20, 0.1), 400)
+    assert_allclose(model.predict(NEW), 0.1)
+
+
+def test_the_groups_that_choose_a_design_do_not_judge_it():
+    """Each design errs on half of the groups, by a coin. So the mean's standard error is 0.008."""
+    random, groups, y = np.random.default_rng(0), np.arange(200) // 10, np.zeros(200)
+    targets = Targets.learn(y, 200, False)[0]
+
+    def expected_error(units):
+        answers = {Design(k, None): random.integers(2, size=(20, 1))[groups] for k in range(30)}
+        return ranked(answers, y, np.ones(200), units, targets)[2]
+
+    assert np.mean([expected_error(groups) for _ in range(200)]) == pytest.approx(0.5, abs=0.03)
+    assert np.mean([expected_error(np.arange(200)) for _ in range(20)]) < 0.4
