@@ -5,6 +5,7 @@ Every model gives these, and `stats` takes them.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -126,13 +127,14 @@ class Votes(_MemberAnswers):
 
         `classes` defaults to the sorted labels that occur. Give it when a class may have got no
         vote, since some statistics depend on the number of classes. In a NumPy masked array, a
-        masked entry is no vote.
+        masked entry is no vote. Fractions are labels only if `classes` lists them.
         """
         absent = np.ma.getmaskarray(labels) if np.ma.isMaskedArray(labels) else None
         table = _table(labels, "labels")
         cast = [row if absent is None else row[~absent[t]] for t, row in enumerate(table)]
         if classes is None:
             classes = _distinct(np.concatenate([_distinct(row) for row in cast])) if cast else []
+            _refuse_fractions(classes)
         classes = _checked_classes(classes)
         codes = np.full(table.shape, NO_VOTE, code_dtype(len(classes)))
         for t, row in enumerate(cast):
@@ -161,14 +163,11 @@ class Votes(_MemberAnswers):
                 "model has several outputs; give its members' predictions for one of them to "
                 "Votes.from_labels"
             )
-        X = _as_members_saw(model, X)
         classes = _checked_classes(model.classes_)
         # Boosting trains its members on the labels; forests and bagging on their positions.
         answers = classes if hasattr(model, "estimator_weights_") else np.arange(len(classes))
-        columns = getattr(model, "estimators_features_", None)
-        codes = np.empty((len(model.estimators_), X.shape[0]), code_dtype(len(classes)))
-        for t, member in enumerate(model.estimators_):
-            codes[t] = _encode(member.predict(X if columns is None else X[:, columns[t]]), answers)
+        kind = code_dtype(len(classes))
+        codes = [_encode(own, answers).astype(kind) for own in _member_predictions(model, X)]
         return cls(codes, classes)
 
     def __eq__(self, other: object) -> bool:
@@ -226,6 +225,15 @@ def _checked_classes(classes: ArrayLike) -> NDArray[Any]:
     return read_only(array)
 
 
+def _refuse_fractions(labels: ArrayLike) -> None:
+    for label in array_of(labels).tolist():
+        if isinstance(label, float) and label % 1 > 0:
+            raise ValueError(
+                f"labels has {label!r}, which looks like a probability or a prediction: pass each "
+                "member's class, as in probabilities > 0.5. If it is a class, pass classes too"
+            )
+
+
 def _distinct(labels: NDArray[Any]) -> NDArray[Any]:
     try:
         return np.unique(labels)
@@ -245,6 +253,18 @@ def _encode(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
     except KeyError as error:
         raise ValueError(f"a member voted {error.args[0]!r}, which is not in classes") from None
     return codes[np.searchsorted(present, labels)]
+
+
+def _member_predictions(model: Any, X: Any) -> Iterator[NDArray[Any]]:
+    """Ask each member of one of scikit-learn's ensembles, as the ensemble would."""
+    options = {}
+    if getattr(model, "is_categorical_", None) is None:
+        X = _as_members_saw(model, X)
+    else:  # only the forest knows the codes of the categories
+        X, options = model._validate_X_predict(X), {"check_input": False}
+    columns = getattr(model, "estimators_features_", None)
+    for t, member in enumerate(model.estimators_):
+        yield member.predict(X if columns is None else X[:, columns[t]], **options)
 
 
 def _as_members_saw(model: Any, X: Any) -> Any:
@@ -344,12 +364,7 @@ class Predictions(_MemberAnswers):
                 f"method; this {type(model).__name__} is unfitted or of another kind. For a "
                 f"classifier use Votes.from_estimator"
             )
-        X = _as_members_saw(model, X)
-        columns = getattr(model, "estimators_features_", None)
-        values = [
-            member.predict(X if columns is None else X[:, columns[t]])
-            for t, member in enumerate(model.estimators_)
-        ]
+        values = list(_member_predictions(model, X))
         if np.ndim(values[0]) != 1:
             raise ValueError(
                 "model has several outputs; give its members' predictions for one of them to "

@@ -107,6 +107,11 @@ def test_from_labels():
         Votes.from_labels(labels, ["a", "b"])
     with pytest.raises(ValueError, match="NaN"):
         Votes.from_labels([[1, np.nan]])
+    with pytest.raises(ValueError, match="looks like a probability"):
+        Votes.from_labels([[1, 0.25]])
+    assert Votes.from_labels([[1, 0.25]], [0.25, 1]).codes.tolist() == [[1, 0]]
+    with pytest.raises(ValueError, match="NaN"):
+        Votes.from_labels([[np.nan]])
     with pytest.raises(TypeError, match="None"):
         Votes.from_labels([["a", None]])
 

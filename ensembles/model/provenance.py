@@ -3,7 +3,7 @@
 | Kind | Independent members | Their bags | Their θ |
 |---|---|---|---|
 | `Grown`, by our `fit` | yes | drawn again from θ | yes |
-| `Imported`, from scikit-learn | yes | stored | no |
+| `Imported`, from scikit-learn | yes | drawn again from their seeds, if known | no |
 | `Joined`, from unlike fits | yes | no | if all were grown |
 | `Refitted`, by `compress` | no | no | no |
 """
@@ -27,7 +27,14 @@ from ..randomizers.drawing import draw_block, draw_member, draws_in_blocks
 from ..theta import SOURCES, MemberTheta
 from ..theta.members import MemberThetas
 from ..theta.theta import hand_draws
+from .imported_bags import Bags, bags_in_a_row, some_bags
 from .members import Members, TreeMembers
+
+NO_BAGS = {  # why an import has none
+    "left_out": "they were left out: import it with bags=True",
+    "warm_start": "scikit-learn has lost them, as after a warm start: fit the model in one go",
+    "unknown": "we do not know how this version of scikit-learn draws them: upgrade ensembles",
+}
 
 
 class NotKept(ValueError, AttributeError):
@@ -189,9 +196,10 @@ class Imported(Bagged):
     """Trees that scikit-learn grew, from a training set that we never saw."""
 
     fit_id: str  # tells one import from another
-    bags: tuple[Array, ...]
+    bags: Bags | None
     columns: tuple[Array, ...] | None  # each member's, if members drew columns
     is_weighted: bool
+    why_no_bags: str | None = None  # a key of `NO_BAGS`
 
     name: ClassVar[str] = "imported"
 
@@ -202,7 +210,16 @@ class Imported(Bagged):
 
     def take(self, members: slice) -> Imported:
         columns = None if self.columns is None else self.columns[members]
-        return Imported(self.fit_id, self.bags[members], columns, self.is_weighted)
+        bags = None if self.bags is None else some_bags(self.bags, members)
+        return replace(self.without_results(), bags=bags, columns=columns)
+
+    def _known_bags(self) -> Bags:
+        if self.bags is None:
+            raise NotKept(
+                "this imported model has no bags, and so no out-of-bag figures, since "
+                + NO_BAGS[self.why_no_bags or "unknown"]
+            )
+        return self.bags
 
     def had(self, argument: str) -> bool:
         return argument == "sample_weight" and self.is_weighted
@@ -213,30 +230,36 @@ class Imported(Bagged):
         return argument == "y" or values is None
 
     def is_own_table(self, X: Array, members: Members, n_rows: int) -> bool:
-        if len(X) > n_rows:
+        bags = self._known_bags()
+        if len(X) > n_rows and isinstance(bags, tuple):
             raise ValueError(
-                f"X has more than the {n_rows} rows that scikit-learn's bags reach. If it is "
-                "the training data, fit there with oob_score=True, which tells their number"
+                f"X has more than the {n_rows} rows that this model's bags reach. If it is "
+                "the training data, import the model again"
             )
-        if len(X) < n_rows:
+        if len(X) != n_rows:
             return False
-        # A member's bag must fill that member's leaves.
-        tree: Any = members.member(0)
-        found = np.bincount(tree.leaves(X[np.unique(self.bags[0])])[0], None, tree.forest.n_nodes)
-        return bool((found >= tree.forest.count)[tree.forest.is_leaf].all())
+        # Each member's bag must fill its leaves. After a warm start on other rows only some do.
+        members.expect(n_rows)
+        for t in range(len(members)):
+            tree: Any = members.member(t)
+            found = np.bincount(tree.leaves(X[np.unique(bags[t])])[0], None, tree.forest.n_nodes)
+            if (found < tree.forest.count)[tree.forest.is_leaf].any():
+                return False
+        return True
 
     def draws(self, member: int, sampling: Sampling, known: dict, wanted: Collection[str]) -> Draws:
         columns = None if self.columns is None else self.columns[member]
-        return Draws(rows=self.bags[member], columns=columns)
+        return Draws(rows=self._known_bags()[member] if "rows" in wanted else None, columns=columns)
 
     @property
     def identity(self) -> Any:
-        return self.fit_id
+        return self.fit_id, self.why_no_bags
 
     def followed_by(self, others: Sequence[Imported]) -> Imported:
-        bags = tuple(bag for one in [self, *others] for bag in one.bags)
-        columns = tuple(own for one in [self, *others] for own in one.columns or ())
-        return Imported(self.fit_id, bags, columns or None, self.is_weighted)
+        parts = [self, *others]
+        bags = None if self.bags is None else bags_in_a_row([one._known_bags() for one in parts])
+        columns = tuple(own for one in parts for own in one.columns or ())
+        return replace(self.without_results(), bags=bags, columns=columns or None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,9 @@ import numpy as np
 
 from ...base.arrays import Array, read_only
 from ...base.checks import LARGEST
+from ...model.imported_bags import Bags, Draw, SeededBags
 from ...model.provenance import (
+    NO_BAGS,
     Bagged,
     Grown,
     Imported,
@@ -36,7 +38,8 @@ def describe_provenance(provenance: Provenance, writer: ValueWriter) -> dict[str
         plain["by_row"] = writer.store.put_numbers(**provenance.by_row)
     if isinstance(provenance, Imported):
         plain |= {"fit_id": provenance.fit_id, "is_weighted": provenance.is_weighted}
-        plain["bags"] = _write_lists(provenance.bags, "bag", writer.store)
+        plain["bags"] = _write_bags(provenance.bags, writer.store)
+        plain["why_no_bags"] = provenance.why_no_bags
         plain["columns"] = _write_lists(provenance.columns, "column", writer.store)
     if isinstance(provenance, Bagged):
         plain["out_of_bag"] = None
@@ -58,11 +61,13 @@ def restore_provenance(
         return Joined(_read_thetas(plain, reader, size) if "theta" in plain else None)
     results = _read_out_of_bag(plain["out_of_bag"], reader, n_rows, n_out_columns)
     if name == Imported.name:
-        bags = _read_lists(plain["bags"], reader.store, size, n_rows)
+        bags = _read_bags(plain["bags"], reader.store, size, n_rows, plain["n_features"])
         columns = plain["columns"]
         columns = columns and _read_lists(columns, reader.store, size, plain["n_features"])
         require(type(plain["fit_id"]) is str, "its fit has no name")
-        return Imported(plain["fit_id"], bags, columns, plain["is_weighted"] is True, **results)
+        is_weighted, why = plain["is_weighted"] is True, plain.get("why_no_bags")
+        require(why in (list(NO_BAGS) if bags is None else [None]), "its bags are malformed")
+        return Imported(plain["fit_id"], bags, columns, is_weighted, why, **results)
     require(name in (Grown.name, None), "its provenance is unknown")
     digests = {key: plain["digests"][key] for key in _DIGESTS}
     require(all(type(digest) is str for digest in digests.values()), "a digest is not text")
@@ -80,6 +85,37 @@ def _read_out_of_bag(plain: Any, reader: ValueReader, n_rows: int, width: int) -
     score = reader.value(plain["score"])
     require(type(score) is float, "the out-of-bag score is no number")
     return {"oob_values": values, "oob_score": score}
+
+
+def _write_bags(bags: Bags | None, store: ArrayStore) -> Any:
+    if not isinstance(bags, SeededBags):
+        return _write_lists(bags, "bag", store)
+    plain: dict[str, Any] = dict(store.put_numbers(seed=bags.seeds))
+    if bags.weights is not None:
+        plain |= store.put_numbers(weights=bags.weights)
+    for name, draw in ("rows", bags.rows), ("columns", bags.columns):
+        if draw is not None:
+            plain[name] = {"size": draw.size, "replace": draw.replace}
+    return plain
+
+
+def _read_bags(
+    plain: Any, store: ArrayStore, size: int, n_rows: int, n_features: int
+) -> Bags | None:
+    if not isinstance(plain, dict):
+        return None if plain is None else _read_lists(plain, store, size, n_rows)
+    rows, weights = _read_draw(plain["rows"], n_rows), None
+    columns = _read_draw(plain["columns"], n_features) if "columns" in plain else None
+    if "weights" in plain:
+        weights = store.within(plain["weights"], n_rows, 0, np.finfo(float).max)
+        require(np.count_nonzero(weights) >= (1 if rows.replace else rows.size), "too few rows")
+    return SeededBags(store.integers(plain["seed"], size, 2**32 - 1), rows, weights, columns)
+
+
+def _read_draw(plain: Any, n_items: int) -> Draw:
+    replaces = plain["replace"] is True
+    size = count(plain["size"], "the size of a draw", 1, LARGEST if replaces else n_items)
+    return Draw(n_items, size, replaces)
 
 
 def _write_lists(lists: tuple[Array, ...] | None, name: str, store: ArrayStore) -> list[str] | None:
