@@ -13,7 +13,7 @@ from cases import GROUPS, Case
 from peers import LIBRARIES, Library, Predictor, Ranger
 from timing import US, Referee, Result, settle_heap
 
-from ensembles.engine.program import Costs
+from ensembles.engine.costs import Costs
 from ensembles.model.holder import model_of
 
 N_ASKED = 100  # single rows, or batches of 32, in one turn

@@ -2,6 +2,7 @@
 
 `choice.py` decides which one runs, and `cache.py` keeps compiled kernels on disk. `growing.py`
 hands a plan to either grower. `tuned.py` and `calls.py` allocate for the code in `kernels/`.
+`short_way.py` answers a single row, and `costs.py` tells when a forest's `program.py` pays.
 Each routine below is a function in NumPy that has a compiled twin.
 """
 
@@ -12,25 +13,19 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.sparse import SparseTable
 from ..data import training
-from ..forest import rotations, shapley, walker
+from ..forest import quantiles, rotations, shapley, walker
 from ..forest.forest import Forest
 from ..theta import streams
 from . import cache
 from .choice import ROUTINES, Job, Routine, chosen
+from .costs import Costs
+from .example import example, quantile_example
 from .growing import GROWING_JOBS
-from .program import Costs
+from .short_way import ONE_ROW
 
 # Seconds, on a laptop. They decide only when the engine changes, never a result.
 _A_LOAD = 0.03  # of compiled kernels, from disk
 _A_WALK = 4e-7  # of one row down one tree, in NumPy
-
-
-def _example() -> tuple[Forest, Array]:
-    """Make a tree of one leaf, and a row."""
-    none, one = np.empty(0, int), np.ones(1, int)
-    by_split = dict.fromkeys(["splits", "left", "feature", "threshold", "missing_right"], none)
-    leaf = Forest.of((1,), sizes=one, count=one, weight=one * 1.0, impurity=one * 0.0, **by_split)
-    return leaf.with_leaves(np.ones((1, 1))), np.zeros((1, 1))
 
 
 _RULE = walker.StoppingTables(1, 1, np.zeros(2, np.int64), np.zeros((0, 0)), 0.0)
@@ -40,13 +35,14 @@ _digest_zeros = Routine(training.digest_zeros, lambda: (1,))
 count_bootstraps = Routine(streams.count_bootstraps, lambda: (np.zeros(1, np.uint64), 1, 1))
 count_subsamples = Routine(streams.count_subsamples, lambda: (np.zeros(1, np.uint64), 1, 1))
 rotate = Routine(rotations.rotate, lambda: (np.zeros((1, 1)), rotations.Rotation.of(np.eye(1))))
-find_leaves = Routine(walker.find_leaves, _example).also_sparse()
-add_votes = Routine(walker.add_votes, lambda: (*_example(), 0, np.zeros((1, 1)))).also_sparse()
-add_values = Routine(walker.add_values, lambda: (*_example(), np.zeros((1, 1)), None)).also_sparse()
-vote_early = Routine(walker.vote_early, lambda: (*_example(), _RULE))
+find_leaves = Routine(walker.find_leaves, example).also_sparse()
+add_votes = Routine(walker.add_votes, lambda: (*example(), 0, np.zeros((1, 1)))).also_sparse()
+add_values = Routine(walker.add_values, lambda: (*example(), np.zeros((1, 1)), None)).also_sparse()
+vote_early = Routine(walker.vote_early, lambda: (*example(), _RULE))
 sum_contributions = Routine(
-    shapley.sum_contributions, lambda: (*_example(), shapley.Quadrature.of(_example()[0]))
+    shapley.sum_contributions, lambda: (*example(), shapley.Quadrature.of(example()[0]))
 )
+quantile_ranks = Routine(quantiles.quantile_ranks, quantile_example)
 
 _WALKING = [find_leaves, add_votes, add_values, vote_early]
 _WALKING += [routine.if_sparse for routine in _WALKING if routine.if_sparse]
@@ -59,7 +55,7 @@ def digest_table(X: Array | SparseTable) -> tuple[int, bool, bool]:
 
 
 class _Programs(Job):
-    """The kernels of `forest/program.py`. Walks can do without, so these earn their own wait."""
+    """The kernels of `program.py`. Walks can do without, so these earn their own wait."""
 
     seconds_to_save = 0.0
 
@@ -73,7 +69,7 @@ class _Programs(Job):
 def _run_a_program() -> None:
     from .calls import run_example
 
-    run_example(*_example())
+    run_example(*example())
 
 
 _BY_SETS = [f"{job.kernels[0]}_by_sets" for job in _WALKING[:3]]
@@ -104,6 +100,6 @@ def compile_kernels() -> bool:
     raises ImportError if numba is absent, or is one that the kernels do not work with. It returns
     whether the kernels are on disk now, which they are not if no folder could be written.
     """
-    for job in *GROWING_JOBS, *ROUTINES, PROGRAMS:
+    for job in *GROWING_JOBS, *ROUTINES, ONE_ROW, PROGRAMS:
         job.load()
     return cache.exists("grow_block")

@@ -22,6 +22,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _KERNELS = os.path.join(_PACKAGE, "engine", "kernels")
 # Compiled too, though outside the kernels.
 _SHARED_SOURCES = [("trees", "criteria"), ("base", "arithmetic"), ("engine", "program")]
+_SHARED_SOURCES += [("forest", "quantiles")]
 
 
 def short_digest(content: bytes) -> str:

@@ -16,21 +16,23 @@ from ..base.parallel import check_stop, slices
 from ..base.sparse import SparseTable
 from ..forest import shapley
 from ..forest.forest import Forest
+from ..forest.quantiles import LeafRows, Queries
 from ..forest.rotations import Rotation
 from ..forest.walker import StoppingTables
+from .costs import LEAVES, VALUES, VOTES, quicker_program
 from .kernels import columns, random
-from .kernels.predict import contributions, programs, row_sets, sparse_rows, walking
-from .kernels.predict.contributions import OBEYS, Path, Trees
-from .program import (
-    LEAVES,
-    STEP,
-    VALUES,
-    VOTES,
-    Codes,
-    Program,
-    quicker_program,
-    tests_of,
+from .kernels.compiling import machine_code
+from .kernels.predict import (
+    contributions,
+    one_row,
+    programs,
+    quantiles,
+    row_sets,
+    sparse_rows,
+    walking,
 )
+from .kernels.predict.contributions import OBEYS, Path, Trees
+from .program import STEP, Codes, Program, tests_of
 
 _WALKERS = 512  # enough to hide the waits for memory, few enough for the first cache
 _NO_SKIPS = np.zeros((0, 0), bool)
@@ -110,6 +112,12 @@ def add_votes_sparse(forest: Forest, X: SparseTable, output: int, out: Array) ->
 def add_values_sparse(forest: Forest, X: SparseTable, out: Array, skip: Array | None) -> None:
     skip = _NO_SKIPS if skip is None else np.ascontiguousarray(skip)
     _walk_sparse(sparse_rows.add_values, forest, _answers(forest, skip), X, out)
+
+
+def one_row_kernels(to_walk: tuple[Any, ...], to_weigh: tuple[Any, ...]) -> tuple[Any, Any]:
+    """Give the machine code of the short way's two kernels, for arguments like these."""
+    walk = machine_code(one_row.means_of_row, *to_walk)
+    return walk, machine_code(one_row.weigh_row, *to_weigh)
 
 
 def program_of(forest: Forest, most_cuts: int) -> Program | None:
@@ -245,4 +253,16 @@ def sum_contributions(forest: Forest, X: Array, quadrature: shapley.Quadrature) 
                 trees, roots, values, points, quadrature.weights, path, sums
             )
         out[rows] = sums.transpose(2, 0, 1)
+    return out
+
+
+def quantile_ranks(rows: LeafRows, queries: Queries, levels: Array) -> Array:
+    shift = rows.n_rows.bit_length() // 2  # so there are about as many runs as ranks in each
+    sums = np.zeros(rows.n_rows, np.int64), np.zeros((rows.n_rows >> shift) + 1, np.int64)
+    out = np.empty((len(queries.leaves), len(levels)), np.int64)
+    most_work = len(levels) * 2**shift + queries.leaves.shape[1] * int(np.diff(rows.starts).max())
+    for some in slices(len(out), max(1, _WORK_UNINTERRUPTED // most_work)):
+        check_stop()
+        own = Queries(*(part[some] for part in queries))
+        quantiles.quantile_ranks(rows, own, levels, shift, *sums, out[some])
     return out

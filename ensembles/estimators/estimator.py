@@ -34,6 +34,7 @@ from ..theta.members import MemberThetas
 from .offers import needs_independent
 
 _PICKLE_KEY = "_ensembles_state"
+_FLOAT = np.dtype(float)
 
 Ours = TypeVar("Ours", bound="Estimator")
 
@@ -117,6 +118,8 @@ class Estimator(Parameters, ModelHolder):
             if model.schema.form is not None:
                 raise
             return answer(model, np.zeros((1, model.schema.n_features))).take([], axis)
+        if type(table) is np.ndarray and len(table) == 1:  # which needs no blocks or threads
+            return answer(model, table.astype(_FLOAT, "C"))
         return model.by_rows(lambda block: answer(model, block), table, self._n_jobs, axis)
 
     def _leaves(self, X: Any) -> Array:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
+from .. import engine
 from ..base import checks
 from ..base.arrays import Array
 from ..data.training import Task, Training
+from ..forest.quantiles import NO_RANK, LeafRows, Queries
 from ..model.draws import as_held_out, bags_needing_data, draws_of, known_training
 from ..model.holder import SUPERVISED, threads_of, trees_of
 from ..model.model import Model
@@ -61,8 +62,7 @@ def forest_weights(
     in_leaf, leaves = _in_leaves(model, training, rows, threads_of(forest))
     if rows == "bag":
         _require_leaf_means(model, training.y, in_leaf, leaves, model.decision.shares_are_hard)
-    order = np.arange(model.n_rows)
-    blocks = _weights(model, training, in_leaf, leaves, queries, order, threads_of(forest))
+    blocks = _weights(model, training, in_leaf, leaves, queries, threads_of(forest))
     return joined(blocks, model.n_rows if queries is None else len(queries))
 
 
@@ -102,12 +102,15 @@ def predict_quantiles(
     in_leaf, leaves = _in_leaves(model, training, rows, threads_of(forest))
     for output, targets in enumerate(training.y.T):
         order = np.argsort(targets, kind="stable")
-        blocks = _weights(model, training, in_leaf, leaves, queries, order, threads_of(forest))
-        ascending = targets[order]
-        for query, (ranks, weights) in enumerate(chain.from_iterable(map(_each_row, blocks))):
-            if len(ranks):
-                places = weights.cumsum()[:-1].searchsorted(reached)
-                found[query, :, output] = ascending[ranks[places]]
+        by_leaf, rank_of = _by_leaf(model, in_leaf, leaves, order), np.argsort(order)
+        starts, ranks = by_leaf.indptr.astype(np.int64), by_leaf.indices.astype(np.uint32)
+        leaf_rows = LeafRows(starts, ranks, by_leaf.data, model.n_rows)
+        ascending = np.append(targets[order], np.nan)  # NO_RANK takes the last
+        blocks = _query_leaves(model, training, in_leaf, leaves, queries, threads_of(forest))
+        for some, own_leaves, shares in blocks:
+            own_ranks = rank_of[some] if queries is None else np.full(shares.shape[1], NO_RANK)
+            asked = Queries(own_leaves.T.copy(), shares.T.copy(), own_ranks.astype(np.int64))
+            found[some, :, output] = ascending[engine.quantile_ranks(leaf_rows, asked, reached)]
     found = found.reshape(n_queries, *levels.shape, model.targets.n_outputs)
     return found[..., 0] if model.targets.n_outputs == 1 else found
 
@@ -120,11 +123,6 @@ def _checked_levels(quantiles: Any) -> Array:
             f"quantiles must be a number from 0 to 1, or a list of such; not {quantiles!r}"
         )
     return levels.astype(float)
-
-
-def _each_row(block: Any) -> Iterator[tuple[Array, Array]]:
-    for start, stop in pairwise(block.indptr.tolist()):
-        yield block.indices[start:stop], block.data[start:stop]
 
 
 def _in_leaves(model: Model, training: Training, rows: str, n_threads: int) -> tuple[Array, Array]:
@@ -176,25 +174,48 @@ def _require_leaf_means(model: Model, y: Array, in_leaf: Array, leaves: Array, h
         )
 
 
+def _by_leaf(model: Model, in_leaf: Array, leaves: Array, order: Array) -> Any:
+    """Make a sparse (nodes, training rows in `order`) of how much each row counts in each leaf."""
+    return by_row(model, leaves, in_leaf)[order].T.tocsr()
+
+
 def _weights(
     model: Model,
     training: Training,
     in_leaf: Array,
     leaves: Array,
     queries: Array | None,
-    order: Array,
     n_threads: int,
 ) -> Iterator[Any]:
-    """The weights of a few queries at a time, with a column for each training row in `order`."""
-    by_leaf = by_row(model, leaves, in_leaf)[order].T.tocsr()
-    totals = by_leaf @ np.ones(model.n_rows)
+    """Give the weights of a few queries at a time."""
+    by_leaf, done = _by_leaf(model, in_leaf, leaves, np.arange(model.n_rows)), 0
+    for _, found, shares in _query_leaves(model, training, in_leaf, leaves, queries, n_threads):
+        for block in products(by_row(model, found, shares), by_leaf):
+            if queries is None:  # a row has no weight on itself
+                own = np.repeat(np.arange(done, done + block.shape[0]), np.diff(block.indptr))
+                block.data[block.indices == own] = 0.0
+                block.eliminate_zeros()
+                done += block.shape[0]
+            yield block
+
+
+def _query_leaves(
+    model: Model,
+    training: Training,
+    in_leaf: Array,
+    leaves: Array,
+    queries: Array | None,
+    n_threads: int,
+) -> Iterator[tuple[slice, Array, Array]]:
+    """Give a few queries at a time, with their leaves and `_shares`: both (members, queries)."""
+    totals = np.bincount(leaves.ravel(), in_leaf.ravel(), model.forest.n_nodes)
     if queries is not None:
         for some in query_blocks(model, len(queries)):
             found = leaves_of(model, queries[some], n_threads)
-            yield from products(by_row(model, found, _shares(totals[found])), by_leaf)
+            yield some, found, _shares(totals[found])
         return
 
-    is_out, own_column, done = left_out(model, training.data), np.argsort(order), 0
+    is_out = left_out(model, training.data)
     if n_never := np.count_nonzero(~is_out.any(axis=0)):
         message = f"{n_never} of {model.n_rows} rows were never out of bag, and get no answer"
         checks.warn(f"{message}; use more members")
@@ -204,12 +225,7 @@ def _weights(
             leaves[:, some] if as_new is training.X else leaves_of(model, as_new[some], n_threads)
         )
         others = (totals[found] - in_leaf[:, some] * (found == leaves[:, some])) * is_out[:, some]
-        for block in products(by_row(model, found, _shares(others)), by_leaf):
-            own = np.repeat(own_column[done : done + block.shape[0]], np.diff(block.indptr))
-            block.data[block.indices == own] = 0.0
-            block.eliminate_zeros()
-            done += block.shape[0]
-            yield block
+        yield some, found, _shares(others)
 
 
 def _shares(totals: Array) -> Array:

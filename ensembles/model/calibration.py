@@ -21,6 +21,7 @@ import numpy as np
 from ..base.arithmetic import sum_in_order
 from ..base.arrays import Array, unit_of
 from ..data.targets import Targets
+from ..engine.short_way import weigh_row
 
 STEPS = 32  # the table has the shares (i / STEPS)², which lie closer where the curve bends most
 LARGEST_WEIGHT = 2**31 - 1
@@ -42,9 +43,11 @@ class Calibration:
 
     def weigh(self, shares: Array) -> Array:
         """Look up the classes' weights, to which the probabilities are proportional."""
+        if (of_one_row := weigh_row(self._table, shares)) is not None:
+            return of_one_row
         x = shares * STEPS**2
         step = np.searchsorted(np.arange(1, STEPS) ** 2, x, "right")
-        classes, table = np.arange(len(self.weights)), self.weights.astype(float)
+        classes, table = np.arange(len(self.weights)), self._table
         low, high = table[classes, step], table[classes, step + 1]
         return low + (high - low) * ((x - step * step) / (2 * step + 1))
 
@@ -69,6 +72,10 @@ class Calibration:
         scores = _scores(numbers, knots / usual, np.log(prior)).T
         weights = np.rint(np.exp(scores - scores.max()) * (LARGEST_WEIGHT - STEPS - 1))
         return cls(weights.astype(np.int64) + np.arange(1, STEPS + 2), hard)
+
+    @cached_property
+    def _table(self) -> Array:
+        return np.ascontiguousarray(self.weights, float)
 
     @cached_property
     def keeps_order(self) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,11 @@ class Decision:
         if self.calibration.hard != self.hard and not self.leader_wins:
             raise ValueError("voting has changed since the model was calibrated: fit it again")
         return self.calibration.hard
+
+    @cached_property
+    def chooses_by_votes(self) -> bool:
+        """Whether the class is chosen from the shares of hard votes."""
+        return self.hard if self.leader_wins else self.shares_are_hard
 
     @property
     def takes_leader(self) -> bool:

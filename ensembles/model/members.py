@@ -15,6 +15,7 @@ from .. import engine
 from ..base.arrays import Array
 from ..base.moved import RenamedFields
 from ..engine.program import BATCH
+from ..engine.short_way import ShortWay
 from ..forest.forest import Forest
 from ..forest.rotations import Rotations
 from ..forest.walker import StoppingTables, vote_until_settled
@@ -61,6 +62,11 @@ class Members(RenamedFields, ABC):
     @property
     def threads_help(self) -> bool:
         return True
+
+    @cached_property
+    def short_way(self) -> ShortWay | None:
+        """A quicker way to the mean answer for one row, if they have one."""
+        return None
 
     @cached_property
     def votes_are_whole(self) -> bool:
@@ -136,6 +142,10 @@ class TreeMembers(Members):
         return engine.walks_on_kernels()
 
     @cached_property
+    def short_way(self) -> ShortWay | None:
+        return None if self.rotations.by_member else ShortWay(self.forest)
+
+    @cached_property
     def votes_are_whole(self) -> bool:
         return self.forest.one_class_a_leaf
 
@@ -154,9 +164,6 @@ class TreeMembers(Members):
                 engine.add_values(forest, seen, out, None if skip is None else skip[members])
 
     def add_votes(self, X: Array, output: int, out: Array) -> None:
-        if not self.rotations.by_member:  # one row's time is mostly such calls
-            engine.add_votes(self.forest, X, output, out)
-            return
         for _, forest, seen in self._with_inputs(X):
             engine.add_votes(forest, seen, output, out)
 

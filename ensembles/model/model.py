@@ -16,7 +16,7 @@ from ..base.moved import RenamedFields
 from ..base.parallel import run_all, slices, thread_count
 from ..data.schema import Schema
 from ..data.targets import Targets
-from ..engine.program import FEW_ROWS
+from ..engine.costs import FEW_ROWS
 from ..forest.forest import Forest
 from ..forest.walker import StoppingTables
 from ..theta.members import MemberThetas
@@ -146,8 +146,13 @@ class Model(RenamedFields):
 
     def means(self, X: Array, hard: bool = False) -> Array:
         """Return the members' mean class shares, votes or predictions: (rows, output columns)."""
+        if len(X) == 1 and type(X) is np.ndarray and (short_way := self.members.short_way):
+            means = short_way.means(X, hard)
+            if means is not None:
+                return means
         if hard:
-            sums = np.hstack([self.counts(X, output) for output in range(self.targets.n_outputs)])
+            counts = [self.counts(X, output) for output in range(self.targets.n_outputs)]
+            sums = counts[0] if len(counts) == 1 else np.hstack(counts)
         else:
             sums = np.zeros((len(X), self.targets.n_out_columns))
             self.members.add_values(X, sums)
@@ -167,16 +172,15 @@ class Model(RenamedFields):
     def choices(self, X: Array) -> Array:
         """Return the predicted numbers, or the codes of the predicted classes: (rows, outputs)."""
         decision = self.decision
-        hard = decision.hard if decision.leader_wins else decision.shares_are_hard
-        return decision.choose(self.means(X, hard), self.targets)
+        return decision.choose(self.means(X, decision.chooses_by_votes), self.targets)
 
     def predict(self, X: Array) -> Array:
+        """Return the predicted numbers or labels. One output is spared a table of outputs."""
         classes, decision = self.targets.classes, self.decision
-        if len(classes) != 1 or decision.costs is not None or decision.calibration is not None:
+        if self.targets.n_outputs > 1:
             return self.targets.decode(self.choices(X))
-        # The common case is spared the stacking, and whole votes the division.
-        is_whole = decision.hard or self.members.votes_are_whole
-        return classes[0].take((self.counts(X, 0) if is_whole else self.means(X)).argmax(1))
+        means = self.means(X, decision.chooses_by_votes)
+        return classes[0][decision.stakes(means).argmax(1)] if classes else means.ravel()
 
     def intervals(self, X: Array, confidence: float) -> Array:
         """Give each row's low end, high end and prediction."""

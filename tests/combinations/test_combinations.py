@@ -65,7 +65,7 @@ class Tools:
         return Client(processes=False, n_workers=1, **options)
 
     def make_programs_at_once(self):
-        from ensembles.engine.program import Costs
+        from ensembles.engine.costs import Costs
 
         self._monkeypatch.setattr(Costs, "worth_of_program", lambda costs, _: costs.program is None)
         self._monkeypatch.setattr(Costs, "saving", lambda *_: 1.0)

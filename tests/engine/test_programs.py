@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import ensembles as en
 from ensembles import engine
 from ensembles.engine import calls
-from ensembles.engine.program import Costs
+from ensembles.engine.costs import Costs
 from ensembles.forest import walker
 from tests.engines import bits
 

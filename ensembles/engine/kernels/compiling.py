@@ -79,6 +79,18 @@ def entry(function: Function, name: str | None = None) -> Function:
     return cast(Function, kernel)
 
 
+def machine_code(kernel: Function, *example: Any) -> Function:
+    """Return the kernel for arguments like these, without numba's look at each call's types.
+
+    It still refuses an array whose items have another size, but takes the layout on trust.
+    """
+    kernel(*example)
+    if INTERPRETED:
+        return kernel
+    signature = tuple(map(numba.typeof, example))
+    return cast(Any, kernel).overloads[signature].entry_point
+
+
 def is_on_disk(kernel: str) -> bool:
     """Tell whether it was compiled for this machine."""
     return cache.exists(kernel, _machine())
@@ -116,7 +128,8 @@ class _DiskCache(NullCache):
         if content is None or not self.is_usable:
             _announce_compiling()
             return None
-        context.refresh()
+        # numba's own cache would now import all that it can compile, which takes longer than
+        # loading. Kernels call none of that, since they allocate nothing.
         return compiler.CompileResult._rebuild(context, *pickle.loads(content))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
