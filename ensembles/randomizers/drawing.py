@@ -226,7 +226,12 @@ def _checked(part: str, drawn: Any, theta: MemberTheta, data: Data) -> Array:
         fits = values.shape == shape and kind in "iuf" and _within(values, -LIMIT, LIMIT)
         values = values.astype(float) if fits else values
     if not fits:
-        raise ValueError(f"the {part} of member {theta.index} must be {wanted}, not {values!r}")
+        found = np.array2string(values, threshold=12, separator=", ")
+        found += f" of shape {values.shape}"
+        is_position = part in ("rows", "columns") or (part == "labels" and any(counts))
+        if is_position and kind == "f" and values.size:
+            found = f"floats such as {values.flat[0]}: convert them with .astype(int)"
+        raise ValueError(f"the {part} of member {theta.index} must be {wanted}, not {found}")
     return values if values.dtype.kind == "f" else values.astype(np.int64)
 
 

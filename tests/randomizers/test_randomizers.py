@@ -239,6 +239,8 @@ def test_a_users_randomizer_may_read_the_data():
     [
         ("rows", lambda s, d: [d.n_rows], "rows of member 0"),
         ("rows", lambda s, d: [-1], "rows of member 0"),
+        ("rows", lambda s, d: np.ones(d.n_rows), "not floats such as 1.0: convert them"),
+        ("labels", lambda s, d: np.ones(d.n_rows), "not floats such as 1.0: convert them"),
         ("rows", lambda s, d: np.ones(d.n_rows, bool), "rows of member 0"),
         ("rows", lambda s, d: np.arange(0), "rows of member 0"),
         ("rows", lambda s, d: None, "must say what it drew"),
