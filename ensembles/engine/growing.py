@@ -6,11 +6,11 @@ import math
 import threading
 from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..base.arrays import Array, read_only
+from ..base.arrays import Array
 from ..base.parallel import in_order
 from ..data.training import Training
 from ..forest.forest import Forest
@@ -118,7 +118,6 @@ class Growing:
         self._lock = threading.Lock()
         self._ranked: Ranked | Entries | None = None
         self._idle_growers: dict[tuple[int, bool], list[TunedGrower]] = {}  # by what they serve
-        self._idle_tables: list[Array] = []  # copies of X, in which members drop categories
         self._pace = np.inf  # seconds for a tree, on the kernels
 
     def uses_kernels(self, n_members: int) -> bool:
@@ -171,23 +170,7 @@ class Growing:
         # Members are alike, so once some have grown their pace tells more than that.
         is_long = worst > _WORK_UNINTERRUPTED and self._pace * len(plan.thetas) > _SHORT_WAIT
         start, grow = perf_counter(), partial(grower.grow, table, training.has_missing)
-        if plan.dropped is not None:
-            grow = partial(self._with_dropout, grower, table)
         (forest,) = in_order(grow, [plan], 1, is_long)
         self._pace = (perf_counter() - start) / len(plan.thetas)
         idle.append(grower)
         return forest
-
-    def _with_dropout(self, grower: TunedGrower, table: Any, plan: Plan) -> Forest:
-        """Grow each member on its own view of X. The ranks stay, since sets read none."""
-        assert plan.dropped is not None
-        with self._lock:
-            own = self._idle_tables.pop() if self._idle_tables else None
-        own = table.X.copy() if own is None else own
-        seen, trees = table._replace(X=read_only(own)), []
-        for t, cells in enumerate(plan.dropped):
-            plan.drop_categories(own, t)
-            trees.append(grower.grow(seen, self._training.has_missing, plan.member(t)))
-            own[*cells.T] = table.X[*cells.T]
-        self._idle_tables.append(own)
-        return Forest.join(trees, len(trees))

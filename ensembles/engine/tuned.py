@@ -29,6 +29,7 @@ from .kernels.grow.records import (
     GROWING_NODE,
     MAX_BUCKET,
     Block,
+    Codes,
     Controls,
     Counting,
     Extras,
@@ -163,6 +164,7 @@ class TunedGrower:
         )
         self.out = _room_for(0, 0, 0)
         self.sparse: Sparse | None = None
+        self.code_table = np.empty((0, n_rows), np.int32)
 
     def grow(self, table: Ranked | Entries, has_missing: bool, plan: Plan) -> Forest:
         n_trees, n_rows = len(plan.thetas), plan.counts.shape[1]
@@ -187,9 +189,9 @@ class TunedGrower:
             plain(*arguments, None, None)
             return self._packed(n_trees)
 
-        n_levels = _LEVELS_A_ROW * n_trees * n_rows
+        n_levels, codes = _LEVELS_A_ROW * n_trees * n_rows, self._codes(table, n_features, plan)
         while True:  # a second time only if the sets did not fit
-            extras = _extras(n_features, plan, len(out.nodes), len(self.sums.total), n_levels)
+            extras = _extras(codes, plan, len(out.nodes), len(self.sums.total), n_levels)
             with_extras(*arguments, extras, extras)
             forest, sets = self._packed(n_trees), extras.levels
             if (n_levels := int(sets.n_out[0])) <= len(sets.out_codes):
@@ -200,6 +202,24 @@ class TunedGrower:
             return forest
         medians = extras.medians.out[: forest.n_nodes].copy()
         return replace(forest.with_leaves(medians), inner_values=medians)
+
+    def _codes(self, table: Ranked | Entries, n_features: int, plan: Plan) -> Codes:
+        """Copy the columns that are split as sets, once, for members to drop categories in."""
+        place, is_set = np.zeros(n_features, np.int64), plan.features.categorical
+        if is_set is not None and isinstance(table, Ranked):
+            place[is_set] = np.arange(np.count_nonzero(is_set))
+            if not len(self.code_table):
+                columns = (np.nan_to_num(table.X[:, j], nan=-1) for j in np.flatnonzero(is_set))
+                self.code_table = np.array([column.astype(np.int32) for column in columns])
+        dropped = plan.dropped
+        if dropped is None:
+            dropped = [np.empty((0, 2), np.int64)] * len(plan.thetas)
+        other = np.array(plan.features.other_codes, np.int64)
+        cells, sizes = (
+            np.ascontiguousarray(np.concatenate(dropped), np.int64),
+            list(map(len, dropped)),
+        )
+        return Codes(self.code_table, place, other, cells, offsets(np.array(sizes)))
 
     def _packed(self, n_trees: int) -> Forest:
         check_stop()
@@ -280,9 +300,9 @@ def _controls(plan: Plan, has_missing: bool) -> Controls:
     )
 
 
-def _extras(n_features: int, plan: Plan, n_nodes: int, n_channels: int, n_levels: int) -> Extras:
+def _extras(codes: Codes, plan: Plan, n_nodes: int, n_channels: int, n_levels: int) -> Extras:
     """Allocate the extras, with room for so many nodes, and levels of sets, in the output."""
-    n_rows, features = plan.counts.shape[1], plan.features
+    n_rows, n_features, features = plan.counts.shape[1], len(codes.place), plan.features
     most_levels = min(features.most_levels, n_rows)
 
     def given(values: Array | None, kind: type, size: int = n_features) -> Array:
@@ -306,6 +326,7 @@ def _extras(n_features: int, plan: Plan, n_nodes: int, n_channels: int, n_levels
         ordered=by_row(),
         group_starts=by_row(),
         left=np.zeros(n_channels),
+        codes=codes,
         levels=Levels(
             number=np.zeros(features.most_levels, np.uint32),
             of_row=by_row(),

@@ -17,7 +17,7 @@ from ..model.holder import SUPERVISED, threads_of, trees_of
 from ..model.model import Model
 from ..model.provenance import Grown
 from ..model.tree_learner import TreeLearner
-from ..randomizers.drawing import BlockDraws, as_block
+from ..randomizers.drawing import as_block
 from ..theta import Theta
 from ..theta.members import MemberThetas
 from ..trees.plan import Features, Plan
@@ -245,7 +245,7 @@ def _in_leaf_weights(model: Model, training: Training, rows: str) -> Array:
         return np.broadcast_to(weights, (model.size, model.n_rows))
     in_leaf = np.empty((model.size, model.n_rows))
     for own, plan in zip(in_leaf, _plans(model, training), strict=True):
-        own[:] = plan.counts[0] * (plan.weights[0] if plan.weights.size else 1.0)
+        own[:] = plan.in_leaves()[1][0]
     return in_leaf
 
 
@@ -256,7 +256,4 @@ def _plans(model: Model, training: Training) -> Iterator[Plan]:
     for t in range(model.size):
         with bags_needing_data():
             drawn = as_block(draws_of(model, t, training.data), model.n_rows)
-        # A member whose bag has no weight is one leaf, with the whole training set's answer.
-        plan = learner.plan(one, drawn) or learner.plan(one, BlockDraws())
-        assert plan is not None
-        yield plan
+        yield learner.plan_of_one(one, drawn)

@@ -37,7 +37,8 @@ class DropCategories:
         starts = np.array(list(map(position_of, data.many_levels.values())), np.uint64)
         cells = []
         for some in slices(data.n_rows, max(1, _CELLS_AT_ONCE // len(columns))):
-            rows, places = np.nonzero(stream.at(data.ids[some, None] + starts) < rate)
+            is_dropped = stream.at(data.ids[some, None] + starts) < rate
+            rows, places = np.divmod(np.flatnonzero(is_dropped), len(columns))
             cells.append(np.column_stack([some.start + rows, columns[places]]))
         return Draws(dropped=np.concatenate(cells))
 

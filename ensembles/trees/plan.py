@@ -28,7 +28,7 @@ class Features(NamedTuple):
     names: tuple[str, ...] | None = None
     level_keys: list[Array] | None = None  # the same for each of its categories, for random sets
     most_levels: int = 0  # of any categorical column
-    other_codes: tuple[float, ...] = ()  # what a dropped category becomes
+    other_codes: tuple[int, ...] = ()  # what a dropped category becomes
 
     @classmethod
     def of(cls, spec: TreeSpec, schema: Schema, targets: Targets) -> Features:
@@ -47,7 +47,7 @@ class Features(NamedTuple):
         if sets and spec.splitter == "random":
             level_keys = [np.fromiter(map(_key_of, sets.get(j, ())), np.int64) for j in columns]
         most_levels = max(map(len, sets.values()), default=0)
-        others = tuple(float(len(schema.categories.get(j, ()))) for j in columns) if sets else ()
+        others = tuple(len(schema.categories.get(j, ())) for j in columns) if sets else ()
         return cls(categorical, directions, keys, schema.names, level_keys, most_levels, others)
 
     @property
@@ -124,26 +124,13 @@ class Plan(NamedTuple):
         counts, weights = self.filling or (self.counts, self.weights)
         return counts, counts * (weights if weights.size else 1.0)
 
-    def member(self, t: int) -> Plan:
-        """Return the plan by which member t alone grows."""
-        own: dict[str, Any] = {"thetas": self.thetas.take(slice(t, t + 1))}
-        for name in "y", "counts", "weights", "columns", "dropped":
-            if (values := getattr(self, name)) is not None and len(values) > 1:
-                own[name] = values[t : t + 1]
-        return self._replace(**own, filling=None)
-
-    def drop_categories(self, X: Array, t: int) -> None:
-        """Write "other" into the cells of X that member t drops, but for the empty ones."""
-        assert self.dropped is not None
-        rows, columns = self.dropped[t].T
+    def as_seen(self, X: Array, t: int) -> Array:
+        """Return X with "other" in the cells that member t drops, but for the empty ones."""
+        if self.dropped is None:
+            return X
+        X, (rows, columns) = np.array(X), self.dropped[t].T
         others = np.array(self.features.other_codes)[columns]
         X[rows, columns] = np.where(np.isnan(X[rows, columns]), np.nan, others)
-
-    def as_seen(self, X: Array, t: int) -> Array:
-        """Return the training table as member t sees it."""
-        if self.dropped is not None:
-            X = X.copy()
-            self.drop_categories(X, t)
         return X
 
     @property

@@ -29,7 +29,7 @@ from .criteria import (
 )
 from .dividing import divide_rows
 from .entry_search import divide_by_entries
-from .levels import divide_by_set, find_levels, number_levels, write_set
+from .levels import divide_by_set, drop_categories, find_levels, number_levels, write_set
 from .medians import node_medians
 from .ordered_search import needs_order
 from .records import (
@@ -113,7 +113,8 @@ def divide(
     if extras is not None:  # noqa: SIM102 (numba drops this branch only if the test stands alone)
         if extras.categorical[feature]:
             levels, hint, is_random = extras.levels, extras.hints[WIDTH], controls.random_thresholds
-            n_levels = find_levels(data.X[:, feature], rows, member, sums, levels)
+            codes = extras.codes.table[extras.codes.place[feature]]
+            n_levels = find_levels(codes, rows, member, sums, levels)
             number_levels(feature, hint, is_random, len(rows), n_levels, sums, summary, levels)
             right = queues.spare_rows
             return divide_by_set(rows, right, node, cut, summary.weight, n_levels, levels)
@@ -226,13 +227,14 @@ def pack_tree(nodes: Array, entries: Array, out: Grown, first: int) -> None:
 
 
 @inner
-def pack_sets(X: Array, queues: Queues, n_nodes: int, first: int, extras: Extras) -> None:
+def pack_sets(queues: Queues, n_nodes: int, first: int, extras: Extras) -> None:
     """Copy out the sets of the tree that `pack_tree` has copied."""
     for i in range(n_nodes):
         node, size = queues.nodes[i], 0
         if node["threshold"] != node["threshold"]:
             left_rows = queues.rows[node["start"] : node["middle"]]
-            size = write_set(X[:, node["feature"]], left_rows, extras.levels)
+            codes = extras.codes.table[extras.codes.place[node["feature"]]]
+            size = write_set(codes, left_rows, extras.levels)
         extras.levels.out_sizes[first + i] = size
 
 
@@ -309,6 +311,9 @@ def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int
                 block.keys[t],
             )
             growth = Growth(data, member, controls, sums, search, queues)
+            if extras is not None:  # noqa: SIM102 (as in `divide`)
+                if may_have_sets:
+                    drop_categories(t, growth.data.X, extras.codes, False)
             n_nodes = grow_tree(growth, more)
             if search.stop[0]:
                 break
@@ -318,7 +323,8 @@ def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int
             if extras is not None:
                 pack_medians(n_nodes, out.starts[t], extras)
                 if may_have_sets:
-                    pack_sets(growth.data.X, queues, n_nodes, out.starts[t], extras)
+                    pack_sets(queues, n_nodes, out.starts[t], extras)
+                    drop_categories(t, growth.data.X, extras.codes, True)
             out.starts[t + 1] = out.starts[t] + n_nodes
 
     return entry(grow_trees, name)

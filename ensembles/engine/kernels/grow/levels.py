@@ -14,10 +14,20 @@ from ..compiling import Int, U, inner
 from ..lanes import count_ones
 from ..random import uniform_at
 from .binning import order_by_group
-from .records import RIGHT, UNSEEN, Extras, Levels, Member, NodeSums, Summary
+from .records import RIGHT, UNSEEN, Codes, Extras, Levels, Member, NodeSums, Summary
 
 COUNT, WEIGHT, SQUARES, TOTAL, VALUE = range(5)
 MOST_ORDERS, MANY_LEVELS, FEW_ROWS, MIN_SAMPLES_LEVEL = range(4)  # in `levels.limits`
+
+
+@inner
+def drop_categories(t: int, X: Array, codes: Codes, is_undone: bool) -> None:
+    """Write "other" into the cells that member t drops, or put back what X has there."""
+    for cell in range(codes.first_dropped[t], codes.first_dropped[t + 1]):
+        row, feature = codes.dropped[cell, 0], codes.dropped[cell, 1]
+        column = codes.table[codes.place[feature]]
+        if column[row] >= 0:
+            column[row] = Int(X[row, feature]) if is_undone else codes.other[feature]
 
 
 @inner
@@ -28,7 +38,7 @@ def find_levels(codes: Array, rows: Array, member: Member, sums: NodeSums, level
     weights[0] = 0.0
     for i in range(len(rows)):
         code, level = codes[rows[i]], 0
-        if code == code:
+        if code >= 0:
             level = Int(levels.number[U(Int(code))])
             if level == 0:
                 n_levels = level = levels.number[U(Int(code))] = n_levels + 1
@@ -237,7 +247,7 @@ def write_set(codes: Array, rows: Array, levels: Levels) -> int:
     """Append the levels of these rows to the output, ascending, and return how many they are."""
     words, low, high = levels.words, len(levels.words), -1
     for i in range(len(rows)):
-        if codes[rows[i]] == codes[rows[i]]:
+        if codes[rows[i]] >= 0:
             code = Int(codes[rows[i]])
             words[U(code >> 6)] |= U(1) << U(code & 63)
             low, high = min(low, code >> 6), max(high, code >> 6)

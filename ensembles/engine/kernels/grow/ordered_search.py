@@ -162,7 +162,10 @@ def search_in_order(
     data, member, controls, sums, search, _ = growth
     n, column, is_random = len(rows), data.X[:, feature], controls.random_thresholds
     is_categorical, direction = extras.categorical[feature], extras.directions[feature]
-    n_levels = find_levels(column, rows, member, sums, extras.levels) if is_categorical else 0
+    n_levels = 0
+    if is_categorical:
+        codes = extras.codes.table[extras.codes.place[feature]]
+        n_levels = find_levels(codes, rows, member, sums, extras.levels)
     n_tries = n_orders(n_levels, node, extras.levels) if is_categorical and not is_random else 1
 
     best, channel = (-np.inf, 0.0, UNSEEN, 0.0), -1

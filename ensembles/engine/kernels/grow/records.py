@@ -227,8 +227,19 @@ class Extras(NamedTuple):
     ordered: Array  # the node's rows in that order
     group_starts: Array
     left: Array  # by channel
+    codes: Codes
     levels: Levels
     medians: Medians
+
+
+class Codes(NamedTuple):
+    """The columns that are split as sets, as the present member sees them."""
+
+    table: Array  # int32 (such columns, rows); -1 if missing
+    place: Array  # by feature: where it is in `table`
+    other: Array  # by feature: the code of "other"
+    dropped: Array  # (cells, 2): the row and feature of each dropped cell, member after member
+    first_dropped: Array  # by member: where its cells start
 
 
 class Levels(NamedTuple):
