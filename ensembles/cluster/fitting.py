@@ -15,6 +15,8 @@ from ..model.members import Members, join
 from ..model.recipe import Learner, Recipe
 from ..theta.members import MemberThetas
 from . import workers
+from .in_parts import fit_in_parts
+from .table import at_hand, is_collection
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -35,13 +37,33 @@ def fit(
 ) -> Fitted:
     """Run `estimator.fit`, with the members fitted by `client`'s workers.
 
-    The result equals a local fit's, also if workers die or join meanwhile. Each worker gets the
-    data once. Out-of-bag results are computed here, on `n_jobs` threads. An error or Ctrl-C cancels
-    the tasks and leaves the estimator as it was.
+    The result equals a local fit's, also if workers die or join meanwhile. An error or Ctrl-C
+    cancels the tasks and leaves the estimator as it was.
+
+    Parameters
+    ----------
+    estimator
+        One of ours.
+    X
+        Whatever `fit` takes, and then each worker gets all of it once. Or a Dask array or frame,
+        which stays in its parts: then each member's rows are gathered from those, and
+        `max_samples` must make them few enough for a worker.
+    y, sample_weight, groups, ids
+        As for `fit`, or Dask collections. They go with the rows of X by position, and the client
+        holds them.
+    client
+        A `distributed.Client`.
+
+    Returns
+    -------
+    The estimator, fitted.
     """
     workers.check_client(client)
     workers.check_estimator(estimator)
-    training = training_for(estimator, X, y, sample_weight, groups, ids)
+    sample_weight, groups, ids = (at_hand(client, one) for one in (sample_weight, groups, ids))
+    if is_collection(X):
+        return fit_in_parts(client, estimator, X, y, sample_weight, groups, ids)
+    training = training_for(estimator, X, at_hand(client, y), sample_weight, groups, ids)
     return fit_by(partial(_on_workers, client), estimator, training)
 
 

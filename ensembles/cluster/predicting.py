@@ -58,21 +58,23 @@ def predict(
         raise ValueError("output is for method='vote_counts': leave it out")
     options = {} if output is None else {"output": output}
     if is_collection(X):
-        answers = on_parts(client, Predicting(estimator, method, options), parts_of(X, "X"))
+        job = _Predicting(estimator, method, options)
+        with closing(on_parts(client, job, parts_of(X, "X"))) as numbered:
+            parts = [answer for _, answer in numbered]
     else:
         schema = model_of(estimator).schema
         table = schema.read_lazily(X, type(estimator).__name__)
         size = workers.task_size(client, len(table), _BYTES_A_TASK // (8 * schema.n_features))
         blocks = (table[rows] for rows in slices(len(table), size))
-        answers = workers.in_order(client, _PredictingCoded(estimator, method, options), blocks)
-    with closing(answers):
-        parts = list(answers)
+        job = _PredictingCoded(estimator, method, options)
+        with closing(workers.in_order(client, job, blocks)) as answers:
+            parts = list(answers)
     if isinstance(parts[0], list):  # a table for each output
         return [np.concatenate(tables) for tables in zip(*parts, strict=True)]
     return np.concatenate(parts)
 
 
-class Predicting(workers.Job):
+class _Predicting(workers.Job):
     def __init__(self, estimator: Estimator, method: str, options: dict[str, Any]) -> None:
         model = model_of(estimator)
         model = replace(model, provenance=model.provenance.without_results())
@@ -84,7 +86,7 @@ class Predicting(workers.Job):
         return getattr(self.estimator, self.method)(rows, **self.options)
 
 
-class _PredictingCoded(Predicting):
+class _PredictingCoded(_Predicting):
     """For rows that the client has checked and coded."""
 
     def start(self) -> None:

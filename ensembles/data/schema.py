@@ -68,10 +68,7 @@ class Schema:
             if (categorical_features is None or by_type) and not (has_times or reads_text):
                 return cls(table.shape[1]), as_floats(numbers(table, "X"))
             columns = [Column(f"x{j}", values) for j, values in enumerate(table.T)]
-        schema = cls._of(columns, names, categorical_features)
-        if with_other:
-            both = tuple(j for j in schema.pooled if j in schema.set_columns)
-            schema = replace(schema, with_other=both)
+        schema = cls.of(columns, names, categorical_features, with_other)
         if isinstance(X, SpelledColumns) and X.spelling is not None:
             schema = schema.spelled(X.spelling)
         return schema, schema._encode(columns)
@@ -82,7 +79,10 @@ class Schema:
         return replace(self, ignores_case=bool(self.categories), **reading)
 
     @classmethod
-    def _of(cls, columns: list[Column], names: tuple[str, ...] | None, as_sets: Any) -> Schema:
+    def of(
+        cls, columns: list[Column], names: tuple[str, ...] | None, as_sets: Any, with_other: bool
+    ) -> Schema:
+        """Read each column by itself. `parts.py` counts on that, and gives only a few values."""
         declared = set(named_columns(as_sets, names, len(columns), []))
         categories, kinds, pooled, unordered = {}, {}, [], []
         for j, column in enumerate(columns):
@@ -117,6 +117,7 @@ class Schema:
             zoned=tuple(j for j in zones if zones[j] - {times.UTC} == {times.LOCAL}),
             unzoned=tuple(j for j in zones if zones[j] == {times.NO_ZONE}),
             ignores_case=bool(categories),
+            with_other=tuple(j for j in pooled if with_other and j in as_sets),
         )
 
     @classmethod

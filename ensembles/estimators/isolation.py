@@ -135,6 +135,11 @@ def with_offset(model: Model, training: Training, share: float | None, n_jobs: A
     if share is None:
         return model.deciding(offset=_AUTO_OFFSET)
     scores = model.by_rows(model.negative_anomaly_score, training.X, n_jobs)
+    return with_offset_among(scores, model, training, share)
+
+
+def with_offset_among(scores: Array, model: Model, training: Training, share: float) -> Model:
+    """Do what `with_offset` does, given the training rows' scores."""
     if training.weights is not None:
         scores = scores[training.weights > 0]
     return model.deciding(offset=float(np.percentile(scores, 100 * share)))

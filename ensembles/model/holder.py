@@ -87,6 +87,15 @@ def with_model(estimator: Holder, model: Model) -> Holder:
     return copy.copy(estimator)._holding(model)
 
 
+def hold(estimator: Holder, model: Model) -> Holder:
+    """Make this the estimator's model."""
+    return estimator._holding(model)
+
+
+def task_of(estimator: ModelHolder) -> Task:
+    return estimator._task
+
+
 def on_numbers(estimator: Holder) -> Holder:
     """Make a copy that takes X whose names are checked and whose categories are coded already."""
     return with_model(estimator, estimator._model.on_numbers())

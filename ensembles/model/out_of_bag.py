@@ -196,8 +196,14 @@ def with_oob_results(
     sums = HeldOutSums(model.targets, model.n_rows, model.decision.hard)
     for trial in out_of_bag_trials(model, training.data):
         sums.add(trial, n_jobs)
-    means, targets = sums.means(), model.targets
-    has_voters = ~np.isnan(means[:, 0])
+    return with_oob_means(model, training, sums.means(), metric)
+
+
+def with_oob_means(
+    model: Model, training: Training, means: Array, metric: Callable[..., float] | None
+) -> Model:
+    """Add each training row's mean answer out of bag to the model, and their score."""
+    targets, has_voters = model.targets, ~np.isnan(means[:, 0])
     if not has_voters.all():
         checks.warn(
             f"{(~has_voters).sum()} of {model.n_rows} rows were never out of bag: they are NaN and "

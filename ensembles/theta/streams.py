@@ -154,7 +154,16 @@ def _exponential(uniforms: Array) -> Array:
 
 def first_of_permutation(stream: Stream, n: int, count: int) -> NDArray[np.intp]:
     """The first `count` of `stream.permutation(n)`, in any order, which spares most sorting."""
-    return np.argpartition(stream._bits(n), count - 1)[..., :count]
+    step = max(_AT_ONCE, 4 * count)  # so memory follows the sample, and not the table
+    bits = stream._bits(min(n, step))
+    first = places = np.argpartition(bits, count - 1)[..., :count]
+    for some in slices(n, step, step):
+        least = np.take_along_axis(bits, places, -1)
+        bits = np.concatenate([least, stream._bits(some.stop - some.start)], -1)
+        places = np.argpartition(bits, count - 1)[..., :count]
+        earlier = np.take_along_axis(first, np.minimum(places, count - 1), -1)
+        first = np.where(places < count, earlier, some.start + places - count)
+    return first
 
 
 def nth_permutations(stream: Stream, n: int, calls: NDArray[np.intp]) -> NDArray[np.intp]:
