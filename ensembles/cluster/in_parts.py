@@ -19,7 +19,7 @@ from ..estimators.estimator import Estimator, fit_by, recipe_of, with_chances
 from ..estimators.isolation import outlier_share, with_offset_among
 from ..estimators.reading import reading_of
 from ..model.holder import hold, model_of, task_of
-from ..model.out_of_bag import NoRowOut, with_oob_means
+from ..model.out_of_bag import with_oob_means
 from ..model.recipe import Recipe
 from ..model.samples import cannot_work_in_parts
 from ..trees.plain import PlainGrower
@@ -53,8 +53,6 @@ def fit_in_parts(
     training = with_chances(draft, _training(task_of(draft), table, y, sample_weight, groups, ids))
     recipe, room = recipe_of(draft, training), Room.of(client, training)
     _check(recipe)
-    if is_judged and {*recipe.sources} <= {"columns", "labels", "dropout"} and draft.theta is None:
-        raise NoRowOut()
     room.check(known_size(recipe, table.n_rows))
     digest, has_missing = table.digest(reading.allow_infinite)
     training = replace(training, has_missing=has_missing, digests={"X": digest} | training.digests)

@@ -14,9 +14,10 @@ from .. import engine
 from ..base.arrays import Array, as_floats
 from ..base.checks import infinite_value_error
 from ..data.cells import NoRows
-from ..data.parts import Outline, digest_part, joined_targets, outlines_of, schema_of
+from ..data.parts import Outline, joined_targets, outlines_of, schema_of
 from ..data.schema import Schema
 from ..data.targets import Targets
+from ..data.training import digest_part
 from ..model.samples import cannot_work_in_parts
 from . import workers
 

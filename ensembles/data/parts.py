@@ -14,14 +14,13 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.parallel import slices
 from . import times
 from .categories import count_levels
 from .cells import has_text, is_missing, matrix
 from .columns import Column, columns_of, named_columns, names_of
 from .schema import Schema
 from .targets import Targets, codes_in
-from .training import _AT_ONCE, NeedsData
+from .training import NeedsData
 
 _MOST_LEVELS = 2**20  # of one column: the client and every worker hold them all
 _COMMON = 3  # a category that occurs so often is not rare
@@ -102,24 +101,6 @@ def schema_of(outlines: Sequence[Outline], categorical_features: Any, with_other
     columns = [outline.stand_in() for outline in outlines]
     names = names_of([column.name for column in columns])
     return Schema.of(columns, names, categorical_features, with_other)
-
-
-def digest_part(X: Array, first_row: int) -> int:
-    """Give a part's term of the sum that `digest_table` makes for the whole table."""
-    cells, first = X.reshape(-1), first_row * X.shape[1]
-    return sum(
-        _digest_cells(cells[some], first + np.arange(some.start, some.stop))
-        for some in slices(len(cells), _AT_ONCE)
-    )
-
-
-@np.errstate(invalid="ignore")
-def _digest_cells(values: Array, places: Array) -> int:
-    from ..theta.streams import GOLDEN, mix
-
-    bits = (values + 0.0).view(np.uint64)
-    bits[np.isnan(values)] = 2**63 - 1
-    return int(mix(bits + (places + 1).astype(np.uint64) * np.uint64(GOLDEN)).sum())
 
 
 class Cells(NamedTuple):

@@ -260,15 +260,23 @@ def table_digest(
 def digest_of(values: Array | None) -> str:
     if values is None:
         return ""
-    return hashlib.sha256((values + 0.0).astype("<f8").tobytes()).hexdigest()[:16]
+    digest = hashlib.sha256()
+    for some in slices(len(values), _AT_ONCE):
+        digest.update((values[some] + 0.0).astype("<f8").tobytes())
+    return digest.hexdigest()[:16]
 
 
 def digest_table(X: Array) -> tuple[int, bool, bool]:
     """Return (digest, any missing, any infinite). All NaNs are one value, as are both zeros."""
-    cells, digest = X.reshape(-1), 0
+    return digest_part(X, 0) % 2**64, bool(np.isnan(X).any()), bool(np.isinf(X).any())
+
+
+def digest_part(X: Array, first_row: int) -> int:
+    """Digest some rows of a table. The whole's digest is the sum of its parts', modulo 2**64."""
+    cells, first, digest = X.reshape(-1), first_row * X.shape[1], 0
     for some in slices(len(cells), _AT_ONCE):
-        digest += _digest_cells(cells[some], np.arange(some.start, some.stop))
-    return digest % 2**64, bool(np.isnan(cells).any()), bool(np.isinf(cells).any())
+        digest += _digest_cells(cells[some], np.arange(first + some.start, first + some.stop))
+    return digest
 
 
 def digest_zeros(n_cells: int) -> int:

@@ -18,6 +18,7 @@ from ..base.parallel import check_stop, slices
 from ..data.training import Training, coded_hand_draws
 from ..randomizers import Draws, DropCategories
 from ..randomizers.drawing import BlockDraws, draw_member
+from ..randomizers.halves import Halves
 from ..theta import MemberTheta, Stream
 from ..theta.members import MemberThetas
 from ..trees.plan import Plan
@@ -28,7 +29,7 @@ from .recipe import Learner, Recipe
 from .tree_learner import TreeLearner
 
 # What these draw for a row follows from its id and the bag, so they can draw on the sample.
-_ON_THE_SAMPLE = (DropCategories,)
+_ON_THE_SAMPLE = (DropCategories, Halves)
 _ON_THE_WHOLE = ("rows", "columns", "labels", "weights")
 
 OwnDraws = dict[str, Array]  # always has "rows"; labels and weights are those of just these

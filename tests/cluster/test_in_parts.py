@@ -86,6 +86,7 @@ def test_a_frame_whose_kinds_of_column_are_found(client):
 @pytest.mark.parametrize(
     ("estimator", "target", "weights"),
     [
+        (forest(honest=True), y, None),
         (forest(class_weight="balanced", voting="hard"), y, np.arange(N) % 3),
         (forest(class_weight="balanced", weighted_draws=False, max_depth=3), y, RANDOM.random(N)),
         (forest(en.RandomForestRegressor, criterion="poisson"), 1.0 * (np.arange(N) > 396), None),

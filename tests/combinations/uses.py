@@ -14,6 +14,8 @@ import pickle
 import runpy
 from typing import NamedTuple
 
+import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -455,6 +457,22 @@ def on_a_cluster(draft, model, tools):
     )
 
 
+@use(needs=["predict"], refusals=["cannot work on a table in parts"])
+def on_a_table_in_parts(draft, model, tools):
+    if hasattr(draft.X, "toarray"):
+        X = da.from_array(draft.X.toarray(), chunks=20).map_blocks(type(draft.X))
+    else:
+        X = da.from_array(draft.X, chunks=20) if draft.is_array else dd.from_pandas(draft.X, 2)
+    has_bags = hasattr(model, "bag_counts") and not model.bag_counts(draft.X, draft.y).all()
+    options = {"oob_score": True} if has_bags else {}
+    remote = cluster.fit(draft.unfitted(**options), X, draft.y, tools.client, **draft.arguments)
+    assert bits_of(remote) == bits_of(model)
+    assert_array_equal(remote.predict(draft.queries), model.predict(draft.queries))
+    if has_bags:
+        name = "oob_prediction_" if draft.task == "Regressor" else "oob_decision_function_"
+        assert_array_equal(getattr(remote, name), getattr(draft.fit(**options), name))
+
+
 @use(needs=["predict"], refusals=[OWN_CODE])
 def in_the_shell(draft, model, tools):
     paths = [str(tools.folder / name) for name in ("model.npz", "rows.csv", "out.csv")]
@@ -715,11 +733,11 @@ def fitted_on(draft, rows, **changes):
     return draft.unfitted(**changes).fit(draft.rows(rows), draft.y[rows], **options)
 
 
-def error_of(draft, model, rows):
+def error_of(draft, model, rows, weights=None):
     found, y = model.predict(draft.rows(rows)), draft.y[rows]
     if draft.task == "Regressor":
-        return np.mean((found - y) ** 2)
-    return np.mean((found != y).reshape(len(y), -1).any(axis=1))
+        return np.average(((found - y) ** 2).reshape(len(y), -1).mean(axis=1), weights=weights)
+    return np.average((found != y).reshape(len(y), -1).any(axis=1), weights=weights)
 
 
 # An edit by hand is made for one table and one θ, and need not apply to another.
@@ -743,7 +761,22 @@ def sweeps(draft, model, tools):
     ):
         again = fitted_on(draft, train, theta=fit.theta)
         assert again.fingerprint() == fit.fingerprint()
-        close(error, error_of(draft, again, test))
+        weights = draft.arguments.get("sample_weight", np.ones(N_ROWS))[test]
+        close(error, error_of(draft, again, test, weights))
+
+
+@use(needs=["oob_score"], refusals=[*EDITS, "no row is out of bag", "draw whole groups"])
+def sweeps_out_of_bag(draft, model, tools):
+    seen = []
+    metrics = {"note": lambda fit, X, y: seen.append((fit.theta_, y, fit.predict(X))) or 0}
+    options = {"splits": "oob", "metrics": metrics}
+    experiments.sweep(model, {}, draft.X, draft.y, **options, **draft.arguments)
+    [(theta, truth, said)] = seen
+    weights = draft.arguments.get("sample_weight", np.ones(N_ROWS))
+    again = draft.fit(theta=theta, oob_score=lambda y, said: seen.append((y, said)) or 0)
+    has_weight = weights[(again.bag_counts(draft.X, draft.y) == 0).any(axis=0)] > 0
+    if has_weight.any():
+        assert_array_equal(seen[1], (truth[has_weight], said[has_weight]))
 
 
 @use("experiments.study", "experiments.read_store", needs=["score"], refusals=EDITS)
