@@ -5,7 +5,9 @@ The pages are copied in the repository's own layout, so a link that works there 
 
 import argparse
 import inspect
+import json
 import re
+import runpy
 import shutil
 import sys
 import tempfile
@@ -23,7 +25,7 @@ LINK = re.compile(r"(?<=\]\()(?!https?:)[\w./-]+(?=\))")
 
 
 def found(*patterns: str) -> list[Path]:
-    """List the matching files, from the root. The solutions of the exercises stay out."""
+    """List the matching files, from the root. A teacher's solved notebooks stay out."""
     paths = (path for pattern in patterns for path in sorted(ROOT.glob(pattern)) if path.is_file())
     return [path.relative_to(ROOT) for path in paths if not path.stem.endswith("_solved")]
 
@@ -33,8 +35,20 @@ def write(path: Path, text: str) -> None:
     path.write_text(text, "utf-8")
 
 
-def with_listings(page: Path, source: Path) -> str:
-    """Give the page's text, in which a link to a script or a folder leads to a listing of it."""
+def solved(notebook: Path) -> str:
+    """Give a lesson with its solutions folded away. Some pictures need them."""
+    lesson = ROOT / "examples/lessons" / f"{notebook.stem}.py"
+    build = runpy.run_path(str(lesson.with_name("build.py")))["notebook"]
+    whole, blank = build(lesson, solved=True), build(lesson, solved=False)
+    for cell, as_given in zip(whole["cells"], blank["cells"], strict=True):
+        if cell != as_given:
+            prompts = {"code_prompt_show": "Show a solution", "code_prompt_hide": "Hide it"}
+            cell["metadata"] = {"tags": ["hide-input"], "mystnb": prompts}
+    return json.dumps(whole)
+
+
+def with_listings(text: str, page: Path, source: Path) -> str:
+    """Let each link to a script or a folder lead to a listing of it, and write that listing."""
 
     def relink(link: re.Match[str]) -> str:
         target = (ROOT / page.parent / link[0]).resolve()
@@ -50,7 +64,7 @@ def with_listings(page: Path, source: Path) -> str:
         write(source / f"{name}.listing.md", f"{heading}\n\n````{language}\n{content}\n````\n")
         return f"{link[0].rstrip('/')}.listing.md"
 
-    return LINK.sub(relink, (ROOT / page).read_text("utf-8"))
+    return LINK.sub(relink, text)
 
 
 def contents(pages: list[str], caption: str = "") -> str:
@@ -61,7 +75,7 @@ def contents(pages: list[str], caption: str = "") -> str:
 def module_page(name: str) -> str:
     """Write a table of the module's names. Sphinx makes a page for each, from its docstring."""
     module, text = import_module(name), f"{name}\n{'=' * len(name)}\n\n.. automodule:: {name}\n"
-    for title, is_class in ("Classes", True), ("Functions", False):
+    for title, is_class in ("Functions", False), ("Classes", True):
         names = [one for one in module.__all__ if inspect.isclass(getattr(module, one)) == is_class]
         if names:
             text += f"\n.. rubric:: {title}\n\n.. autosummary::\n"
@@ -107,7 +121,8 @@ def main() -> int:
             (source / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(ROOT / path, source / path)
         for page in found(*PAGES, NOTEBOOKS):
-            write(source / page, with_listings(page, source))
+            text = solved(page) if page.suffix == ".ipynb" else (ROOT / page).read_text("utf-8")
+            write(source / page, with_listings(text, page, source))
         add_reference(source)
         add_front_page(source)
         options = ["--fail-on-warning", "--quiet", "--conf-dir", str(HERE), "-D", "root_doc=README"]

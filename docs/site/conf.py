@@ -1,5 +1,10 @@
 """Sphinx's settings. `build.py` gathers the pages."""
 
+from pathlib import Path
+
+from docutils import nodes
+from docutils.utils.math.latex2mathml import tex2mathml
+
 import ensembles
 
 project = html_title = "theta-ensembles"
@@ -10,7 +15,8 @@ html_theme = "furo"
 html_show_copyright = html_show_sourcelink = html_copy_source = False
 toc_object_entries_show_parents = "hide"
 highlight_language = "text"
-smartquotes = False  # it would turn the -- of a flag into a dash
+smartquotes_action = "D"  # dashes only: a quoted value must stay as Python takes it
+html_math_renderer = "mathml"
 
 myst_heading_anchors = 4
 myst_enable_extensions = ["dollarmath"]
@@ -21,10 +27,20 @@ nb_execution_raise_on_error = True
 nb_execution_timeout = 600
 nb_output_stderr = "remove"  # progress, and the note on compiling
 
-templates_path = ["templates"]
+templates_path = [str(Path(__file__).with_name("templates"))]
 default_role = "code"  # docstrings put code in single backticks, as Markdown does
 autodoc_typehints = "description"
 autodoc_typehints_description_target = "documented"
 autodoc_preserve_defaults = True
 napoleon_use_ivar = True
 napoleon_use_rtype = False
+
+
+def as_mathml(writer, formula):
+    """Browsers show MathML by themselves, so a class needs no network for the formulas."""
+    writer.body.append(tex2mathml(formula.astext(), isinstance(formula, nodes.math_block)))
+    raise nodes.SkipNode
+
+
+def setup(app):
+    app.add_html_math_renderer("mathml", (as_mathml, None), (as_mathml, None))
