@@ -4,6 +4,7 @@ from pathlib import Path
 
 from docutils import nodes
 from docutils.utils.math.latex2mathml import tex2mathml
+from sphinx.addnodes import pending_xref
 
 import ensembles
 
@@ -42,5 +43,13 @@ def as_mathml(writer, formula):
     raise nodes.SkipNode
 
 
+def link_only_classes(app, page):
+    """In a type such as "array of shape (rows, classes)", no word is an attribute's name."""
+    for link in page.findall(pending_xref):
+        if link.get("refdomain") == "py" and link["reftarget"].islower():
+            link.attributes.pop("refspecific", None)
+
+
 def setup(app):
+    app.connect("doctree-read", link_only_classes)
     app.add_html_math_renderer("mathml", (as_mathml, None), (as_mathml, None))
