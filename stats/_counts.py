@@ -39,7 +39,7 @@ def distinct_pairs(a: Ints, b: Ints) -> tuple[Ints, Ints, Ints]:
     are evaluated on those and spread back: `f(a, b) == f(distinct_a, distinct_b)[index]`.
     """
     width = int(b.max(initial=0)) + 1
-    keys = a * width + b
+    keys = a.astype(np.int64, copy=False) * width + b
     span = int(keys.max(initial=0)) + 1
     if span <= 4 * keys.size:  # a look-up table saves the sort
         seen = np.zeros(span, bool)

@@ -65,7 +65,7 @@ def reliability(
 
     # Rows with one probability stay together, so there may be fewer bins.
     n_bins, ascending = min(n_bins, len(said)), np.sort(said)
-    tops = ascending[np.arange(1, n_bins + 1) * len(said) // n_bins - 1]
+    tops = ascending[np.arange(1, n_bins + 1, dtype=np.int64) * len(said) // n_bins - 1]
     bins = np.searchsorted(np.unique(tops), said)
     sizes, hits = np.bincount(bins), np.bincount(bins, came_true)
     low = np.where(

@@ -42,7 +42,7 @@ def overlap_of(splits: tuple[TrainTest, ...]) -> float:
     # That term stands for a correlation between splits of test rows over all rows. But test
     # errors are at least as correlated as the share of test rows that two splits both have.
     uses = np.bincount(np.concatenate([np.unique(test) for _, test in splits]))
-    common = (uses * (uses - 1)).sum() / (uses.sum() * (len(splits) - 1))
+    common = (uses * (uses - 1.0)).sum() / (uses.sum() * (len(splits) - 1.0))
     if common < len(tests) / (len(tests) + len(trains)) + _BY_CHANCE:
         return len(tests) / len(trains)
     return float(common / (1 - common)) if common < 1 else math.inf
