@@ -15,13 +15,17 @@ from .checks import LARGEST
 MAX_DENSE_CELLS = 2**28  # 2 GiB
 
 
-def made_dense(matrix: Any, name: str) -> Array:
-    """Turn one of SciPy's sparse matrices into an array, unless that would be too large."""
-    if math.prod(matrix.shape) > MAX_DENSE_CELLS:
+def require_dense_size(shape: tuple[int, ...], name: str, purpose: str = "this") -> None:
+    if math.prod(shape) > MAX_DENSE_CELLS:
         raise ValueError(
-            f"{name} is sparse with shape {matrix.shape}, but this needs it dense, and we make at "
+            f"{name} is sparse with shape {shape}, but {purpose} needs it dense, and we make at "
             f"most {MAX_DENSE_CELLS} cells dense: use fewer at a time, or call .toarray() yourself"
         )
+
+
+def made_dense(matrix: Any, name: str) -> Array:
+    """Turn one of SciPy's sparse matrices into an array, unless that would be too large."""
+    require_dense_size(matrix.shape, name)
     return matrix.toarray()
 
 

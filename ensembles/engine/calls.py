@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Array, read_only
+from ..base.arrays import Array, aligned_zeros, read_only
 from ..base.checks import infinite_value_error
 from ..base.parallel import check_stop, slices
 from ..base.sparse import SparseTable
@@ -22,6 +22,7 @@ from ..forest.walker import StoppingTables
 from .costs import LEAVES, VALUES, VOTES, quicker_program
 from .kernels import columns, random
 from .kernels.compiling import machine_code
+from .kernels.lanes import WIDTH
 from .kernels.predict import (
     contributions,
     one_row,
@@ -32,7 +33,7 @@ from .kernels.predict import (
     walking,
 )
 from .kernels.predict.contributions import OBEYS, Path, Trees
-from .program import STEP, Codes, Program, tests_of
+from .program import BATCH, STEP, Codes, Program, tests_of
 
 _WALKERS = 512  # enough to hide the waits for memory, few enough for the first cache
 _NO_SKIPS = np.zeros((0, 0), bool)
@@ -184,18 +185,21 @@ def _walk_sparse(
     kernel: Callable[..., bool], forest: Forest, answers: Any, X: SparseTable, out: Array
 ) -> Array:
     rows = sparse_rows.Rows(X.row_starts.astype(np.uint32), X.columns.astype(np.uint32), X.values)
-    most = sparse_rows.TREES * sparse_rows.BATCH + 1  # nodes of a level, and one to run over
-    most_entries = min(len(X.values), sparse_rows.BATCH * int(np.diff(X.row_starts).max()))
-    batch = sparse_rows.Batch(
+    most_entries = min(len(X.values), BATCH * int(np.diff(X.row_starts).max()))  # of a batch
+    n_slots = min(X.shape[1], most_entries) + 2
+    by_column = sparse_rows.Columns(
         slots=np.zeros(X.shape[1], np.uint32),
-        columns=np.zeros(min(X.shape[1], most_entries) + 2, sparse_rows.COLUMN),
+        rows=aligned_zeros(1, WIDTH * n_slots, np.uint64),
+        least=np.empty(n_slots),
+        ends=np.empty(n_slots, np.uint32),
         values=np.empty(most_entries),
-        levels=np.empty((2, most), sparse_rows.VISIT),
-        divisions=np.empty(most, sparse_rows.DIVISION),
-        ends=np.empty(most, sparse_rows.VISIT),
-        leaves=np.empty(most, np.uint32),
     )
-    if not kernel(forest.links, answers, rows, batch, out):
+    queue = sparse_rows.Queue(
+        nodes=np.empty(sparse_rows.QUEUE, np.uint32),
+        rows=aligned_zeros(1, WIDTH * sparse_rows.QUEUE, np.uint64),
+        leaves=np.empty(BATCH, np.uint32),
+    )
+    if not kernel(forest.links, answers, rows, by_column, queue, out):
         raise infinite_value_error()
     return out
 

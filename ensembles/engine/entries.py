@@ -9,11 +9,12 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.checks import LARGEST
 from ..base.parallel import slices
-from ..base.sparse import SparseTable
+from ..base.sparse import MAX_DENSE_CELLS, SparseTable
 from ..forest.forest import offsets
 
 # These decide only which search runs, never a result.
-_MOST_ENTRIES = 0.08  # as a share of the cells
+_MOST_ENTRIES = 0.08  # as a share of a dense table's cells
+_MOST_STORED = 0.25  # and of a sparse table's: a fuller one is hardly larger when dense
 _FEWEST_COLUMNS = 50  # of a dense table
 _ROWS_SAMPLED = 101
 _CELLS_AT_ONCE = 2**20
@@ -39,7 +40,8 @@ class Entries(NamedTuple):
 def has_few_entries(X: Array | SparseTable) -> bool:
     """Tell whether a search of the entries is quicker than one of the rows."""
     if isinstance(X, SparseTable):
-        return len(X.values) <= _MOST_ENTRIES * len(X) * X.shape[1]
+        n_cells = len(X) * X.shape[1]
+        return len(X.values) <= _MOST_STORED * n_cells or n_cells > MAX_DENSE_CELLS
     if X.shape[1] < _FEWEST_COLUMNS or X.size > LARGEST:
         return False
     return bool(np.mean(_sample(X) != _usual_values(X)) <= _MOST_ENTRIES)

@@ -14,6 +14,7 @@ import numpy as np
 from ..base.arrays import Array, as_floats
 from ..base.moved import RenamedFields
 from ..base.parallel import run_all, slices, thread_count
+from ..base.sparse import SparseTable
 from ..data.schema import Schema
 from ..data.targets import Targets
 from ..engine.costs import FEW_ROWS
@@ -99,6 +100,12 @@ class Model(RenamedFields):
         is_sparse = self.schema.form == "sparse"
         return self.members.rows_at_once(1 if is_sparse else self.schema.n_features)
 
+    def block_rows(self, X: Array) -> int:
+        """Return how many rows of this table to answer at once."""
+        if type(X) is SparseTable and self.members.reads_sparse:
+            return self.members.rows_at_once(1)
+        return self.rows_at_once
+
     @cached_property
     def memo(self) -> dict[str, Any]:
         """Room for what estimators derive from this model, and that goes with it."""
@@ -121,7 +128,7 @@ class Model(RenamedFields):
             return answer(as_floats(X))
         rows_a_task = max(1, _WALKS_A_TASK // self.size)
         n_threads = max(1, min(thread_count(n_jobs), len(X) // rows_a_task))
-        step = min(self.rows_at_once, -(-len(X) // n_threads))
+        step = min(self.block_rows(X), -(-len(X) // n_threads))
         first = answer(as_floats(X[: step if n_threads == 1 or len(X) <= step else 1]))
         done = first.shape[axis]
         if done == len(X):

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
+from ..base.sparse import SparseTable, require_dense_size
 from ..data.training import Training, coded_hand_draws
 from ..randomizers import Draws, Randomizer
 from ..randomizers.drawing import draw_member
@@ -55,6 +56,8 @@ class Learner(ABC):
 
     def __init__(self, recipe: Recipe, training: Training) -> None:
         self.recipe, self.training = recipe, training
+        if "rotation" in recipe.sources and isinstance(training.X, SparseTable):
+            require_dense_size(training.X.shape, "X", "a rotation, which fills in the zeros,")
 
     @abstractmethod
     def check(self) -> None:

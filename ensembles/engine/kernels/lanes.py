@@ -151,6 +151,16 @@ def count_of(mask: Mask) -> np.uint64:
     return np.uint64(mask.sum())
 
 
+def _emit_in_use(builder: Any, words: Any) -> Any:
+    return _emit_word(builder, builder.icmp_unsigned("!=", words, _BITS(None)))
+
+
+@_compile_as(types.uint64, _emit_in_use)
+def words_in_use(rows: Bits) -> np.uint64:
+    """Return a bit for each of the set's words that has any row."""
+    return word_of(rows != 0)
+
+
 def _emit_largest(builder: Any, lanes: Any) -> Any:
     for distance in 4, 2, 1:
         other = _shuffle(builder, lanes, lanes, [i ^ distance for i in range(WIDTH)])

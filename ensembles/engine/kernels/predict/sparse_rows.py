@@ -1,4 +1,4 @@
-"""Send sparse rows down packed trees, 64 at a time: a *batch* is a word, with a bit for each row.
+"""Send sparse rows down packed trees in sets: a *batch* is 512 rows, with a bit for each.
 
 Trees on sparse tables are deep, since a split sets only a few rows apart. All the other rows have
 a zero there and go the same way, so a whole set of them passes a node in one step.
@@ -13,20 +13,13 @@ import numpy as np
 
 from ....base.arrays import Array
 from ....forest.forest import Links
-from ..compiling import Int, U, entry, inner
-from ..lanes import count_ones, lowest_bit
+from ...program import BATCH
+from ..compiling import U, entry, inner
+from ..lanes import WIDTH, count_ones, lowest_bit, words_in_use
+from .row_sets import get, put
 from .walking import COLLECTORS, inspect, is_in_set
 
-BATCH = 64
-TREES = 12  # go side by side, so that a level has nodes enough to hide the waits for memory
-
-# A feature in the present batch: the rows that have an entry, the least of those values (-inf if
-# one is missing), and where they start in `Batch.values`.
-COLUMN = np.dtype([("rows", "u8"), ("least", "f8"), ("first", "u4")], align=True)
-# A node, with the set of rows that have reached it.
-VISIT = np.dtype([("rows", "u8"), ("node", "u4"), ("tree", "u4")], align=True)
-# Those of its rows that go right, those of which that is not yet known, and the node's step.
-DIVISION = np.dtype([("right", "u8"), ("unsure", "u8"), ("step", "u4")], align=True)
+QUEUE = 2 * BATCH  # no more nodes wait than there are rows
 
 
 class Rows(NamedTuple):
@@ -37,45 +30,45 @@ class Rows(NamedTuple):
     values: Array
 
 
-class Batch(NamedTuple):
-    """Scratch space."""
+class Columns(NamedTuple):
+    """A batch by its columns. Each that has entries gets a *slot*, and all others share slot 0."""
 
-    slots: Array  # by feature: its place in `columns`; all 0 between batches
-    columns: Array  # COLUMN; the first has no rows, and stands for all features without an entry
-    values: Array  # the entries, column after column
-    levels: Array  # VISIT (2, nodes): those of the present level that have rows, and of the next
-    divisions: Array  # DIVISION, for each node of the present level
-    ends: Array  # VISIT: the leaves of all levels
-    leaves: Array  # by tree and row
+    slots: Array  # by feature; all 0 between batches
+    rows: Array  # by slot: the set of rows that have an entry
+    least: Array  # by slot: the least of their values, or -inf if one is missing
+    ends: Array  # by slot: where its entries end in `values`
+    values: Array
+
+
+class Queue(NamedTuple):
+    """A ring of the nodes that wait, each with the set of rows that have reached it."""
+
+    nodes: Array
+    rows: Array
+    leaves: Array  # by row: where it has ended
 
 
 @inner
-def turn_to_columns(rows: Rows, start: int, size: int, batch: Batch) -> None:
-    n_columns = U(0)
+def turn_to_columns(rows: Rows, start: int, size: int, columns: Columns) -> None:
+    (slots, sets, least, ends, values), n_slots = columns, U(1)
+    no_rows = get(sets, 0)
     for i in range(size):
         for k in range(rows.starts[start + i], rows.starts[start + i + 1]):
-            batch.columns[n_columns + U(1)]["rows"] = 0
-            slot = U(batch.slots[rows.columns[k]])
-            is_new = U(slot == 0)  # as a number, since a branch could not be predicted
-            n_columns += is_new
-            slot = batch.slots[rows.columns[k]] = slot + is_new * n_columns
-            batch.columns[slot]["rows"] |= U(1) << U(i)
+            put(sets, n_slots, no_rows)
+            is_new = U(slots[rows.columns[k]] == 0)  # a number, as a branch could not be predicted
+            slot = slots[rows.columns[k]] = slots[rows.columns[k]] + is_new * n_slots
+            sets[0, slot * U(WIDTH) + U(i >> 6)] |= U(1) << U(i & 63)
+            n_slots += is_new
     n_values = 0
-    for slot in range(n_columns + U(1)):
-        column = batch.columns[U(slot)]
-        column["first"], column["least"] = n_values, np.inf
-        n_values += count_ones(column["rows"])
-    for i in range(size):
-        for k in range(rows.starts[start + i], rows.starts[start + i + 1]):
-            column, value = batch.columns[batch.slots[rows.columns[k]]], rows.values[k]
-            column["least"] = min(column["least"], value if value == value else -np.inf)
-            batch.values[U(column["first"] + place_of(i, column["rows"]))] = value
-
-
-@inner
-def place_of(row: int, rows: np.uint64) -> int:
-    """Count the rows of a set that come before this one."""
-    return count_ones(rows & ((U(1) << U(row)) - U(1)))
+    for slot in range(n_slots):
+        least[slot], ends[slot] = np.inf, n_values
+        for word in range(WIDTH):
+            n_values += count_ones(sets[0, slot * U(WIDTH) + U(word)])
+    for k in range(rows.starts[start], rows.starts[start + size]):
+        slot, value = slots[rows.columns[k]], rows.values[k]
+        least[slot] = min(least[slot], value if value == value else -np.inf)
+        values[ends[slot]] = value
+        ends[slot] += 1
 
 
 @inner
@@ -89,87 +82,75 @@ def goes_right(links: Links, node: int, value: float) -> bool:
 
 
 @inner
-def divide_roughly(links: Links, visit: Any, batch: Batch, division: Any) -> None:
-    """Send all rows with an entry right. Most thresholds lie below all entries, so that is it."""
-    node, here = links.nodes[visit["node"]], visit["rows"]
-    column = batch.columns[batch.slots[node["feature"]]]
-    with_entry = here & column["rows"] & U(-Int(node["step"] != 0))  # none at a leaf
-    division["step"] = node["step"]
-    division["right"] = here if goes_right(links, visit["node"], 0.0) else with_entry
-    division["unsure"] = with_entry & U(-Int(not node["threshold"] < column["least"]))
+def look_at_values(links: Links, node: int, slot: int, columns: Columns, right: Array) -> None:
+    """Take out of the set `right` those rows whose entry sends them left."""
+    first = U(columns.ends[U(slot) - U(1)])
+    for word in range(WIDTH):
+        with_entry = columns.rows[0, U(slot) * U(WIDTH) + U(word)]
+        unsure = right[word] & with_entry
+        while unsure:
+            row = unsure & (~unsure + U(1))  # its lowest bit
+            value = columns.values[first + U(count_ones(with_entry & (row - U(1))))]
+            right[word] ^= row * U(not goes_right(links, node, value))
+            unsure ^= row
+        first += U(count_ones(with_entry))
 
 
 @inner
-def sent_left(links: Links, node: int, rows: np.uint64, batch: Batch) -> np.uint64:
-    """Look at the entries of these rows, and return those that go left."""
-    column, left = batch.columns[batch.slots[links.nodes[node]["feature"]]], U(0)
-    while rows:
-        row, rows = lowest_bit(rows), rows & (rows - U(1))
-        value = batch.values[U(column["first"] + place_of(row, column["rows"]))]
-        left |= U(not goes_right(links, node, value)) << U(row)
-    return left
+def note_leaf(leaf: int, at: int, queue: Queue) -> None:
+    words = words_in_use(get(queue.rows, at))
+    while words:
+        word, words = lowest_bit(words), words & (words - U(1))
+        rows = queue.rows[0, U(at) * U(WIDTH) + U(word)]
+        while rows:
+            queue.leaves[U(64 * word + lowest_bit(rows))], rows = leaf, rows & (rows - U(1))
 
 
 @inner
-def note(visit: Any, tree: int, node: int, rows: np.uint64) -> None:
-    visit["tree"], visit["node"], visit["rows"] = tree, node, rows
-
-
-@inner
-def descend(links: Links, roots: Array, size: int, batch: Batch) -> None:
-    """Find the batch's leaves in these trees, level by level.
-
-    Each node is written to the lists of the leaves and its children to that of the next level. A
-    list advances only where it should, since a branch could not be predicted.
-    """
-    level, below, ends = batch.levels[0], batch.levels[1], batch.ends
-    for tree in range(len(roots)):
-        note(level[tree], tree, roots[tree], ~U(0) >> U(BATCH - size))
-    n_nodes, n_ends = U(len(roots)), U(0)
-    while n_nodes:
-        for i in range(n_nodes):
-            divide_roughly(links, level[i], batch, batch.divisions[i])
-        n_below = U(0)
-        for i in range(n_nodes):
-            tree, node, here = level[i]["tree"], level[i]["node"], level[i]["rows"]
-            right, step = batch.divisions[i]["right"], batch.divisions[i]["step"]
-            if batch.divisions[i]["unsure"]:
-                right ^= sent_left(links, node, batch.divisions[i]["unsure"], batch)
-            note(ends[n_ends], tree, node, here)
-            n_ends += U(step == 0)
-            note(below[n_below], tree, node + step, here ^ right)
-            n_below += U(here != right) & U(step != 0)
-            note(below[n_below], tree, node + step + 1, right)
-            n_below += U(right != 0)
-        level, below, n_nodes = below, level, n_below
-
-    while n_ends:  # each round takes one row of every leaf that still has any
-        n_kept = U(0)
-        for i in range(n_ends):
-            tree, node, here = ends[i]["tree"], ends[i]["node"], ends[i]["rows"]
-            batch.leaves[U(tree * BATCH + lowest_bit(here))] = node
-            note(ends[n_kept], tree, node, here & (here - U(1)))
-            n_kept += U(here & (here - U(1)) != 0)
-        n_ends = n_kept
+def descend(links: Links, root: int, size: int, columns: Columns, queue: Queue) -> None:
+    """Find the batch's leaves in one tree."""
+    queue.nodes[0], head, tail = root, U(0), U(1)
+    for word in range(WIDTH):
+        n_rows = min(size - 64 * word, 64)
+        queue.rows[0, word] = ~U(0) >> U(64 - n_rows) if n_rows > 0 else U(0)
+    while head != tail:
+        at, head = head % U(QUEUE), head + U(1)
+        node, here = queue.nodes[at], get(queue.rows, at)
+        split = links.nodes[node]
+        if split["step"] == 0:
+            note_leaf(node, at, queue)
+            continue
+        # Most thresholds lie between zero and all the entries, which then need no look.
+        slot = columns.slots[split["feature"]]
+        right = here if goes_right(links, node, 0.0) else here & get(columns.rows, slot)
+        if not split["threshold"] < columns.least[slot] and slot:
+            put(queue.rows, at, right)
+            look_at_values(links, node, slot, columns, queue.rows[0, at * U(WIDTH) :])
+            right = get(queue.rows, at)
+        for turn in range(2):  # each child is written, but waits only if it has rows
+            rows = right if turn else here ^ right
+            queue.nodes[tail % U(QUEUE)] = U(node) + U(split["step"]) + U(turn)
+            put(queue.rows, tail % U(QUEUE), rows)
+            tail += U(words_in_use(rows) != 0)
 
 
 def _entry_for(collect: Callable[..., None]) -> Callable[..., bool]:
     """Return an entry point that does for sparse rows what its namesake in `walking.py` does."""
 
-    def walk_all(links: Links, answers: Any, rows: Rows, batch: Batch, out: Array) -> bool:
+    def walk_all(
+        links: Links, answers: Any, rows: Rows, columns: Columns, queue: Queue, out: Array
+    ) -> bool:
         if inspect(rows.values)[1]:
             return False
         n_rows = len(rows.starts) - 1
         for b in range((n_rows + BATCH - 1) // BATCH):
             start, size = b * BATCH, min(BATCH, n_rows - b * BATCH)
-            turn_to_columns(rows, start, size, batch)
-            for g in range((len(links.roots) + TREES - 1) // TREES):
-                roots = links.roots[g * TREES : (g + 1) * TREES]
-                descend(links, roots, size, batch)
-                for t in range(len(roots)):
-                    collect(batch.leaves, U(t * BATCH), size, g * TREES + t, start, answers, out)
+            turn_to_columns(rows, start, size, columns)
+            for tree in range(len(links.roots)):
+                descend(links, links.roots[tree], size, columns, queue)
+                collect(queue.leaves, U(0), size, tree, start, answers, out)
             for k in range(rows.starts[start], rows.starts[start + size]):
-                batch.slots[rows.columns[k]] = 0
+                columns.slots[rows.columns[k]] = 0
         return True
 
     walk_all.__name__ = f"{collect.__name__}_sparse"
