@@ -44,10 +44,12 @@ def refilled(
 
     # A split's impurity is that within its children, plus that between them.
     impurity = np.bincount(leaves, shares * loss(y, means[leaves]), shape[0])
+    parents = forest.parents()
+    parents[forest.roots] = forest.roots
+    shares, between = forest.weight / forest.weight[parents], loss(means, means[parents])
     for splits in reversed(forest.splits_by_level()):
-        for child in forest.left(splits), forest.right(splits):
-            own = impurity[child] + loss(means[child], means[splits])
-            impurity[splits] += forest.weight[child] / forest.weight[splits] * own
+        sides = forest.left(splits) + np.array([[0], [1]])
+        impurity[splits] = (shares[sides] * (impurity[sides] + between[sides])).sum(axis=0)
     return replace(forest, impurity=np.maximum(impurity, 0))
 
 
@@ -59,10 +61,11 @@ def _without_empty_leaves(
     stand_in, has_place = np.arange(forest.n_nodes), np.zeros(forest.n_nodes, bool)
     has_place[forest.roots] = True
     for splits in reversed(forest.splits_by_level()):
-        left, right = forest.left(splits), forest.right(splits)
-        count[splits], weight[splits] = count[left] + count[right], weight[left] + weight[right]
-        stays = has_place[left] = has_place[right] = (count[left] > 0) & (count[right] > 0)
-        stand_in[splits] = np.where(stays, splits, stand_in[np.where(count[left], left, right)])
+        left = forest.left(splits)
+        right, n_left, n_right = left + 1, count[left], count[left + 1]
+        count[splits], weight[splits] = n_left + n_right, weight[left] + weight[right]
+        stays = has_place[left] = has_place[right] = np.logical_and(n_left, n_right)
+        stand_in[splits] = np.where(stays, splits, stand_in[np.where(n_left, left, right)])
 
     kept, number = stand_in[has_place], np.zeros(forest.n_nodes, np.int64)
     number[kept] = np.arange(len(kept))
