@@ -257,7 +257,8 @@ class RegressorEnsemble(SupervisedEnsemble, Regressor):
         """Give each row a range that holds its y for about the share `confidence` of new rows.
 
         It needs `calibrate=True`. A row after the last date of the training rows goes by the
-        errors on the latest of those. Too few training rows give infinite ranges, with a warning.
+        errors on the latest of those, and one with a new category by the errors on held-out
+        categories. Too few training rows give infinite ranges, with a warning.
         """
         from ..base.our_stats import stats
 
