@@ -46,6 +46,7 @@ from .kernels.grow.tile_search import SMALL_NODE
 from .kernels.lanes import WIDTH
 
 _CELLS_AT_ONCE = 2**16
+_MOST_CODES = 32
 _LEVELS_A_ROW = 8  # room for the sets, at first
 _TABLE_CELLS = 2**20
 _BUCKETS = 256 + 2 * WIDTH  # a byte's worth, and room to run over
@@ -79,9 +80,35 @@ def ranked(
             is_narrow = own.n_ranks[:, None] <= MAX_BUCKET
             out.ranks[:, some] = np.where(is_narrow, own.buckets, own.ranks).T
 
-    run_all(rank, slices(shape[0], max(1, _CELLS_AT_ONCE // len(X))), n_threads)
-    out.buckets_by_row[:] = out.buckets.T
+    blocks = slices(shape[0], max(1, _CELLS_AT_ONCE // len(X)))
+    if with_ranks and _holds_codes(X[:8]).mean() > 0.5:
+        is_ranked = _rank_codes(X, out, by_row)
+        blocks = [some for some in blocks if not is_ranked[some].all()]
+    run_all(rank, blocks, n_threads)
+    if blocks:
+        out.buckets_by_row[:] = out.buckets.T
     return out
+
+
+@np.errstate(invalid="ignore")
+def _holds_codes(X: Array) -> Array:
+    """Tell for each column whether it has only small whole numbers, from 0 up."""
+    codes = X.astype(np.uint8) % _MOST_CODES
+    return (codes == X).all(axis=0)
+
+
+@np.errstate(invalid="ignore")
+def _rank_codes(X: Array, out: Ranked, by_row: bool) -> Array:
+    """Rank such columns without sorting, and tell which they are. A rank may then go unused."""
+    are_codes = np.ones(X.shape[1], bool)
+    for rows in slices(len(X), max(64, _CELLS_AT_ONCE // X.shape[1])):
+        are_codes &= _holds_codes(X[rows])
+        out.buckets_by_row[rows] = ranks = X[rows].astype(np.uint8) + 1
+        out.buckets[:, rows] = ranks.T
+        if by_row:
+            out.ranks[rows] = ranks
+    out.n_ranks[:] = out.buckets_by_row.max(axis=0)
+    return are_codes
 
 
 def _sorted(columns: Array) -> tuple[Array, Array]:
