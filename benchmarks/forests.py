@@ -13,11 +13,19 @@ from cases import GROUPS, Case
 from peers import LIBRARIES, Library, Predictor, Ranger
 from timing import US, Referee, Result, settle_heap
 
-from ensembles.engine.costs import Costs
 from ensembles.model.holder import model_of
 
 N_ASKED = 100  # single rows, or batches of 32, in one turn
-N_LATER = 10  # batches that we answer before the later ones are timed
+N_LATER = 12  # batches that we answer before the later ones are timed
+
+
+class _OnlyWalking:
+    """Stands for a forest's `Costs`, to see what a batch takes with no program and no estimate."""
+
+    program = None
+
+    def worth_of_program(self, n_rows: int) -> float:
+        return 0.0
 
 
 class Field:
@@ -92,7 +100,7 @@ class Field:
         self._fit(LIBRARIES[US])
         times += [self.referee.timed(self.models[US].predict, X)[0] for _ in range(2)]
         self._fit(LIBRARIES[US])
-        Costs.of(model_of(self.models[US]).forest).keep(None)
+        model_of(self.models[US]).forest.memo["costs"] = _OnlyWalking()
         return [*times, self.referee.timed(self.models.pop(US).predict, X)[0]]
 
     def small_batches(self, kind: str, n_rows: int, are_new: bool) -> Result:

@@ -73,7 +73,8 @@ class YDF(Library):
         return case.method == "forest" and not (case.option or case.is_weighted or case.is_sparse)
 
     def form(self, case: Case, X: np.ndarray) -> Any:
-        texts = {f"text {j}": X[:, j].astype(int).astype(bytes) for j in case.text_columns}
+        codes = X[:, case.text_columns].astype(int).astype(bytes)
+        texts = {f"text {j}": b"level " + column for j, column in enumerate(codes.T)}
         return {"x": np.delete(X, case.text_columns, axis=1).astype(np.float32), **texts}
 
     def fit(self, case: Case, X: Any, y: np.ndarray) -> Any:

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from ..base.arrays import Array
 from ..forest.forest import Forest
 from .program import BATCH, LARGEST_CODE, Program, line_width
 
@@ -18,12 +19,17 @@ _CACHED_TESTS = 2**14
 _SAMPLED_NODES = 1000
 
 
-def _likely_cuts(forest: Forest) -> int:
-    """Estimate the number of distinct cuts, from how many come twice in a sample of the splits."""
-    some = forest.nodes[:: forest.n_nodes // _SAMPLED_NODES | 1]
-    cuts = np.sort((some["threshold"] + some["feature"])[some["step"] > 0])
+def _likely_sizes(nodes: Array) -> tuple[int, int]:
+    """Estimate from a sample of the splits how many cuts and how many features the trees use.
+
+    The fewer distinct cuts there are, the more come twice in the sample.
+    """
+    some = nodes[:: len(nodes) // _SAMPLED_NODES | 1]
+    is_split = some["step"] > 0
+    features = some["feature"][is_split]
+    cuts = np.sort(some["threshold"][is_split] + features)
     n_repeats = int(np.count_nonzero(~(cuts[1:] > cuts[:-1])))
-    return len(cuts) ** 2 // max(1, 2 * n_repeats)
+    return len(cuts) ** 2 // max(1, 2 * n_repeats), len(set(features.tolist()))
 
 
 # Measured costs in nanoseconds: of walking one row, of running one batch, and of making a program.
@@ -31,6 +37,8 @@ _A_TREE_WALKED, _A_LEVEL, _A_LEVEL_WITH_SETS = 4, 1.8, 4.0
 _A_CALL, _A_STEP, _A_CACHED_TEST, _A_TEST, _A_CATEGORY = 3000, 2.5, 3, 16, 2
 _A_TREE_S_VOTES, _A_CLASS, _A_TREE_S_LEAVES = 40, 12, 120
 _TO_MAKE, _TO_MAKE_A_STEP, _TO_MAKE_A_TEST = 300_000, 35, 80
+_DEPTH_A_DOUBLING = 1.3  # of the leaves; trees are seldom balanced
+_DOUBT = 3  # on another processor, a saving may be so many times smaller beside the price
 
 
 class Costs:
@@ -38,20 +46,19 @@ class Costs:
 
     def __init__(self, forest: Forest) -> None:
         self.program: Program | None = None
-        self._has_walked = False  # a batch on which the program would have been quicker
+        self._trees, self._n_batches = (forest.starts, forest.nodes, forest.count), 0
+        self._lost = 0.0  # the seconds that the program would have saved so far
         self._n_trees, self._n_levels = len(forest), len(forest.set_levels)
         self._n_steps = (forest.n_nodes + len(forest)) // 2
         self._n_classes = max(forest.class_counts)
-        depth = forest.count.sum() / max(1, forest.count[forest.roots].sum())
-        self._a_walk = _A_TREE_WALKED + depth * (
-            _A_LEVEL_WITH_SETS if forest.has_sets else _A_LEVEL
-        )
-        most_leaves = int(np.diff(forest.starts).max() + 1) // 2
-        self._can_pay = max(most_leaves, len(forest)) <= LARGEST_CODE
+        self._a_level = _A_LEVEL_WITH_SETS if forest.has_sets else _A_LEVEL
+        self._can_pay = len(forest) <= LARGEST_CODE
         self._can_pay &= forest.n_out_columns <= _MOST_COLUMNS
         self._usual = VOTES if forest.one_class_a_leaf else VALUES
         self._line_width, self._n_entries = line_width(forest), len(forest.values) / self._n_steps
-        self._n_tests, self._n_features = min(_likely_cuts(forest), self._n_steps), 0  # until known
+        # These are guesses, until `_look_at_trees`.
+        self._depth = _DEPTH_A_DOUBLING * math.log2(self._n_steps / len(forest))
+        self._n_tests = self._n_features = 0
 
     @staticmethod
     def of(forest: Forest) -> Costs:
@@ -72,7 +79,7 @@ class Costs:
         a_batch += self._n_trees * a_tree
         # For each row it searches each feature's tests, where the walk would go down each tree.
         a_cell = 2 + math.log(1 + self._n_tests / max(1, self._n_features), 8)
-        a_walk = self._a_walk
+        a_walk = _A_TREE_WALKED + self._depth * self._a_level
         if wanted == VALUES:
             a_walk += 2 * self._n_entries - 1 - self._line_width / 8
         a_row = self._n_trees * a_walk - self._n_features * a_cell
@@ -81,15 +88,31 @@ class Costs:
     def worth_of_program(self, n_rows: int) -> float:
         """Return the seconds that making the program now would save, or 0 if it should not be.
 
-        It is made for a first batch that repays it, and else for the second.
+        It is made for a batch that surely repays it. Otherwise the first two batches walk, and so
+        do later ones, until walking has lost as much time as the program costs.
         """
-        saving = self.saving(n_rows, self._usual) if self._can_pay and not self.program else 0.0
-        price = (
-            _TO_MAKE + _TO_MAKE_A_STEP * self._n_steps + _TO_MAKE_A_TEST * self._n_tests
-        ) * 1e-9
-        is_due = self._has_walked or saving > price
-        self._has_walked |= saving > 0
-        return max(0.0, saving) if is_due else 0.0
+        if self.program or not self._can_pay:
+            return 0.0
+        is_early = self._n_batches < 2
+        self._n_batches += 1
+        if is_early and self.saving(n_rows, self._usual) < _DOUBT * self._price():
+            return 0.0  # so a small batch is spared even the look
+        if not self._n_tests:
+            self._look_at_trees(*self._trees)
+        saving = max(0.0, self.saving(n_rows, self._usual))
+        self._lost += saving
+        is_due = saving > _DOUBT * self._price() if is_early else self._lost > self._price()
+        return saving if is_due and self._can_pay else 0.0
+
+    def _look_at_trees(self, starts: Array, nodes: Array, count: Array) -> None:
+        self._depth = int(count[: starts[1]].sum()) / max(1, int(count[0]))  # of the first tree
+        self._can_pay = int(np.diff(starts).max() + 1) // 2 <= LARGEST_CODE
+        n_cuts, self._n_features = _likely_sizes(nodes)
+        self._n_tests = max(1, min(n_cuts, self._n_steps))
+
+    def _price(self) -> float:
+        """Return the seconds that it takes to make the program."""
+        return (_TO_MAKE + _TO_MAKE_A_STEP * self._n_steps + _TO_MAKE_A_TEST * self._n_tests) * 1e-9
 
     def most_cuts(self) -> int:
         """Return how many distinct cuts a program can have, and still beat the walk."""

@@ -103,12 +103,15 @@ def program(model):
     return Costs.of(model._model.forest).program
 
 
-def test_it_is_made_by_the_second_batch_and_not_for_single_rows(fitted):
+def test_it_is_made_once_walks_have_lost_its_price_and_not_for_single_rows(fitted):
     model, X = fitted
     stored = pickle.dumps(model)
     first = np.vstack([model.predict_proba(row[None]) for row in X])
     assert program(model) is None
     for _ in range(2):
+        assert (model.predict_proba(X) == first).all()
+    assert program(model) is None  # so neither of the first two batches is slower than a walk
+    for _ in range(3):
         assert (model.predict_proba(X) == first).all()
     assert program(model).idle_workspaces  # so it has run
     assert pickle.dumps(model) == stored
@@ -122,14 +125,16 @@ def test_one_large_batch_pays_for_it_and_threads_share_it(fitted):
     assert (found == np.tile(counts, (100, 1))).all()
 
 
-def test_cuts_that_never_repeat_make_it_too_dear_for_a_small_first_batch():
+def test_cuts_that_never_repeat_make_it_too_dear_for_a_few_small_batches():
     engine.PROGRAMS.load()
     X, y = en.datasets.load_sonar()
     model = en.ExtraTreesClassifier(1000, random_state=0).fit(X[::2], y[::2])
     first = model.vote_counts(X[1::2])
-    assert program(model) is None
-    assert (model.vote_counts(X[1::2]) == first).all()
-    assert program(model) is not None
+    is_made = []
+    for _ in range(12):
+        assert (model.vote_counts(X[1::2]) == first).all()
+        is_made.append(program(model) is not None)
+    assert not any(is_made[:3]) and is_made[-1]
 
 
 def test_an_infinite_value_is_refused_and_spoils_nothing(fitted):
