@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import warnings
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -132,7 +133,8 @@ def _exact_friedman(ranks: Ints) -> float | None:
     base = 2 * k * n + 1  # over any sum, so that a set of sums is the digits of one number
     if base**k >= 2**63 or math.factorial(k) > _MOST_EXACT_STEPS / 100:
         return None
-    sums, chances, n_steps = np.zeros((1, k), np.int64), np.ones(1), 0
+    sums, n_steps = np.zeros((1, k), np.int64), 0
+    chances: Any = np.ones(1)
     for row in sorted(np.sort(ranks).tolist()):  # the tables' order must not decide the work
         orders = np.array(sorted(set(itertools.permutations(row))))
         n_steps += len(sums) * len(orders)

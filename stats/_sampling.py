@@ -16,6 +16,7 @@ from ._inputs import FewVotesWarning, Floats, Ints, PredictionsLike
 from ._records import ColumnRecord, record
 
 _MEMBERS_A_ROW = 5  # with fewer, the noise of the members' draws swamps the estimate
+_BY_CHANCE = 0.01  # the pairs of independent rows that may be expected to have equal counts
 
 
 @record
@@ -45,16 +46,17 @@ def sampling_error(
 ) -> SamplingError:
     """Estimate how far each prediction would move if the training rows were drawn again.
 
-    It follows Wager, Hastie and Efron (2014), and needs independent rows. It cannot see bias, which
-    is often the larger part of a forest's error, so it gives no interval for the truth. A
-    `FewVotesWarning` says when there are under five members for each training row.
+    It follows Wager, Hastie and Efron (2014), and needs independent rows or groups. It cannot see
+    bias, which is often the larger part of a forest's error, so it gives no interval for the truth.
+    A `FewVotesWarning` says when there are under five members for each row or group.
 
     Parameters
     ----------
     predictions
         Every member's predictions on new rows.
     bags : integers of shape (members, training rows)
-        How often each member drew each row, from `forest.bag_counts()`.
+        How often each member drew each row, from `forest.bag_counts()`. Rows that are always drawn
+        together, as after a fit with `groups`, count as one.
     method : "jackknife" or "infinitesimal"
         The first compares the members that left each row out with all, and tends to be too large.
         The second uses the covariance of counts and predictions, and tends to be too small.
@@ -64,11 +66,11 @@ def sampling_error(
     values, bags = check.values_of(predictions), check.whole_numbers(bags, "bags")
     check.choice(method, "method", ("jackknife", "infinitesimal"))
     _check_bags(values, bags)
-    if method == "jackknife":
-        check.flag(replace, "replace")
-        contrasts = _jackknife(bags)
-    else:
-        contrasts = _infinitesimal(bags, check.flag(replace, "replace"))
+    replace = check.flag(replace, "replace")
+    if method == "infinitesimal":
+        _check_replacement(bags, replace)
+    bags = _by_group(bags)
+    contrasts = _jackknife(bags) if method == "jackknife" else _infinitesimal(bags, replace)
     n_members, n_rows = bags.shape
     if n_members < _MEMBERS_A_ROW * n_rows:
         warnings.warn(
@@ -104,6 +106,17 @@ def _check_bags(values: Floats, bags: Ints) -> None:
         )
 
 
+def _by_group(bags: Ints) -> Ints:
+    """Keep one of the rows that every member drew equally often, unless chance explains those."""
+    n_members, n_rows = bags.shape
+    shares = np.unique(bags, return_counts=True)[1] / bags.size
+    if n_rows**2 / 2 * (shares @ shares) ** n_members > _BY_CHANCE:
+        return bags
+    by_row = np.ascontiguousarray(bags.T, np.min_scalar_type(int(bags.max())))
+    firsts = np.unique(by_row.view(f"V{by_row[0].nbytes}")[:, 0], return_index=True)[1]
+    return bags if len(firsts) in (1, n_rows) else bags[:, np.sort(firsts)]
+
+
 def _jackknife(bags: Ints) -> Floats:
     """Return (members, rows): weights that give a row's out-of-bag mean less the overall mean."""
     left_out, (n_members, n_rows) = bags == 0, bags.shape
@@ -116,8 +129,7 @@ def _jackknife(bags: Ints) -> Floats:
     return (left_out / left_out.sum(axis=0) - 1 / n_members) * math.sqrt(1 - 1 / n_rows)
 
 
-def _infinitesimal(bags: Ints, replace: bool) -> Floats:
-    """Return (members, rows): weights that give the covariance with a row's count."""
+def _check_replacement(bags: Ints, replace: bool) -> None:
     n_members, n_rows = bags.shape
     n_drawn = bags.sum() / n_members
     repeats_expected = n_members * n_drawn * (n_drawn - 1) / (2 * n_rows)
@@ -125,6 +137,12 @@ def _infinitesimal(bags: Ints, replace: bool) -> Floats:
         raise ValueError("no bag holds a row twice, so pass replace=False")
     if not replace and bags.max() > 1:
         raise ValueError("replace=False, but a bag holds a row twice")
+
+
+def _infinitesimal(bags: Ints, replace: bool) -> Floats:
+    """Return (members, rows): weights that give the covariance with a row's count."""
+    n_members, n_rows = bags.shape
+    n_drawn = bags.sum() / n_members
     factor = 1.0 if replace else math.sqrt(n_rows * (n_rows - 1)) / (n_rows - n_drawn)
     return (bags - bags.mean(axis=0)) * (factor / (n_members - 1))
 

@@ -47,10 +47,24 @@ class PartialDependence(Result):
 
     def _printout(self) -> Printout:
         names = ["prediction"] if self.classes is None else list(map(str, self.classes))
-        means = self.average.reshape(len(self.grid), -1).tolist()
-        rows = ([label, *row] for label, row in zip(self.labels, means, strict=True))
+        means = self.average.reshape(len(self.grid), -1)
+        labels = self.labels
+        if self.kind not in times.KINDS and all(isinstance(label, float) for label in labels):
+            labels = _told_apart(labels, np.diff(np.unique(labels)).min(initial=np.inf))
+        columns = [_told_apart(own.tolist(), np.ptp(own) / 10) for own in means.T]
+        rows = zip(labels, *columns, strict=True)
         title = f"Partial dependence, over {len(self.individual):,} rows"
         return Printout(title, [self.feature, *names], rows, most_rows=20)
+
+
+def _told_apart(values: list[float], gap: float) -> list[Any]:
+    """Write numbers with the digits that show this gap, if the usual three would not."""
+    largest = max(map(abs, values))
+    if not 1e-13 * largest < gap < np.inf:
+        return values
+    digits = int(np.floor(np.log10(largest)) - np.floor(np.log10(gap))) + 1
+    usual = 3 if largest < 100 else 6
+    return values if digits <= usual else [f"{value:.{digits}g}" for value in values]
 
 
 def partial_dependence(

@@ -133,3 +133,13 @@ def test_bad_input_is_named():
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             call()
+
+
+@pytest.mark.parametrize("method", ["jackknife", "infinitesimal"])
+def test_rows_that_are_drawn_together_count_as_one(method):
+    random = np.random.default_rng(0)
+    bags = random.multinomial(20, np.full(20, 0.05), size=300)
+    means = Predictions(bags @ random.normal(size=(20, 2)) / 20)
+    groups = np.repeat(np.arange(20), random.integers(1, 7, 20))
+    found = stats.sampling_error(means, bags[:, groups], method=method).standard_error
+    assert np.array_equal(found, stats.sampling_error(means, bags, method=method).standard_error)
