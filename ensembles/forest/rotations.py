@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from ..base.arrays import Array, read_only
 from ..base.checks import LIMIT, infinite_value_error
 from ..base.moved import RenamedFields
 from ..base.parallel import slices
+
+_RARE, _WILD = 0.01, 4  # a wild cell is so many times as far out as that share of the cells begins
+_INFLATED = 1.25  # by how much wild cells must raise a deviation, to be left out of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +30,19 @@ class Scaling:
 
     @classmethod
     def of(cls, X: Array) -> Scaling:
+        """Find the scaling of a table. A column's few wild cells do not set its scale."""
+        usual = cls._of_all(X)
+        is_wild = _are_wild(X)
+        if not len(columns := np.flatnonzero(is_wild.any(axis=0))):
+            return usual
+        tame = cls._of_all(np.where(is_wild, np.nan, X)[:, columns])
+        matters = tame.spread < usual.spread[columns] / _INFLATED
+        usual.centre[columns[matters]] = tame.centre[matters]
+        usual.spread[columns[matters]] = tame.spread[matters]
+        return usual
+
+    @classmethod
+    def _of_all(cls, X: Array) -> Scaling:
         present = ~np.isnan(X)
         count, halves = np.maximum(present.sum(axis=0), 1), np.where(present, X / 2, 0.0)
         centre = (halves / count).sum(axis=0)
@@ -43,6 +60,16 @@ class Scaling:
         Z = np.clip((X / 2 - self.centre) / self.spread, -LIMIT, LIMIT)
         Z[np.isnan(Z)] = 0.0
         return Z
+
+
+def _are_wild(X: Array) -> Array:
+    """Tell which cells lie far beyond nearly all of their column that are off its median."""
+    columns, n_present = np.arange(X.shape[1]), np.count_nonzero(~np.isnan(X), axis=0)
+    medians = np.sort(X, axis=0)[n_present // 2, columns]  # NaN comes last
+    distances = np.nan_to_num(np.abs(X / 2 - medians / 2))
+    n_off = np.count_nonzero(distances, axis=0)
+    n_rare = np.minimum(2 + (_RARE * n_off).astype(np.intp), np.maximum(n_off - 1, 0) // 2)
+    return distances / _WILD > np.sort(distances, axis=0)[len(X) - 1 - n_rare, columns]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +92,23 @@ class Rotation:
         return Rotation, (self.sources, self.targets, self.values, self.width)
 
     @classmethod
-    def of(cls, matrix: Array) -> Rotation:
+    def of(cls, matrix: Array | Rotation) -> Rotation:
+        if isinstance(matrix, Rotation):
+            return matrix
         sources, targets = np.nonzero(matrix)
-        width = None if len(matrix) == len(matrix.T) else len(matrix.T)
-        values = matrix[sources, targets]
-        return cls(sources.astype(np.uint32), targets.astype(np.uint32), values, width)
+        return cls.of_entries(sources, targets, matrix[sources, targets], matrix.shape)
+
+    @classmethod
+    def of_entries(
+        cls, sources: Array, targets: Array, values: Array, shape: tuple[int, ...]
+    ) -> Rotation:
+        """Take the entries of a matrix of this shape, in any order."""
+        kept = np.lexsort([targets, sources])
+        kept = kept[values[kept] != 0]
+        width = None if shape[0] == shape[1] else shape[1]
+        return cls(
+            sources[kept].astype(np.uint32), targets[kept].astype(np.uint32), values[kept], width
+        )
 
     def matrix(self, n_features: int) -> Array:
         matrix = np.zeros((n_features, self.width or n_features))
@@ -105,6 +144,11 @@ class Rotations(RenamedFields):
         rotation = self.of(member)
         return (rotation and rotation.width) or n_features
 
+    @cached_property
+    def most_axes(self) -> int:
+        """The width of the widest rotation that is not square, or 0."""
+        return max((one.width or 0 for one in self.by_member if one), default=0)
+
     def take(self, members: slice) -> Rotations:
         return Rotations(self.by_member[members], self.scaling)
 
@@ -122,8 +166,9 @@ class Rotations(RenamedFields):
         """Share each axis's importance among the features, by its squared loadings."""
         if (rotation := self.of(member)) is None:
             return importances
-        squares = rotation.matrix(n_features) ** 2
-        return squares @ (importances / np.maximum(squares.sum(axis=0), 1e-300))
+        squares, axes = rotation.values**2, rotation.targets.astype(np.intp)
+        by_square = importances / np.maximum(np.bincount(axes, squares, len(importances)), 1e-300)
+        return np.bincount(rotation.sources.astype(np.intp), squares * by_square[axes], n_features)
 
     def contents(self) -> Iterator[bytes]:
         """Yield what a fingerprint hashes."""

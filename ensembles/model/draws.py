@@ -54,7 +54,7 @@ def known_data(model: Model, X: Any = None, y: Any = None, groups: Any = None) -
 def draws_of(model: Model, member: int, data: Data, wanted: Collection[str] = PARTS) -> Draws:
     """Return a member's draws, made again from its θ, with labels as codes. Raises `NeedsData`."""
     known = {}
-    if rotation := model.members.rotations.of(member):
+    if "rotation" in wanted and (rotation := model.members.rotations.of(member)):
         known["rotation"] = rotation.matrix(model.schema.n_features)
     sampling = Sampling(model.recipe.randomizers, model.targets, data)
     return model.provenance.require_bags().draws(member, sampling, known, wanted)

@@ -92,6 +92,9 @@ def check_warm_start(old: Model, recipe: Recipe, training: Training, thetas: Mem
             changed.append("the ids" if name == "ids" else "the chances of the rows")
     if not old.schema.codes_like(training.schema):
         changed.append("the columns of X")
+    scaling = old.members.rotations.scaling
+    if scaling and not changed and described(scaling) != described(training.data.scaling):
+        changed.append("this version's scale for columns with wild cells")
     if described(old.targets.classes) != described(training.targets.classes):
         changed.append("the classes")
     if _in_effect(old.recipe, old.schema) != _in_effect(recipe, training.schema):

@@ -131,7 +131,7 @@ class TreeMembers(Members):
 
     def rows_at_once(self, n_features: int) -> int:
         widest = max(n_features, self.forest.n_out_columns, len(self) // 4)
-        n_rows = max(1, min(2**13, 2**19 // widest))
+        n_rows = max(1, min(2**13, 2**19 // max(widest, self.rotations.most_axes)))
         return n_rows - n_rows % BATCH or n_rows
 
     def expect(self, n_rows: int) -> None:

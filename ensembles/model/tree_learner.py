@@ -116,9 +116,11 @@ class TreeLearner(Learner):
 
     def _fit_one(self, one: MemberThetas) -> TreeMembers:
         draws, data = self.draw(one[0]), self.training.data
-        drawn = as_block(draws, data.n_rows)
+        rotation = None if draws.rotation is None else Rotation.of(draws.rotation)
+        n_axes = None if rotation is None else rotation.width or data.n_features
+        drawn = as_block(draws, data.n_rows, n_axes)
         plan = self.plan_of_one(one, drawn)
-        if draws.rotation is None:
+        if rotation is None:
             return TreeMembers(self._grow(self.training.X, plan))
         names_sets = not isinstance(self.spec.categorical_features, str | None)
         if (names_sets and self._features.most_levels) or self._features.monotonic_cst is not None:
@@ -131,7 +133,6 @@ class TreeLearner(Learner):
                 f"member {one[0].index} is rotated, so it cannot split by a named column: give "
                 "theta.replace the number of an axis"
             )
-        rotation = Rotation.of(draws.rotation)
         forest = self._grow(engine.rotate(data.standardized, rotation), plan)
         return TreeMembers(forest, Rotations((rotation,), data.scaling))
 
@@ -141,7 +142,7 @@ class TreeLearner(Learner):
         None if one of them drew no row with weight, or if they need different settings.
         """
         targets, n_features = self.training.targets, self.training.X.shape[1]
-        n_axes = n_features if drawn.rotation is None else drawn.rotation.shape[-1]
+        n_axes = drawn.n_axes or n_features
         columns = np.arange(n_axes)[None] if drawn.columns is None else drawn.columns
         y, counts = self._targets_of(thetas, drawn), self._counts_of(drawn)
         filling = None
@@ -171,9 +172,9 @@ class TreeLearner(Learner):
             columns,
             weight_unit=self._weighting.unit,
             target_unit=unit,
-            features=self._features if drawn.rotation is None else self._axes(n_axes),
+            features=self._features if drawn.n_axes is None else self._axes(n_axes),
             grower=self.spec.grower,
-            dropped=drawn.dropped if drawn.rotation is None else None,
+            dropped=drawn.dropped if drawn.n_axes is None else None,
             filling=filling,
         )
 
@@ -225,7 +226,7 @@ class TreeLearner(Learner):
         """
         if plan := self.plan(one, drawn):
             return plan
-        whole_bag, all_rows = drawn._replace(fills=None), BlockDraws(rotation=drawn.rotation)
+        whole_bag, all_rows = drawn._replace(fills=None), BlockDraws(n_axes=drawn.n_axes)
         plan = self.plan(one, whole_bag) or self.plan(one, all_rows)
         assert plan is not None
         return plan._replace(settings=plan.settings._replace(max_depth=0))

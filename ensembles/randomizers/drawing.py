@@ -12,12 +12,14 @@ from .. import engine
 from ..base.arrays import Array
 from ..base.checks import LIMIT
 from ..base.parallel import slices
+from ..forest.rotations import Rotation
 from ..theta import BY_HAND, SOURCES, MemberTheta, Stream
 from ..theta.members import MemberThetas
 from .base import Data, Draws, Randomizer
 from .dropout import DropCategories
 from .halves import Halves
 from .labels import SwitchLabels
+from .rotation import drawn_entries
 from .samples import AllColumnsBut, Columns, GroupRows, KeyedRows, Rows, WeightedRows
 
 PARTS = (*BY_HAND, "weights", "dropped", "leaf_rows")  # the fields of Draws
@@ -42,7 +44,7 @@ class BlockDraws(NamedTuple):
     counts: Array | None = None  # how often each row was drawn
     columns: Array | None = None
     labels: Array | None = None
-    rotation: Array | None = None
+    n_axes: int | None = None  # of the rotation
     weights: Array | None = None  # (members, rows), which multiply sample_weight
     dropped: Any = None  # an array of cells for each member
     fills: Array | None = None  # whether each row is among `leaf_rows`
@@ -72,7 +74,10 @@ def draw_member(
     by_hand: dict[str, Array],
     wanted: Collection[str] = PARTS,
 ) -> Draws:
-    """Return the `wanted` draws of one member. Those given `by_hand` replace a randomizer's."""
+    """Return the `wanted` draws of one member. Those given `by_hand` replace a randomizer's.
+
+    A rotation that one of our randomizers draws comes as a `Rotation`, and not as a matrix.
+    """
     halves = next((r for r in randomizers if isinstance(r, Halves)), None)
     if "leaf_rows" in wanted and halves is not None:  # they divide the bag, so they come last
         others = [r for r in randomizers if r is not halves]
@@ -87,7 +92,8 @@ def draw_member(
             continue
         if randomizer is halves or (type(randomizer) is DropCategories and "dropped" not in wanted):
             continue
-        drawn = randomizer.draw(theta.stream(source), data)
+        stream = theta.stream(source)
+        drawn: Any = drawn_entries(randomizer, stream, data) or randomizer.draw(stream, data)
         if not isinstance(drawn, Draws):
             if source not in BY_HAND or drawn is None:
                 raise TypeError(
@@ -105,14 +111,22 @@ def draw_member(
                 parts[part] = values
     parts |= by_hand
     for part in wanted:
+        if isinstance(parts.get(part), Rotation):
+            continue
         if part in parts and not (part == "rows" and rows_may_be_empty and not len(parts[part])):
             parts[part] = _checked(part, parts[part], theta, data)
-    if "columns" in parts and len(set(np.shape(parts.get("rotation", 0)))) > 1:
+    if "columns" in parts and _is_oblong(parts.get("rotation")):
         raise ValueError(
             "drawn columns cannot go with a rotation that is not square: leave them out, and let "
             "the rotation have fewer columns"
         )
     return Draws(**{part: parts[part] for part in wanted if part in parts})
+
+
+def _is_oblong(rotation: Any) -> bool:
+    if isinstance(rotation, Rotation):
+        return rotation.width is not None
+    return len(set(np.shape(rotation))) > 1
 
 
 def check_repeatable(randomizers: Sequence[Randomizer], theta: MemberTheta, data: Data) -> None:
@@ -187,14 +201,17 @@ def _count_samples(sampler: Rows | WeightedRows, keys: Array, data: Data) -> Arr
     return counts
 
 
-def as_block(draws: Draws, n_rows: int) -> BlockDraws:
+def as_block(draws: Draws, n_rows: int, n_axes: int | None = None) -> BlockDraws:
     """Return one member's draws as a block of one."""
     counts = (
         None if draws.rows is None else np.bincount(draws.rows, minlength=n_rows).astype(np.uint32)
     )
     fills = None if draws.leaf_rows is None else np.bincount(draws.leaf_rows, minlength=n_rows) > 0
-    parts = counts, draws.columns, draws.labels, draws.rotation, draws.weights, draws.dropped, fills
-    return BlockDraws(*(None if part is None else part[None] for part in parts))
+    parts = counts, draws.columns, draws.labels, None, draws.weights, draws.dropped, fills
+    if n_axes is None and draws.rotation is not None:
+        n_axes = draws.rotation.shape[1]
+    own: Any = (None if part is None else part[None] for part in parts)
+    return BlockDraws(*own)._replace(n_axes=n_axes)
 
 
 def _checked(part: str, drawn: Any, theta: MemberTheta, data: Data) -> Array:

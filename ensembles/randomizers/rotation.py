@@ -9,10 +9,11 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array
+from ..forest.rotations import Rotation
 from ..theta import Stream
 from .base import Data
 
-_MOST_CELLS = 2**29  # 4 GiB, in the matrix or in the projected table
+_MOST_CELLS = 2**29  # 4 GiB, in the terms or in the projected table
 
 
 @dataclass(frozen=True)
@@ -30,17 +31,23 @@ class Rotate:
     source: ClassVar[str] = "rotation"
 
     def draw(self, stream: Stream, data: Data) -> Array:
+        return self._entries(stream, data).matrix(data.n_features)
+
+    def _entries(self, stream: Stream, data: Data) -> Rotation:
         size = checks.integer("group_size", self.group_size, 1)
         fraction = checks.number("sample_fraction", self.sample_fraction, 0, 1)
         if fraction == 0:
             raise ValueError("sample_fraction must be above 0")
-        order, matrix = stream.permutation(data.n_features), np.zeros((data.n_features,) * 2)
+        order, sources, targets, values = stream.permutation(data.n_features), [], [], []
         for first in range(0, data.n_features, size):
             group = np.sort(order[first : first + size])
             rows = _rows_of_some_classes(stream, data)
             rows = rows[stream.integers(len(rows), size=max(1, round(fraction * len(rows))))]
-            matrix[group[:, None], group] = _principal_axes(data.standardized[rows[:, None], group])
-        return matrix
+            values.append(_principal_axes(data.standardized[rows[:, None], group]).ravel())
+            sources.append(np.repeat(group, len(group)))
+            targets.append(np.tile(group, len(group)))
+        entries = np.concatenate(sources), np.concatenate(targets), np.concatenate(values)
+        return Rotation.of_entries(*entries, (data.n_features, data.n_features))
 
 
 @dataclass(frozen=True)
@@ -60,20 +67,31 @@ class Project:
     source: ClassVar[str] = "rotation"
 
     def draw(self, stream: Stream, data: Data) -> Array:
+        return self._entries(stream, data).matrix(data.n_features)
+
+    def _entries(self, stream: Stream, data: Data) -> Rotation:
         n_features = data.n_features
         n_axes = checks.sample_size("the size of Project", self.size, n_features, replace=True)
         n_terms = min(checks.integer("n_terms", self.n_terms, 1), n_features)
-        if n_axes * max(n_features, data.n_rows) > _MOST_CELLS or n_axes > 2**24:
+        if n_axes * max(n_terms, data.n_rows) > _MOST_CELLS or n_axes > 2**24:
             raise ValueError(
                 f"{n_axes:,} combinations are too many for this table: lower Project's size"
             )
-        matrix, axes = np.zeros((n_features, n_axes)), np.arange(n_axes)
+        features, weights = np.empty((n_terms, n_axes), np.int64), np.empty((n_terms, n_axes))
         # Floyd's way to draw different features: one that is taken gives way to the newest.
-        for newest in range(n_features - n_terms, n_features):
-            features = stream.integers(newest + 1, size=n_axes)
-            features[matrix[features, axes] != 0] = newest
-            matrix[features, axes] = stream.uniform(-1, 1, n_axes)
-        return matrix
+        for term, newest in enumerate(range(n_features - n_terms, n_features)):
+            drawn = stream.integers(newest + 1, size=n_axes)
+            features[term] = np.where((features[:term] == drawn).any(axis=0), newest, drawn)
+            weights[term] = stream.uniform(-1, 1, n_axes)
+        axes = np.tile(np.arange(n_axes), n_terms)
+        return Rotation.of_entries(features.ravel(), axes, weights.ravel(), (n_features, n_axes))
+
+
+def drawn_entries(randomizer: object, stream: Stream, data: Data) -> Rotation | None:
+    """Draw one of our rotations without its matrix, which is mostly zeros. None for any other."""
+    if type(randomizer) is Rotate or type(randomizer) is Project:
+        return randomizer._entries(stream, data)
+    return None
 
 
 def _rows_of_some_classes(stream: Stream, data: Data) -> Array:

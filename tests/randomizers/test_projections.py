@@ -1,6 +1,7 @@
 """Oblique forests, and the streams' normal numbers and choices."""
 
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -8,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chisquare, kstest
 
 import ensembles as en
-from ensembles.randomizers import Project, Rows
+from ensembles.forest.rotations import Scaling
+from ensembles.randomizers import Project, Rotate, Rows
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(900, 5)) * [1, 10, 100, 1, 1]
@@ -62,3 +64,43 @@ def test_choices():
     assert own.choice(["a", "b"]) in "ab"
     with pytest.raises(ValueError, match="only 3 items"):
         own.choice(4, 4, replace=False, p=p)
+
+
+@pytest.mark.parametrize("randomizer", [Project(), Project(7, 9), Rotate()])
+def test_a_member_learns_from_the_matrix_that_the_randomizer_draws(randomizer):
+    class Dense(type(randomizer)):
+        pass
+
+    rows = np.random.default_rng(0).normal(size=(40, 10))
+    sparse, dense = (
+        en.EnsembleClassifier(None, [one], 3, random_state=0).fit(rows, rows[:, 0] > 0)
+        for one in (randomizer, Dense(**vars(randomizer)))
+    )
+    assert sparse.fingerprint() == dense.fingerprint()
+
+
+@pytest.mark.parametrize("randomizer", [Project(), Rotate()])
+def test_memory_follows_the_columns(randomizer):
+    def peak(n_columns):
+        rows, y = np.random.default_rng(0).normal(size=(20, n_columns)), np.arange(20) % 2
+        stump = en.DecisionTreeClassifier(max_depth=1, max_features="sqrt")
+        model = en.EnsembleClassifier(stump, [Rows(), randomizer], 1, random_state=0)
+        tracemalloc.start()
+        assert model.fit(rows, y).feature_importances_.any() and len(model[0].draws.rows)
+        found = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return found
+
+    peak(10)  # loads the kernels
+    assert peak(2000) < 12 * peak(200)
+
+
+def test_wild_cells_do_not_set_a_scale_but_rare_values_do():
+    clean = np.random.default_rng(0).normal(size=(500, 4))
+    clean[:, 2], clean[:, 3], clean[7, 1] = np.arange(500) < 2, np.arange(500) == 9, np.nan
+    dirty = clean.copy()
+    dirty[0, 0], dirty[[3, 4], 1] = 999, -1e300
+    clean[0, 0] = clean[[3, 4], 1] = np.nan
+    scaling = Scaling.of(dirty)
+    assert np.allclose(2 * scaling.centre, np.nanmean(clean, axis=0))
+    assert np.allclose(2 * scaling.spread, np.nanstd(clean, axis=0))
