@@ -12,6 +12,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..data.training import Training
 from ..estimators.estimator import recipe_of, with_chances
+from ..estimators.fewer_rows import for_fewer_rows
 from ..exports import export_size
 from ..forest.forest import Forest, as_for_float32
 from ..forest.rotations import Rotations
@@ -47,6 +48,7 @@ class Builder:
     """Builds models that fit the budget."""
 
     grower: Any
+    whole: Training  # of which it is given samples and folds
     seed: int
     max_bytes: int
     input: str
@@ -56,8 +58,9 @@ class Builder:
         if design.tamed:
             tail = Tail(training.y[:, 0], training.weights)
             training = replace(training, y=tail.squashed(training.y))
-        training = with_chances(self.grower, training)
-        recipe = recipe_of(self.grower, training)
+        grower = for_fewer_rows(self.grower, self.whole, training)
+        training = with_chances(grower, training)
+        recipe = recipe_of(grower, training)
         spec = replace(
             recipe.learner, max_leaf_nodes=design.n_leaves, max_features=design.max_features
         )

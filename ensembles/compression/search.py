@@ -125,7 +125,7 @@ def compress(
     input = checks.choice("input", input, ("auto", *INPUTS))
     input = narrowest_input(given.X, given.schema) if input == "auto" else input
     check_can_pass(given.X, given.schema, np.dtype(input), missing)
-    builder = Builder(grower, seed, max_bytes, input, missing)
+    builder = Builder(grower, given, seed, max_bytes, input, missing)
     given = _sample_of(given, seed)
     training = _weighted(estimator, given, costs)
     builder.check_budget(training)

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.parallel import slices
 from ..data.training import Training
 from ..model import scores
 from ..model.calibration import Calibration, calibration_rows
@@ -27,9 +28,11 @@ from ..model.new_rows import (
     new_categories,
 )
 from ..model.out_of_bag import HeldOut, NoRowOut, out_of_bag_trials
+from ..model.shares import in_blocks
 from .estimator import Estimator
 from .folds import Refits
 
+_CELLS_AT_ONCE, _CELLS_KEPT = 2**19, 2**22  # of rows times classes
 _LEAST_OUT = 0.1  # the share of the members that must leave out each class's average row
 _ENOUGH_ERRORS = 10_000  # of a regression, to place any usual quantile
 _ENOUGH_VOTERS = 10  # the deviation of fewer is mostly noise, and would make intervals too wide
@@ -62,7 +65,9 @@ def calibrated(estimator: Estimator, model: Model, training: Training) -> Model:
     kinds += new_categories(model, training, usual, refits.seed)
     new = [(kind, refits.on_new_rows(kind)) for kind in kinds if kind.column is not None]
     coverage = coverage_of(model, training, usual, new)
-    return model.deciding(coverage=replace(coverage, refits=refits.answers))
+    # `assess` would otherwise fit these again, which it must where they are too large to hold.
+    kept = {key: one for key, one in refits.answers.items() if one.means.size <= _CELLS_KEPT}
+    return model.deciding(coverage=replace(coverage, refits=kept))
 
 
 def _out_of_bag(model: Model, training: Training, n_jobs: int) -> HeldOut | None:
@@ -77,13 +82,35 @@ def _out_of_bag(model: Model, training: Training, n_jobs: int) -> HeldOut | None
         rows = np.sort(rows[order[:_ENOUGH_ERRORS]])
         weights[rows], strata = 1.0, np.zeros(len(truth), int)
     with suppress(NoRowOut):
-        trials = out_of_bag_trials(model, training.data, rows=rows)
-        sample = replace(training, weights=weights)
-        found = HeldOut.of(trials, sample, model.decision.hard, n_jobs, votes=False)
+        found = _judged(model, training, np.sort(rows), weights, n_jobs)
         needed = _LEAST_OUT * model.size * np.bincount(strata[rows])
         if (np.bincount(strata[found.rows], found.voters, len(needed)) >= needed).all():
             return found
     return None
+
+
+def _judged(model: Model, training: Training, rows: Array, weights: Array, n_jobs: int) -> HeldOut:
+    """Judge these rows out of bag. The shares of many classes come as a sparse matrix."""
+    blocks = slices(len(rows), max(1, _CELLS_AT_ONCE // training.targets.n_out_columns))
+
+    def judge(some: Array) -> HeldOut:
+        trials = out_of_bag_trials(model, training.data, rows=some)
+        own = (trial._replace(rows=slice(None)) for trial in trials)
+        sample = replace(training, y=training.y[some], weights=weights[some])
+        found = HeldOut.of(own, sample, model.decision.hard, n_jobs, votes=False)
+        return found._replace(rows=some[found.rows])
+
+    if len(blocks) == 1:
+        return judge(rows)
+    from scipy import sparse
+
+    parts = [
+        part._replace(means=sparse.csr_array(part.means))
+        for part in (judge(rows[block]) for block in blocks)
+    ]
+    names = "rows", "truth", "weights", "voters", "deviations"
+    by_row = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    return HeldOut(**by_row, means=sparse.vstack([part.means for part in parts], "csr"), votes=None)
 
 
 def coverage_of(
@@ -107,7 +134,8 @@ def worst_first(
 
     def error(pair: tuple[NewRows, HeldOut]) -> float:
         found = pair[1]
-        predicted = model.decision.choose(found.means, model.targets)[:, 0]
+        chosen = [model.decision.choose(own, model.targets) for _, own in in_blocks(found.means)]
+        predicted = np.concatenate(chosen)[:, 0]
         score = scores.error_rate if model.targets.has_classes else scores.root_squared_error
         return score(found.truth, predicted, found.weights)
 
@@ -116,7 +144,11 @@ def worst_first(
 
 def _errors(model: Model, training: Training, found: HeldOut, is_scaled: bool) -> Errors:
     if training.targets.has_classes:
-        return set_errors(model.decision.probabilities(found.means), found.truth, model.size)
+        of_truth = [
+            model.decision.probabilities(shares)[np.arange(len(shares)), found.truth[rows]]
+            for rows, shares in in_blocks(found.means)
+        ]
+        return set_errors(np.concatenate(of_truth), found.truth, found.means.shape[1], model.size)
     y = training.y[:, 0] if training.weights is None else training.y[training.weights > 0, 0]
     sizes, least = np.abs(found.truth - found.means[:, 0]), 0.0 if y.min() >= 0 else None
     if not is_scaled:

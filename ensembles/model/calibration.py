@@ -22,6 +22,7 @@ from ..base.arithmetic import sum_in_order
 from ..base.arrays import Array, unit_of
 from ..data.targets import Targets
 from ..engine.short_way import weigh_row
+from .shares import Shares, in_blocks
 
 STEPS = 32  # the table has the shares (i / STEPS)², which lie closer where the curve bends most
 LARGEST_WEIGHT = 2**31 - 1
@@ -53,7 +54,7 @@ class Calibration:
 
     @classmethod
     def fitted(
-        cls, shares: Array, truth: Array, row_weights: Array, hard: bool, alike: bool = False
+        cls, shares: Shares, truth: Array, row_weights: Array, hard: bool, alike: bool = False
     ) -> Calibration:
         """Fit the map to held-out shares and the rows' class codes.
 
@@ -64,10 +65,11 @@ class Calibration:
         n_classes, half_a_row = shares.shape[1], 0.5 / len(truth)
         prior = np.bincount(truth, row_weights, n_classes) / len(truth)
         prior = np.where(prior > 0, prior, half_a_row)
-        usual = np.maximum((shares * row_weights[:, None]).mean(axis=0), half_a_row)
+        totals = sum((own * row_weights[rows, None]).sum(axis=0) for rows, own in in_blocks(shares))
+        usual = np.maximum(totals / len(truth), half_a_row)
         if alike:
             prior[:], usual[:] = prior.mean(), usual.mean()
-        numbers = _least_log_loss(shares / usual, np.log(prior), truth, row_weights)
+        numbers = _least_log_loss(shares, usual, np.log(prior), truth, row_weights)
         knots = (np.arange(STEPS + 1)[:, None] / STEPS) ** 2
         scores = _scores(numbers, knots / usual, np.log(prior)).T
         weights = np.rint(np.exp(scores - scores.max()) * (LARGEST_WEIGHT - STEPS - 1))
@@ -108,25 +110,36 @@ def _scores(numbers: Array, ratios: Array, log_prior: Array) -> Array:
     return power * np.log(ratios + floor) + prior_power * log_prior
 
 
-def _least_log_loss(ratios: Array, log_prior: Array, truth: Array, weights: Array) -> Array:
-    """Find the three numbers by Fisher scoring. A step that does not help is halved."""
+def _log_loss(
+    numbers: Array, ratios: Array, log_prior: Array, truth: Array, weights: Array
+) -> tuple[float, Array, Array]:
+    """Give the log loss of some rows, with its gradient and expected curvature in the numbers."""
     ratios, rows = np.ascontiguousarray(ratios.T), np.arange(len(truth))  # by class: quicker sums
+    power, floor = np.exp(numbers[0]), np.exp(numbers[2])
+    scores = _scores(numbers, ratios, log_prior[:, None])
+    p = np.exp(scores - scores.max(axis=0))
+    p /= p.sum(axis=0)
+    slopes = np.empty((3, *p.shape))
+    slopes[0], slopes[1] = scores - numbers[1] * log_prior[:, None], log_prior[:, None]
+    slopes[2] = power * floor / (ratios + floor)
+    slopes -= (slopes * p).sum(axis=1, keepdims=True)
+    flat = slopes.reshape(3, -1)
+    loss = -(weights @ np.log(p[truth, rows] + 1e-300))
+    return loss, -(slopes[:, truth, rows] @ weights), (flat * (p * weights).ravel()) @ flat.T
+
+
+def _least_log_loss(
+    shares: Shares, usual: Array, log_prior: Array, truth: Array, weights: Array
+) -> Array:
+    """Find the three numbers by Fisher scoring. A step that does not help is halved."""
     numbers, best, step, least = _START, _START, np.zeros(3), np.inf
     for _ in range(30):
-        power, floor = np.exp(numbers[0]), np.exp(numbers[2])
-        scores = _scores(numbers, ratios, log_prior[:, None])
-        p = np.exp(scores - scores.max(axis=0))
-        p /= p.sum(axis=0)
-        pull = _STIFFNESS * (numbers - _START)
-        loss = pull @ (numbers - _START) / 2 - weights @ np.log(p[truth, rows] + 1e-300)
+        gradient, curvature = _STIFFNESS * (numbers - _START), np.diag(_STIFFNESS)
+        loss = gradient @ (numbers - _START) / 2
+        for rows, own in in_blocks(shares):
+            more = _log_loss(numbers, own / usual, log_prior, truth[rows], weights[rows])
+            loss, gradient, curvature = loss + more[0], gradient + more[1], curvature + more[2]
         if loss < least:
-            slopes = np.empty((3, *p.shape))
-            slopes[0], slopes[1] = scores - numbers[1] * log_prior[:, None], log_prior[:, None]
-            slopes[2] = power * floor / (ratios + floor)
-            slopes -= (slopes * p).sum(axis=1, keepdims=True)
-            flat = slopes.reshape(3, -1)
-            curvature = (flat * (p * weights).ravel()) @ flat.T + np.diag(_STIFFNESS)
-            gradient = pull - slopes[:, truth, rows] @ weights
             best, least, step = numbers, loss, np.linalg.solve(curvature, gradient)
             if step @ gradient < 1e-3 * loss:
                 return best - step / max(1.0, np.abs(step).max())

@@ -84,13 +84,13 @@ def interval_errors(scores: Array, n_members: int, floor: float | None, least: A
     return stats.IntervalRule.from_dict(errors).to_dict()  # which keeps at most 1,000 of them
 
 
-def set_errors(probabilities: Array, truth: Array, n_members: int) -> Errors:
+def set_errors(of_truth: Array, truth: Array, n_classes: int, n_members: int) -> Errors:
     """Keep, class by class, the probabilities that the true classes got."""
     from ..base.our_stats import stats
 
-    classes = list(range(probabilities.shape[1]))
+    classes = list(range(n_classes))
     errors = {"method": "split", "confidence": 0.9, "n_members": n_members, "classes": classes}
-    scores = [_ranked(-probabilities[truth == code, code]) for code in classes]
+    scores = [_ranked(-of_truth[truth == code]) for code in classes]
     return stats.SetRule.from_dict(errors | {"by_class": "auto", "scores": scores}).to_dict()
 
 

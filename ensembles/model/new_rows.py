@@ -21,6 +21,7 @@ from ..data.training import Training
 from ..theta import Stream, Theta
 from .model import Model
 from .out_of_bag import HeldOut
+from .shares import in_blocks
 
 FOLDS = 5
 DISTINCT, LATER, NEW_CATEGORY = "distinct_rows", "later_rows", "new_categories"
@@ -75,12 +76,15 @@ def _leaned_on(model: Model, training: Training, usual: HeldOut) -> list[int]:
     """List the columns in which "other" would move the answers most, if by enough to matter."""
     if not training.data.many_levels:
         return []
-    truth, unit = usual.truth[:, None], 1.0
-    if model.targets.has_classes:
-        truth = truth == np.arange(usual.means.shape[1])
-    else:
-        unit = float(unit_of(training.y))  # which keeps squares from overflowing
-    least = _MATTERS * np.mean(((usual.means - truth) / unit) ** 2)
+    # The unit keeps squares from overflowing.
+    unit = 1.0 if model.targets.has_classes else float(unit_of(training.y))
+    squared_error = 0.0
+    for rows, means in in_blocks(usual.means):
+        truth = usual.truth[rows, None]
+        if model.targets.has_classes:
+            truth = truth == np.arange(means.shape[1])
+        squared_error += float((((means - truth) / unit) ** 2).sum())
+    least = _MATTERS * squared_error / np.prod(usual.means.shape, dtype=float)
     X = training.X[:: -(-len(training.X) // _ROWS_TRIED)]
     answers, moves = model.by_rows(model.means, X, None), {}
     for j in training.data.many_levels:

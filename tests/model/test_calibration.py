@@ -55,7 +55,7 @@ def test_the_three_numbers_are_those_of_a_general_optimizer():
         penalty = calibration._STIFFNESS @ (numbers - calibration._START) ** 2 / 2
         return penalty - log_softmax(scores, axis=1)[np.arange(300), truth].sum()
 
-    found = calibration._least_log_loss(ratios, log_prior, truth, np.ones(300))
+    found = calibration._least_log_loss(ratios, np.ones(3), log_prior, truth, np.ones(300))
     assert (
         loss(found) < minimize(loss, calibration._START).fun + 0.05 < loss(calibration._START) - 5
     )
