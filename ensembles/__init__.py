@@ -39,6 +39,7 @@ _NAMES = {
         "ExtraTreeRegressor",
         "export_text",
     ],
+    "estimators.tuning": ["tune"],
     "estimators.wrappers": [
         "BaggingClassifier",
         "BaggingRegressor",
@@ -96,6 +97,7 @@ if TYPE_CHECKING:
     from .estimators.single_trees import ExtraTreeClassifier as ExtraTreeClassifier
     from .estimators.single_trees import ExtraTreeRegressor as ExtraTreeRegressor
     from .estimators.single_trees import export_text as export_text
+    from .estimators.tuning import tune as tune
     from .estimators.wrappers import BaggingClassifier as BaggingClassifier
     from .estimators.wrappers import BaggingRegressor as BaggingRegressor
     from .estimators.wrappers import ClassSwitchingClassifier as ClassSwitchingClassifier

@@ -30,6 +30,7 @@ from ._independence import IndependenceTest, independence_test
 from ._infinite import EnsembleSize, InfiniteAgreement, ensemble_size, infinite_agreement
 from ._inputs import FewVotesWarning, PredictionsLike, VotesLike
 from ._intervals import IntervalRule, Intervals, interval_rule
+from ._ranking import RankingStability, ranking_stability
 from ._ranks import RankTest, rank_test
 from ._regression import MeanInterval, mean_interval, regression_size, squared_error_curve
 from ._reliability import Reliability, reliability
@@ -66,6 +67,7 @@ __all__ = [
     "PredictionSets",
     "PredictionsLike",
     "RankTest",
+    "RankingStability",
     "Reliability",
     "SamplingError",
     "SetRule",
@@ -90,6 +92,7 @@ __all__ = [
     "margin_test",
     "mean_interval",
     "rank_test",
+    "ranking_stability",
     "regression_size",
     "reliability",
     "sampling_error",

@@ -39,6 +39,7 @@ from .report import (
     Assessment,
     Difficulty,
     NewRowScores,
+    n_leading,
 )
 from .scoring import Scores, class_scores, number_scores, with_probabilities
 
@@ -121,7 +122,9 @@ def assess(
         scores=_scores(fitted, found, of_probabilities=True),
         difficulty=_difficulty(found) if is_voted else None,
         members_needed=_members_needed(fitted, found) if votes_per_row >= _FEWEST_VOTES else None,
-        importances=dict(zip(fitted.schema.all_names, rises.tolist(), strict=True)),
+        importances=dict(zip(fitted.schema.all_names, rises.mean(0).tolist(), strict=True)),
+        top_overlap=_top_overlap(rises),
+        tuning=getattr(model, "tuning_", None),
         **_on_new_rows(fitted, new_rows),
     )
 
@@ -223,7 +226,7 @@ def _members_for_numbers(found: HeldOut) -> float:
 def _importances(
     trials: Iterable[tuple[int, Trial]], most: int, training: Training, theta: Theta, n_jobs: int
 ) -> Array:
-    """Average what shuffling each feature adds to the error of a fit's first `most` members."""
+    """Find what shuffling adds to the errors of the first `most` members: (members, features)."""
     y = training.targets.decode(training.y)
     weights = np.ones(len(y)) if training.weights is None else training.weights
     unit = 1.0 if training.targets.has_classes else deviation_of(y[weights > 0])
@@ -236,7 +239,15 @@ def _importances(
         shuffle = partial(_rises, trial, *own, unit, theta, f"shuffles {fold}")
         members = range(min(trial.model.size, most - trial.first))
         rises += [one for one in run_all(shuffle, members, n_threads) if one is not None]
-    return np.mean(rises, axis=0) if rises else np.zeros(training.schema.n_features)
+    return np.array(rises) if rises else np.zeros((1, training.schema.n_features))
+
+
+def _top_overlap(rises: Array) -> float | None:
+    """Foretell the share of the leading features that another seed would put there too."""
+    n_members, top = len(rises), n_leading(rises.shape[1])
+    if n_members < _FEWEST_VOTES or not top:
+        return None
+    return float(stats.ranking_stability(rises.T, top, [n_members]).overlap[0])
 
 
 def _rises(

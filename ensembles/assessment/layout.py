@@ -14,6 +14,10 @@ class Appendix(NamedTuple):
     title: str
     rows: Sequence[Sequence[str]] = ()
     alignments: str = ""  # "<" or ">" for each column
+    remark: str = ""  # below the rows
+
+    def lines(self) -> list[str]:
+        return _aligned(self.rows, self.alignments) + [self.remark] * bool(self.remark)
 
 
 class Report(ABC):
@@ -28,7 +32,7 @@ class Report(ABC):
     def __repr__(self) -> str:
         text, appendix = _aligned(self._lines(), "<<"), self._appendix()
         if appendix is not None:
-            text += ["", appendix.title, *_aligned(appendix.rows, appendix.alignments)]
+            text += ["", appendix.title, *appendix.lines()]
         return "\n".join(text)
 
     def _repr_html_(self) -> str:
@@ -41,7 +45,7 @@ class Report(ABC):
         html, appendix = printing.card(type(self).__name__, facts), self._appendix()
         if appendix is None:
             return html
-        rows = "\n".join(_aligned(appendix.rows, appendix.alignments))
+        rows = "\n".join(appendix.lines())
         return f"<div>{html}</div><div>{printing.preformatted(appendix.title, rows)}</div>"
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from ..base.printing import as_json
 from ..base.wording import counted, listed, quoted
 from ..compression import Compression
+from ..estimators.tuning import Tuning, in_words
 from ..model.new_rows import FOLDS
 from .layout import Appendix, Report
 from .scoring import Line, Scores, about_error, about_scores
@@ -18,6 +19,11 @@ AGREEMENT = 0.99  # with the infinite ensemble's vote, at which a classifier has
 EXCESS = 0.01  # over the infinite ensemble's squared error, at which a regressor has
 
 _TOP_FEATURES, _CLASSES_SHOWN = 10, 8
+
+
+def n_leading(n_features: int) -> int:
+    """Give the number of top features whose stability is judged: at most half of them all."""
+    return min(_TOP_FEATURES, n_features // 2)
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,9 @@ class Assessment(Report):
     members_needed : the size at which the answers settle. It is infinite if none was found, and
         None if the votes are too few to tell.
     importances : by feature, what shuffling it adds to one member's error.
+    top_overlap : the share of the first ten of those, or of the first half, that another seed
+        would put there too; None with few members.
+    tuning : what `tune` tried, if it made the model.
     compression : what `compress` tried, if it made the model.
     """
 
@@ -88,6 +97,8 @@ class Assessment(Report):
     difficulty: Difficulty | None = None
     members_needed: float | None = None
     importances: dict[str, float] | None = None
+    top_overlap: float | None = None
+    tuning: Tuning | None = None
     distinct_rows: NewRowScores | None = None
     later_rows: NewRowScores | None = None
     new_categories: NewRowScores | None = None
@@ -112,7 +123,7 @@ class Assessment(Report):
             elif name == "difficulty":
                 report |= vars(value) if value else {}
             elif name not in ("importances", "compression"):
-                report[name] = value.to_dict() if isinstance(value, NewRowScores) else value
+                report[name] = value.to_dict() if hasattr(value, "to_dict") else value
         if self.class_counts is None:
             del report["class_counts"]
         report["enough_members"] = self.enough_members
@@ -133,7 +144,7 @@ class Assessment(Report):
             size = f"{search.n_bytes:,} of {search.max_bytes:,} bytes"
             lines.append(("Size", f"{size}, as a C header for {search.input}"))
         lines += [("Judged by", self._about_evaluation()), *about_scores(self.scores)]
-        lines += self._about_new_rows() + self._about_difficulty()
+        lines += self._about_tuning() + self._about_new_rows() + self._about_difficulty()
         if self.trees > 1 and search is None:
             lines.append(("Members", self._about_members()))
         return lines
@@ -146,7 +157,30 @@ class Assessment(Report):
             return Appendix("Top features: none, since shuffling any one does not raise the error.")
         unit = "points" if self.class_counts else "% of the target's variance"
         title = f"Top features, by what shuffling adds to a tree's error ({unit})"
-        return Appendix(title, rows, "<><")
+        return Appendix(title, rows, "<><", self._about_luck())
+
+    def _about_luck(self) -> str:
+        """Warn where two seeds agree nearer to chance than to always."""
+        top = n_leading(self.features)
+        if self.top_overlap is None or 2 * self.top_overlap > 1 + top / self.features:
+            return ""
+        kept = f"{self.top_overlap:.0%} of the first {top}"
+        return f"Their order is mostly luck: another seed would keep about {kept}."
+
+    def _about_tuning(self) -> list[Line]:
+        if (tuning := self.tuning) is None:
+            return []
+        losses, score = [tuning.loss, tuning.tried[0].loss], "Brier score"
+        if not self.class_counts:
+            losses, score = [math.sqrt(max(loss, 0)) for loss in losses], "root mean square"
+        tried = counted(len(tuning.tried), "setting")
+        if not tuning.best:
+            return [("Tuned", f"as given, since none of {tried} was clearly better")]
+        fair = f"{score} {losses[0]:.4g}, and untuned {losses[1]:.4g}"
+        return [
+            ("Tuned", f"{in_words(tuning.best)}, the best of {tried}"),
+            ("", f"{fair}; unlike the figures above, this allows for the choosing"),
+        ]
 
     def _about_target(self) -> str:
         name, counts = "y" if self.target is None else quoted(self.target), self.class_counts

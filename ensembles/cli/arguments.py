@@ -82,6 +82,7 @@ def _fit(command: ArgumentParser) -> None:
         choices=("order", "sets"),
         help="split text columns into any two sets (the default), or in alphabetical order",
     )
+    add("--tune", action="store_true", help="choose the features at a node and the leaves' size")
     add("--balance", action="store_true", help="give each tree equally many rows of each class")
     cost = "decide by cost: missing this class costs N, and missing another 1"
     add("--cost", metavar="CLASS=N", type=_cost, action="append", help=cost)

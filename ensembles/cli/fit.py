@@ -45,6 +45,8 @@ def run(args: Namespace) -> None:
             model = ensembles.compress(
                 estimator, X, y, args.max_bytes, input, "auto", groups=groups
             )
+    elif args.tune:
+        model = ensembles.tune(_set(estimator, verbose=1), X, y, groups=groups)
     else:
         # A balanced bag splits groups, so it is fitted without them, and judged on folds.
         splits_groups = args.balance and args.no_calibration
@@ -74,6 +76,8 @@ def _settle_flags(args: Namespace) -> None:
         raise ValueError("--input goes with --max-bytes; else give it to ensembles export")
     if args.max_bytes is not None and args.balance:
         raise ValueError("--max-bytes refits the leaves, which undoes --balance; use --cost")
+    if args.max_bytes is not None and args.tune:
+        raise ValueError("--max-bytes searches for its own settings; leave out --tune")
     if args.no_calibration and (args.cost or args.max_bytes):
         raise ValueError("--cost and --max-bytes need a calibration; leave out --no-calibration")
     if args.max_bytes is not None and args.trees is not None:

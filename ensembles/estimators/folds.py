@@ -40,20 +40,29 @@ class Refits:
         return self.answers[key]
 
     def trials(self, folds: list[Array], most_members: int | None = None) -> Iterator[Trial]:
-        """For each fold, fit the members to the other rows, under a new seed."""
-        estimator, thetas = self._estimator, self._thetas.take(slice(most_members))
-        is_made_for_all_rows = thetas.sources_by_hand() or thetas.has_node_edits()
-        theta = None if is_made_for_all_rows else thetas.theta
-        weights = self._training.weights
-        for fold, rows in enumerate(folds):
-            if weights is not None and not np.delete(weights, rows).any():
-                continue
-            rest, left_out = self._training.without(rows)
-            rest = with_chances(estimator, rest if estimator._takes_groups else _ungrouped(rest))
-            seed = int(Theta(self.seed)[fold].stream("seeds").integers(2**53))
-            own = MemberThetas.of(theta, seed, len(thetas))
-            model = learn(recipe_of(estimator, rest), rest, own, n_threads=threads_of(estimator))
-            yield new_rows_trial(model, left_out, rows)
+        thetas = self._thetas.take(slice(most_members))
+        return fold_trials(self._estimator, thetas, self._training, folds)
+
+
+def fold_trials(
+    estimator: Estimator,
+    thetas: MemberThetas,
+    training: Training,
+    folds: list[Array],
+    first: int = 0,
+) -> Iterator[Trial]:
+    """For each fold, fit the members from the `first` on to the other rows, under a new seed."""
+    is_made_for_all_rows = thetas.sources_by_hand() or thetas.has_node_edits()
+    theta = None if is_made_for_all_rows else thetas.theta
+    for fold, rows in enumerate(folds):
+        if training.weights is not None and not np.delete(training.weights, rows).any():
+            continue
+        rest, left_out = training.without(rows)
+        rest = with_chances(estimator, rest if estimator._takes_groups else _ungrouped(rest))
+        seed = int(Theta(thetas[0].whole.seed)[fold].stream("seeds").integers(2**53))
+        own = MemberThetas.of(theta, seed, len(thetas)).take(slice(first, None))
+        model = learn(recipe_of(estimator, rest), rest, own, n_threads=threads_of(estimator))
+        yield new_rows_trial(model, left_out, rows)
 
 
 def _ungrouped(training: Training) -> Training:

@@ -13,6 +13,7 @@ from ..base.arrays import Array
 from ..base.parameters import unfitted_copy
 from ..base.printing import Printout, Result
 from ..theta.members import MemberThetas
+from .candidates import Candidate
 from .ensemble import SupervisedEnsemble
 
 RATIOS = (0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0, 1.2)
@@ -46,7 +47,8 @@ def choose_sample_size(
 
     All copies share one θ, and a tie goes to the smaller ratio. The default ratios run from 0.05
     to 1.2; without replacement, to 0.8. Large ratios leave few voters, so use many members. The
-    winner's score is optimistic, since it was chosen for it.
+    winner's score is optimistic, since it was chosen for it. This is `tune` for one parameter,
+    without its race: each copy gets all members, and is judged by its own `oob_score`.
     """
     if not isinstance(estimator, SupervisedEnsemble) or "max_samples" not in estimator.get_params(
         deep=False
@@ -66,11 +68,12 @@ def choose_sample_size(
     theta = MemberThetas.of(estimator.theta, estimator.random_state, size).theta
     shared = {"theta": theta, "random_state": None, "oob_score": estimator.oob_score or True}
 
+    smallest = unfitted_copy(estimator, max_samples=tried[0].item(), **shared)
+    first = Candidate.of(smallest, X, (y, sample_weight, groups, ids))
+
     best, scores = None, list[float]()
     for ratio in tried.tolist():
-        fitted = unfitted_copy(estimator, max_samples=ratio, **shared).fit(
-            X, y, sample_weight, groups, ids
-        )
+        fitted = first.with_setting({"max_samples": ratio}).fitted()
         if best is None or fitted.oob_score_ > max(scores):
             best = fitted
         scores.append(fitted.oob_score_)

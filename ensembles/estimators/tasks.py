@@ -56,6 +56,13 @@ class Predictor(Estimator):
             raise NotKept("only a model that comes straight from compress has compression_")
         return search
 
+    @property
+    def tuning_(self) -> Any:
+        """What `tune` tried and chose, if it made this model. A stored model does not keep it."""
+        if (tuning := self._model.memo.get("tuning")) is None:
+            raise NotKept("only a model that comes straight from tune has tuning_")
+        return tuning
+
 
 class Regressor(Predictor):
     _task: ClassVar[Task] = Task.NUMBERS

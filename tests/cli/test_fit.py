@@ -190,3 +190,29 @@ def test_targets_that_cannot_be_meant(run, write, data):
     assert "--target" in run("fit t.csv --out m.npz").refusal
     write("t.csv", x=[1.5], y=["a"])
     assert "one row" in run("fit t.csv --out m.npz").refusal
+
+
+def noisy_table(n_features, signal):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, n_features)).round(3)
+    y = X @ signal + random.normal(size=300)
+    names = ",".join([*(f"x{j}" for j in range(n_features)), "y"])
+    np.savetxt("t.csv", np.c_[X, y], delimiter=",", header=names, comments="")
+    return X, y
+
+
+def test_tune_gives_the_model_and_the_table_that_python_does(run):
+    X, y = noisy_table(3, [0.3, 0, 0])
+    best = ensembles.tune(ensembles.RandomForestRegressor(40, random_state=0), X, y)
+    report = run("fit t.csv --out m.npz --trees 40 --tune --json").json
+    assert best.tuning_.best and report["tuning"]["best"] == best.tuning_.best
+    assert report["tuning"]["loss"] == best.tuning_.loss
+    assert (ensembles.load("m.npz").predict(X) == best.predict(X)).all()
+    assert "allows for the choosing" in run("fit t.csv --out m.npz --trees 40 --tune").out
+    assert "leave out --tune" in run("fit t.csv --out m.npz --tune --max-bytes 900").refusal
+
+
+@pytest.mark.parametrize(("signal", "is_luck"), [([0] * 40, True), ([3, 3, 0, 0], False)])
+def test_top_features_say_when_their_order_is_luck(run, signal, is_luck):
+    noisy_table(len(signal), signal)
+    assert ("mostly luck" in run("fit t.csv --out m.npz --trees 20").out) == is_luck

@@ -132,6 +132,7 @@ def test_whatever_fits_a_model_takes_all_that_fit_takes():
     functions = [
         en.cluster.fit,
         en.choose_sample_size,
+        en.tune,
         import_module("ensembles.experiments.paper").half_splits,
     ]
     functions += filter(inspect.isfunction, vars(en.experiments).values())

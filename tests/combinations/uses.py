@@ -531,6 +531,15 @@ def sample_sizes(draft, model, tools):
     assert_array_equal(choice.oob_scores, scores)
 
 
+@use("tune", "tuning_", needs=["score"], refusals=["left out by enough members", "no split there"])
+def tuning(draft, model, tools):
+    best = en.tune(draft.unfitted(), draft.X, draft.y, **draft.arguments)
+    again = draft.fit(**best.tuning_.best)
+    assert bits_of(best) == bits_of(again)
+    assert_array_equal(said(best, draft.queries), said(again, draft.queries))
+    assert best.tuning_.tried[0].setting == {} and math.isfinite(best.tuning_.loss)
+
+
 # Analyses.
 
 
