@@ -86,6 +86,11 @@ def check_warm_start(old: Model, recipe: Recipe, training: Training, thetas: Mem
             f"members: for fewer, take forest[:{len(thetas)}]"
         )
     grown = old.provenance.require_grown("warm start")
+    if set(training.schema.with_other) & set(old.schema.set_columns) - set(old.schema.with_other):
+        raise ValueError(
+            'this model takes a new category as missing, but new members would take it as "other": '
+            "set warm_start=False, and fit it again"
+        )
     changed = [name for name, digest in grown.digests.items() if digest != training.digests[name]]
     for name in "ids", "weights":
         if not np.array_equal(grown.by_row.get(name, ()), training.by_row.get(name, ())):
