@@ -123,8 +123,9 @@ def compress(
     grower, costs = _grower_of(estimator, given), _costs_of(estimator, given)
     missing = given.has_missing if missing == "auto" else checks.flag("missing", missing)
     input = checks.choice("input", input, ("auto", *INPUTS))
-    input = narrowest_input(given.X, given.schema) if input == "auto" else input
-    check_can_pass(given.X, given.schema, np.dtype(input), missing)
+    rows = np.asarray(given.X)  # as a device has them
+    input = narrowest_input(rows, given.schema) if input == "auto" else input
+    check_can_pass(rows, given.schema, np.dtype(input), missing)
     builder = Builder(grower, given, seed, max_bytes, input, missing)
     given = _sample_of(given, seed)
     training = _weighted(estimator, given, costs)

@@ -268,6 +268,8 @@ def digest_of(values: Array | None) -> str:
 
 def digest_table(X: Array) -> tuple[int, bool, bool]:
     """Return (digest, any missing, any infinite). All NaNs are one value, as are both zeros."""
+    if isinstance(X, SparseTable):
+        return digest_sparse(X, digest_zeros)
     return digest_part(X, 0) % 2**64, bool(np.isnan(X).any()), bool(np.isinf(X).any())
 
 

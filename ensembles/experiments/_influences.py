@@ -430,9 +430,9 @@ def _values(model: Model, members: Members, X: Array, hard: bool) -> Array:
 def _by_blocks(model: Model, X: Array, answer: Callable[[Array], list[Array]]) -> list[Array]:
     """Run `answer(X)` on so few rows at a time that all members' values fit in memory."""
     step = max(
-        1, min(model.rows_at_once, _VALUES_A_BLOCK // (model.size * model.targets.n_out_columns))
+        1, min(model.block_rows(X), _VALUES_A_BLOCK // (model.size * model.targets.n_out_columns))
     )
-    model.members.expect(len(X))
+    model.members.expect(len(X), type(X))
     blocks = [answer(X[rows]) for rows in slices(len(X), step)]
     tables = [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
     return tables if model.targets.has_classes else list(map(model.targets.decode, tables))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array, as_floats
+from ..base.sparse import dense_rows
 from ..base.wording import listed
 from ..data.cells import matrix
 from ..data.columns import columns_of, without_index
@@ -56,7 +57,7 @@ class ExportedFile:
         name a row by its place in X, or by its entry in `lines`. Returns the number of rows.
         """
         tables, schema = self._tables, self._tables.model.schema
-        coded = as_floats(schema.read(X, tables.method))
+        coded = as_floats(dense_rows(schema.read(X, tables.method)))
         what, numbers = ("row", range(len(coded))) if lines is None else ("line", lines)
         passed = as_passed(coded, schema)
         if problem := unfit_cell(passed, tables.input, tables.missing):

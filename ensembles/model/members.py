@@ -14,6 +14,7 @@ import numpy as np
 from .. import engine
 from ..base.arrays import Array
 from ..base.moved import RenamedFields
+from ..base.sparse import SparseTable, dense_rows
 from ..engine.program import BATCH
 from ..engine.short_way import ShortWay
 from ..forest.forest import Forest
@@ -22,7 +23,7 @@ from ..forest.walker import StoppingTables, vote_until_settled
 
 
 class Members(RenamedFields, ABC):
-    """X is always C-contiguous float64 with all of the model's columns, or a `GivenTable`."""
+    """X has all of the model's columns: C-contiguous float64, a `SparseTable` or a `GivenTable`."""
 
     rotations: Rotations
 
@@ -55,9 +56,14 @@ class Members(RenamedFields, ABC):
     def member(self, t: int) -> Self:
         return self.take(slice(t, t + 1))
 
-    def expect(self, n_rows: int) -> None:
-        """Take note that so many rows are about to be answered."""
+    def expect(self, n_rows: int, kind: type = np.ndarray) -> None:
+        """Take note that so many rows, of this kind of table, are about to be answered."""
         return
+
+    @property
+    def reads_sparse(self) -> bool:
+        """Whether a sparse table is read as it is, and not made dense."""
+        return False
 
     @property
     def threads_help(self) -> bool:
@@ -91,6 +97,7 @@ class Members(RenamedFields, ABC):
 
     def inputs(self, X: Array) -> Iterator[Array]:
         """Yield X as each member sees it."""
+        X = X if self.reads_sparse else dense_rows(X)
         standardized = self.rotations.scaling.apply(X) if self.rotations.scaling else X
         for t in range(len(self)):
             rotation = self.rotations.of(t)
@@ -134,8 +141,13 @@ class TreeMembers(Members):
         n_rows = max(1, min(2**13, 2**19 // max(widest, self.rotations.most_axes)))
         return n_rows - n_rows % BATCH or n_rows
 
-    def expect(self, n_rows: int) -> None:
-        engine.expect_walks(self.forest, n_rows, may_use_program=not self.rotations.by_member)
+    def expect(self, n_rows: int, kind: type = np.ndarray) -> None:
+        may_use_program = not (self.rotations.by_member or kind is SparseTable)
+        engine.expect_walks(self.forest, n_rows, may_use_program)
+
+    @property
+    def reads_sparse(self) -> bool:
+        return not self.rotations.by_member
 
     @property
     def threads_help(self) -> bool:
@@ -185,7 +197,7 @@ class TreeMembers(Members):
         return values.reshape(len(self), len(X), n_out_columns)
 
     def vote_early(self, X: Array, rule: StoppingTables) -> Array:
-        if self.rotations.by_member:
+        if self.rotations.by_member or isinstance(X, SparseTable):
             return super().vote_early(X, rule)
         return engine.vote_early(self.forest, X, rule)
 

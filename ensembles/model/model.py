@@ -123,7 +123,7 @@ class Model(RenamedFields):
         Threads share out rows, never members, so every sum keeps one order.
         """
         if len(X) > FEW_ROWS:
-            self.members.expect(len(X))
+            self.members.expect(len(X), type(X))
         if len(X) <= self.rows_at_once and n_jobs is None:
             return answer(as_floats(X))
         rows_a_task = max(1, _WALKS_A_TASK // self.size)

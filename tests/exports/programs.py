@@ -132,7 +132,7 @@ def _rotated_edges(model, rotation, base, axes, thresholds):
 def answers_of(exported, X):
     """What a written file answers in its own runtime, laid out as by `run_export`."""
     coded = exported._tables.model.schema.read(X, "the model")
-    return run_export(exported.path, exported._tables, exported._columns(X), coded.astype(float))
+    return run_export(exported.path, exported._tables, exported._columns(X), np.array(coded, float))
 
 
 TARGETS = [
