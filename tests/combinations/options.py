@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
+from scipy import sparse
 
 import ensembles as en
 from ensembles import randomizers as rz
@@ -32,7 +33,7 @@ class Draft:
             self.estimator.estimator = getattr(en, f"DecisionTree{self.task}")()
         self.set(n_estimators=N_MEMBERS)
         self.table = pd.DataFrame({name: self.numbers(4) for name in "ab"})
-        self.arguments, self.is_array = {}, False
+        self.arguments, self.is_array, self.sparse_kind = {}, False, None
         signal = (self.table.a + self.numbers(3))[:N_ROWS].to_numpy()
         self.y = (
             signal if self.task == "Regressor" else np.array(list("pqr"))[signal.astype(int) % 3]
@@ -76,6 +77,8 @@ class Draft:
 
     def rows(self, rows):
         part = self.table.iloc[rows].reset_index(drop=True)
+        if self.sparse_kind:
+            return self.sparse_kind(part.to_numpy())
         return part.to_numpy() if self.is_array else part
 
     @property
@@ -175,6 +178,17 @@ def missing_values(draft):
 def unnamed_columns(draft):
     draft.is_array = list(draft.table) == ["a", "b"]
     return draft.is_array
+
+
+@option()
+def sparse_table(draft):
+    """With few entries or with many, which take different searches."""
+    if not unnamed_columns(draft):
+        return False
+    is_kept = draft.random.random(draft.table.shape) < draft.pick(0.25, 1)
+    draft.table = (draft.table - 1).where(is_kept, 0.0)
+    draft.sparse_kind = draft.pick(sparse.csr_array, sparse.csc_matrix, sparse.coo_array)
+    return True
 
 
 # Targets and weights.

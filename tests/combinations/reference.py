@@ -14,6 +14,10 @@ def plainly(cell):
     return cell.strip().lower() if isinstance(cell, str) else cell
 
 
+def dense(X):
+    return X.toarray() if hasattr(X, "toarray") else X
+
+
 def code_of_new(model, column):
     has_other = column in model_of(model).schema.with_other
     return len(model.categories_[column]) if has_other else np.nan
@@ -21,7 +25,7 @@ def code_of_new(model, column):
 
 def coded(model, X):
     """The table as numbers: a category's place, a date's seconds, and NaN for the missing."""
-    table, columns = pd.DataFrame(X), []
+    table, columns = pd.DataFrame(dense(X)), []
     for name, categories in zip(table, model.categories_, strict=True):
         column = table[name].astype(object)
         if categories is not None:
@@ -104,7 +108,7 @@ def means(model, X, output=0):
 def as_new_rows(model, X):
     """The coded training table. Out of bag, a shop that only one row elsewhere has is new."""
     table = coded(model, X)
-    if "shop" in pd.DataFrame(X) and X["shop"].nunique() > 10:
+    if "shop" in pd.DataFrame(dense(X)) and X["shop"].nunique() > 10:
         j, shops = list(X).index("shop"), X["shop"].to_numpy(object)
         groups = model_of(model).provenance.by_row.get("groups")
         if groups is None or np.isnan(code_of_new(model, j)):

@@ -224,7 +224,7 @@ def slices(draft, model, tools):
     assert joined.fingerprint() == model.fingerprint() and en.diff(joined, model).same.all()
     pairs = zip(model.estimators_, model.estimators_features_, strict=True)
     for (tree, columns), values in zip(pairs, reference.values(model, table), strict=True):
-        own = np.asarray(draft.queries, object)[:, columns]
+        own = np.asarray(reference.dense(draft.queries), object)[:, columns]
         close(said(tree, own), values)
         named = tree.categorical_features
         for column in named if isinstance(named, list) and len(columns) < table.shape[1] else ():
@@ -290,7 +290,7 @@ def javascript_export(draft, model, tools):
     name = {"path_length": "pathLength", "predict_proba": "predictProba"}.get(name_of_means(model))
     rows = [
         [None if pd.isna(c) else c.isoformat() if hasattr(c, "isoformat") else c for c in row]
-        for row in np.asarray(draft.queries, object).tolist()
+        for row in np.asarray(reference.dense(draft.queries), object).tolist()
     ]
     script = f'result = given.map((await import("./model.mjs")).{name or "predict"});'
     close(
@@ -442,7 +442,7 @@ def imports(draft, model, tools):
 
 def said_by(theirs, ours, X):
     answer = getattr(theirs, "predict_proba", theirs.predict)(X)
-    return first_output(ours, answer).reshape(len(X), -1)
+    return first_output(ours, answer).reshape(X.shape[0], -1)
 
 
 # The cluster and the shell.
@@ -477,7 +477,7 @@ def on_a_table_in_parts(draft, model, tools):
 def in_the_shell(draft, model, tools):
     paths = [str(tools.folder / name) for name in ("model.npz", "rows.csv", "out.csv")]
     en.save(model, paths[0])
-    table = pd.DataFrame(draft.queries)
+    table = pd.DataFrame(reference.dense(draft.queries))
     table.to_csv(paths[1], index=False, header=not draft.is_array, na_rep="NA")
     assert main(["predict", paths[0], paths[1], "--out", paths[2]]) == 0
     assert main(["info", paths[0]]) == 0
@@ -621,7 +621,7 @@ def dependence(draft, model, tools):
     found = en.partial_dependence(model, draft.X, last, **output_of(model))
     rows, table = draft.rows(slice(N_ROWS)), coded(model, draft.X)
     known = np.flatnonzero(table[:, last] == np.nanmin(table[:, last]))[0]
-    rows = pd.DataFrame(rows)
+    rows = pd.DataFrame(reference.dense(rows))
     rows.isetitem(last, rows.iloc[[known] * N_ROWS, last].array)
     close(found.individual[:, 0].reshape(N_ROWS, -1), means(model, rows))
     assert plot.partial_dependence(found, n_curves=2, ax=Figure().subplots()).lines
@@ -648,7 +648,7 @@ def shuffled_feature(draft, model, tools):
     found = en.permutation_importance(model, draft.X, draft.y, n_repeats=1)
     assert np.isfinite(found.importances).all()
     if model.n_outputs_ == 1:
-        X = pd.DataFrame(draft.X).copy()
+        X = pd.DataFrame(reference.dense(draft.X)).copy()
         X.iloc[:, 0] = X.iloc[en.Theta(0)[0].stream("shuffles").permutation(N_ROWS), 0].to_numpy()
         before, after = (loss(model, means(model, one), draft.y).mean() for one in (draft.X, X))
         close(
