@@ -40,7 +40,7 @@ _MOST_UNEXPLAINED = 3
 
 def check_client(client: Any) -> None:
     if distributed is None:
-        raise ImportError("a cluster needs Dask's distributed: pip install 'theta-ensembles[dask]'")
+        raise ImportError("a cluster needs Dask's distributed: pip install distributed")
     if not isinstance(client, distributed.Client) or client.asynchronous:
         raise TypeError(f"client must be a synchronous distributed.Client, not {client!r}")
     if client.status in ("closing", "closed"):

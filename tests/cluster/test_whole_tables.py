@@ -233,4 +233,4 @@ def test_without_dask_there_is_an_install_hint():
     code = "import sys; sys.modules['distributed'] = None; import ensembles as e; "
     code += "e.cluster.fit(e.RandomForestClassifier(), [[0]], [0], None)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.stderr.splitlines()[-1].endswith("pip install 'theta-ensembles[dask]'")
+    assert done.stderr.splitlines()[-1].endswith("pip install distributed")
