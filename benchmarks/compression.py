@@ -1,9 +1,10 @@
 """Error for a budget of flash: `compress`, beside the best plain forest and emlearn's best.
 
-    python benchmarks/compression.py [--budgets BYTES ...] [--picture FILE]
+    python benchmarks/compression.py [--budgets BYTES ...] [--picture FILE] [--hard]
 
 Half of each table, at most 6,000 rows, is learned from. The plain forests are picked by their test
 error, which favours them. Flash is what arm-none-eabi-gcc links for a Cortex-M0.
+`--hard` takes simulated tables with heavy tails, counts and groups in their place.
 """
 
 import argparse
@@ -50,6 +51,10 @@ def largest(fits, most):
 
 
 def plain_errors(X, y, X_test, y_test, budget):
+    return [error(predicted, y_test) for predicted in plain_predictions(X, y, X_test, budget)]
+
+
+def plain_predictions(X, y, X_test, budget):
     options = {} if y.dtype.kind == "f" else {"criterion": "entropy", "voting": "hard"}
     kind = ensembles.RandomForestClassifier if options else ensembles.RandomForestRegressor
     shapes = [(150, share, True) for share in ("sqrt", 0.6, None)] + [(1, None, False)]
@@ -59,7 +64,7 @@ def plain_errors(X, y, X_test, y_test, budget):
             size = min(size, 1 + budget // (2 * n_leaves))
             forest = kind(size, random_state=0, **limits, **options).fit(X, y)
             if n := largest(lambda n, all=forest: ensembles.export_size(all[:n]) <= budget, size):
-                yield error(forest[:n].predict(X_test), y_test)
+                yield forest[:n].predict(X_test)
 
 
 def emlearn_errors(X, y, X_test, y_test, budget, folder):
@@ -100,6 +105,56 @@ def compare(name, budget, folder):
     return len(flash), model.compression_.error, ours, min(plain_errors(*data, budget)), theirs
 
 
+def skewed_tables():
+    """Give 2,000 rows to learn from and 20,000 to test on, since a tail's error is noisy."""
+    random, n = np.random.default_rng(11), 22_000
+    X = random.integers(1000, size=(n, 8)).astype(float)
+    u = X / 1000
+    signal = 2 * np.sin(np.pi * u[:, 0] * u[:, 1]) + 4 * (u[:, 2] - 0.5) ** 2 + 2 * u[:, 3] - 2.5
+    targets = {
+        "log-normal": np.exp(1.5 * signal + 0.7 * random.normal(size=n)),
+        "Pareto": np.exp(signal) * (1 + random.pareto(2, n)),
+        "one wild value": np.r_[99_999, 10 * signal[1:] + random.normal(size=n - 1)],
+        "counts": random.poisson(np.exp(2 * signal + 1)).astype(float),
+    }
+    for name, y in targets.items():
+        yield name, (X[:2000], y[:2000], X[2000:], y[2000:])
+
+
+def compare_skewed(X, y, X_test, y_test, budget):
+    """Give our errors over those of the plain forest with the least squared or median error."""
+    model = ensembles.compress(ensembles.RandomForestRegressor(), X, y, budget, verbose=False)
+    predicted = model.predict(X_test)
+    assert y.min() <= predicted.min() and predicted.max() <= y.max()
+    misses = np.abs([predicted, *plain_predictions(X, y, X_test, budget)] - y_test)
+    squared, median = (misses**2).mean(axis=1), np.median(misses, axis=1)
+    best = 1 + squared[1:].argmin()
+    return squared[0] / squared[best], median[0] / median[best], median[0] / median[1:].min()
+
+
+def errors_on_groups(seed, budget):
+    """Give the error that `compress` expects from 40 groups of ten rows, and that on new groups."""
+    random, groups = np.random.default_rng(seed), np.arange(10_000) // 10
+    centres = random.normal(size=(1000, 5))
+    X = (100 * centres[groups] + 5 * random.normal(size=(10_000, 5))).round()
+    y = (centres[:, 0] + random.normal(size=1000) > 0)[groups]
+    forest, options = ensembles.RandomForestClassifier(), {"groups": groups[:400], "verbose": False}
+    model = ensembles.compress(forest, X[:400], y[:400], budget, **options)
+    return model.compression_.error, error(model.predict(X[400:]), y[400:])
+
+
+def hard_tables(budgets):
+    rows = [
+        [name, f"{budget:,}", *(f"{ratio:.2f}" for ratio in compare_skewed(*data, budget))]
+        for name, data in skewed_tables()
+        for budget in budgets
+    ]
+    header = ["target", "budget", "squared", "median", "median, over the least of any"]
+    print_table("Error, over that of the plain forest with the least squared error", header, rows)
+    expected, found = np.mean([errors_on_groups(seed, budgets[0]) for seed in range(10)], axis=0)
+    print(f"\nTen tables with groups: it expects an error of {expected:.1%}, and has {found:.1%}")
+
+
 def time_ratio():
     X, y = whole_set("satellite")
     start = time.process_time()
@@ -131,10 +186,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--budgets", type=int, nargs="+", default=[2048, 8192])
     parser.add_argument("--picture", help="only draw error against bytes")
+    parser.add_argument("--hard", action="store_true", help="heavy tails, counts and groups")
     arguments = parser.parse_args()
     ensembles.compile_kernels()
     if arguments.picture:
         return draw(arguments.picture)
+    if arguments.hard:
+        return hard_tables(arguments.budgets)
     rows, ratios = [], []
     with tempfile.TemporaryDirectory() as folder:
         for name in TABLES:

@@ -40,12 +40,19 @@ class Calibration:
     def apply(self, shares: Array) -> Array:
         """Turn (rows, classes) of shares into probabilities. A row of NaN stays so."""
         weights = self.weigh(shares)
-        return weights / sum_in_order(weights)[:, None]
+        weights /= sum_in_order(weights)[:, None]
+        return weights
 
     def weigh(self, shares: Array) -> Array:
         """Look up the classes' weights, to which the probabilities are proportional."""
         if (of_one_row := weigh_row(self._table, shares)) is not None:
             return of_one_row
+        weights = np.empty(shares.shape)
+        for rows, own in in_blocks(shares):
+            weights[rows] = self._looked_up(own)
+        return weights
+
+    def _looked_up(self, shares: Array) -> Array:
         x = shares * STEPS**2
         step = np.searchsorted(np.arange(1, STEPS) ** 2, x, "right")
         classes, table = np.arange(len(self.weights)), self._table

@@ -72,7 +72,8 @@ class HeldOutSums:
 
     def __init__(self, targets: Targets, n_rows: int, hard: bool, y: Array | None = None) -> None:
         self.targets, self.voters = targets, np.zeros(n_rows, np.int64)
-        self.sums, self.squares = np.zeros((2, n_rows, targets.n_out_columns))
+        self.sums = np.zeros((n_rows, targets.n_out_columns))
+        self.squares = np.zeros((n_rows, 0 if targets.has_classes else targets.n_out_columns))
         self.centre, self.unit = np.zeros(1), np.ones(1)
         self._asks_each = hard if targets.has_classes else y is not None
         if y is not None and not targets.has_classes:
@@ -115,7 +116,11 @@ class HeldOutSums:
     def means(self, rows: slice | Array = slice(None)) -> Array:
         """Give what `Model.means` would from each row's voters, and NaN for a row without any."""
         voters = np.where(self.voters > 0, self.voters, np.nan)[rows, None]
-        return self.sums[rows] / voters * self.unit + self.centre
+        means = self.sums.take(np.arange(len(self.sums))[rows], axis=0)  # the only copy
+        means /= voters
+        means *= self.unit
+        means += self.centre
+        return means
 
     def variances(self) -> Array:
         """Give the variance of a member's prediction in `unit`², for rows with several voters."""
@@ -156,6 +161,8 @@ class HeldOut(NamedTuple):
                 counts.add(trial, n_jobs)
         weights = np.ones(n_rows) if training.weights is None else training.weights
         rows = np.flatnonzero((sums.voters > 0) & (weights > 0))
+        hard_votes = counts.sums.astype(np.int32)[rows] if votes and targets.has_classes else None
+        del counts  # with many classes, it is large
         return cls(
             rows,
             training.y[rows, 0],
@@ -163,7 +170,7 @@ class HeldOut(NamedTuple):
             sums.voters[rows],
             sums.means(rows),
             np.zeros(len(rows)) if targets.has_classes else sums.deviations()[rows, 0],
-            counts.sums[rows].astype(np.int64) if votes and targets.has_classes else None,
+            hard_votes,
         )
 
     @classmethod

@@ -38,3 +38,11 @@ def test_a_grid_of_ones_own_and_other_members():
     lines = en.BaggingRegressor(LinearRegression(), 3).fit(numbers, 2 * X.rooms)
     found = en.partial_dependence(lines, numbers, "rooms")
     assert_allclose(found.average, 2 * found.grid, atol=1e-9)
+
+
+def test_close_values_print_apart():
+    latitude = np.linspace(52.5, 52.54, 200)[:, None]
+    model = en.DecisionTreeRegressor().fit(latitude, latitude[:, 0])
+    found = en.partial_dependence(model, latitude, 0, grid=7)
+    printed = np.array([line.split() for line in str(found).splitlines()[-7:]], float)
+    assert_allclose(printed, np.c_[found.grid, found.average], rtol=0, atol=0.001)
