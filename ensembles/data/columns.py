@@ -121,6 +121,19 @@ def columns_of(X: Any) -> list[Column] | None:
     return columns
 
 
+def only_record(X: Any, names: tuple[str, ...]) -> dict[str, Any] | None:
+    """Give a frame as one record, if it has one row and just these columns, in this order."""
+    if getattr(X, "shape", None) != (1, len(names)) or not hasattr(X, "columns"):
+        return None
+    if hasattr(X, "iloc"):
+        record = dict(zip(X.columns.tolist(), X.to_numpy(object)[0].tolist(), strict=True))
+    elif hasattr(X, "column_names"):
+        record = X.to_pylist()[0]
+    else:
+        record = X.row(0, named=True) if hasattr(X, "get_columns") else {}
+    return record if tuple(record) == names else None
+
+
 def _is_mapping(X: Any) -> bool:
     return isinstance(X, Mapping) and not hasattr(X, "toarray")
 

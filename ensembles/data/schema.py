@@ -22,6 +22,7 @@ from .columns import (
     named_columns,
     named_series,
     names_of,
+    only_record,
     without_index,
 )
 from .given import GivenTable, converted, form_of
@@ -137,7 +138,10 @@ class Schema:
         X = without_index(X, self.names)
         if self.form is not None:
             return self._in_form(X, self.form, owner)
-        if type(X) is dict and (row := self._plain_record(X)) is not None:
+        record = X if type(X) is dict else None
+        if record is None and self.names and not self.times:  # a column's type may hold its zone
+            record = only_record(X, self.names)
+        if record and (row := self._plain_record(record)) is not None:
             return row
         columns = columns_of(X)
         if columns is not None:

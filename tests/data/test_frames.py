@@ -237,3 +237,22 @@ def test_edits_of_fitted_attributes_are_refused():
     for array in *arrays, regressor.oob_prediction_, forest[0].tree_.threshold:
         with pytest.raises(ValueError, match="read-only"):
             array[0] = array[-1]
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_a_frame_of_one_row_is_read_as_that_row_of_a_longer_one(form):
+    frame = pd.DataFrame(
+        {
+            "text": ["a", "b", None, "a"],
+            "kind": pd.Categorical(["x", None, "y", "y"]),
+            "single": np.array([0.1, np.nan, 3, 4], np.float32),
+            "large": [2**60 + 1, 0, -1, 5],
+            "nullable": pd.array([1, 2, 3, None], "Int64"),
+            "flag": [True, False, True, True],
+        }
+    )
+    model = en.DecisionTreeClassifier().fit(frame, [0, 1, 0, 1])
+    alone = [model.encode(form(frame.iloc[[row]].reset_index(drop=True))) for row in range(4)]
+    assert_array_equal(np.vstack(alone), model.encode(frame))
+    with pytest.raises(ValueError, match="another order"):
+        model.predict(form(frame.iloc[:1, ::-1]))
