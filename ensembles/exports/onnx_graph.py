@@ -18,6 +18,7 @@ import numpy as np
 from .. import __version__
 from ..base.arrays import Array, unit_of
 from ..base.checks import LIMIT
+from ..base.parallel import slices
 from ..data.schema import Schema
 from ..forest.forest import owners
 from ..model.calibration import STEPS
@@ -30,6 +31,7 @@ _ML = "ai.onnx.ml"
 _OPSETS, _IR_VERSION = {"": 21, _ML: 5}, 10  # the first with a TreeEnsemble that gives doubles
 _OPSETS_WITH_SETS = _OPSETS | {_ML: 4}  # the last with a TreeEnsembleRegressor
 _MOST_IN_FLOAT32 = 2**24  # whole numbers, which is all that that operator is asked for
+_SPLITS_A_GROUP, _MOST_GROUPS = 2**13, 32
 _AT_MOST = 0  # its mode of comparing
 _MOST_BYTES = 2**31 - 1  # of a protocol buffer
 _SPLIT_BYTES = 60  # at most, with the leaf that each split adds
@@ -251,8 +253,31 @@ def _with_axes(graph: _Graph, tables: FlatForest, X: str) -> str:
 
 def _trees(graph: _Graph, tables: FlatForest, features: str) -> str:
     """Give (rows, classes) of counts if those suffice, or else (rows, trees) of answers."""
-    arrays, n_splits = tables.all_arrays(), tables.n_splits
-    roots, feature = arrays["root"].astype(np.int64), arrays["feature"].astype(np.int64)
+    if tables.only_counts:
+        return _some_trees(graph, tables, features, slice(None))
+    # The runtime sends all rows down one operator's trees before the next's, so that a group of
+    # large trees stays in the processor's cache.
+    n_groups = min(tables.n_splits // _SPLITS_A_GROUP + 1, _MOST_GROUPS)
+    groups = slices(tables.model.size, -(-tables.model.size // n_groups))
+    answers = [_some_trees(graph, tables, features, trees) for trees in groups]
+    return graph.apply("Concat", *answers, axis=1)
+
+
+def _some_trees(graph: _Graph, tables: FlatForest, features: str, trees: slice) -> str:
+    """Do so by one operator, for these trees. Their splits are neighbours, and are renumbered."""
+    roots = tables.arrays["root"].astype(np.int64)
+    start, stop, _ = trees.indices(len(roots))
+    first, end = (int(roots[tree:].min(initial=tables.n_splits)) for tree in (start, stop))
+    n_splits = end - first
+
+    def renumbered(links: Array) -> Array:
+        links = links.astype(np.int64)
+        return np.where(links < tables.n_splits, links - first, links - tables.n_splits + n_splits)
+
+    by_split = "feature", "threshold", "missing_right", "left", "right"
+    arrays = {name: tables.arrays[name][first:end] for name in by_split}
+    arrays |= {side: renumbered(arrays[side]) for side in ("left", "right")}
+    roots, feature = renumbered(roots[trees]), arrays["feature"].astype(np.int64)
     split_roots = np.flatnonzero(roots < n_splits)
     tree = split_roots[np.searchsorted(roots[split_roots], np.arange(n_splits), "right") - 1]
 

@@ -1,4 +1,4 @@
-"""Sets of categories in ONNX: wider than one look-up, and one below another on the same column."""
+"""How trees are laid out in ONNX: wide sets of categories, and large trees in groups."""
 
 import numpy as np
 import pytest
@@ -25,3 +25,12 @@ def test_onnx_sends_every_value_where_the_library_does(tmp_path, n_levels, task)
     session = runtime.InferenceSession(en.export(model, tmp_path / "model.onnx").path)
     found = session.run(None, {"X": X})[-1]
     np.testing.assert_array_equal(found.reshape(len(X), -1), model._model.means(X))
+
+
+def test_trees_in_several_groups_answer_as_in_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("ensembles.exports.onnx_graph._SPLITS_A_GROUP", 1)
+    X, y = np.arange(4.0)[:, None], np.array([0.1, 0.1, 0.7, 0.3])
+    model = en.RandomForestRegressor(70, random_state=0).fit(X, y)
+    assert 0 < sum(tree.get_n_leaves() == 1 for tree in model) < 70
+    session = runtime.InferenceSession(en.export(model, tmp_path / "model.onnx").path)
+    np.testing.assert_array_equal(session.run(None, {"X": X})[0], model.predict(X))
