@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -18,6 +20,8 @@ _INTERRUPTED, _CLOSED_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, by default the process's, and return its status."""
+    if argv is None:  # the process is about to end, and need not look for garbage when it does
+        atexit.register(gc.freeze)
     try:
         console.escape_what_streams_cannot_encode()
         status = _run(argv)
