@@ -17,6 +17,7 @@ from ..model.out_of_bag import HeldOut, Trial, new_rows_trial
 from ..theta import Theta
 from ..theta.members import MemberThetas
 from .estimator import Estimator, recipe_of, with_chances
+from .fewer_rows import for_fewer_rows
 
 
 class Refits:
@@ -58,10 +59,11 @@ def fold_trials(
         if training.weights is not None and not np.delete(training.weights, rows).any():
             continue
         rest, left_out = training.without(rows)
-        rest = with_chances(estimator, rest if estimator._takes_groups else _ungrouped(rest))
+        smaller = for_fewer_rows(estimator, training, rest)
+        rest = with_chances(smaller, rest if estimator._takes_groups else _ungrouped(rest))
         seed = int(Theta(thetas[0].whole.seed)[fold].stream("seeds").integers(2**53))
         own = MemberThetas.of(theta, seed, len(thetas)).take(slice(first, None))
-        model = learn(recipe_of(estimator, rest), rest, own, n_threads=threads_of(estimator))
+        model = learn(recipe_of(smaller, rest), rest, own, n_threads=threads_of(estimator))
         yield new_rows_trial(model, left_out, rows)
 
 
