@@ -11,11 +11,13 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from ...base.wording import in_columns, quoted
+from ...data.text import EXACT_INTEGERS
 from .table import Table, is_missing, kind_of
 
 _ID = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)([\W_]|$))|[a-z]I[Dd]$")
 _NUMBERING = re.compile(
-    r"(?i:(^|[\W_])(key|row|no|nr)\.?$|^(#|index|idx|serial|row[\W_]?(names?|num|number|index))$)"
+    r"(?i)(^|[\W_])(key|row|no|nr)\.?$"
+    r"|^(#|index|idx|serial|obs|case|subject|patient|row[\W_]?(names?|num|number|index))$"
 )
 _TIME = re.compile(r"(?i)year|quarter|month|week|day|date|hour|minute|second|time|^t$|period")
 
@@ -28,13 +30,14 @@ _CLASSES_TESTED = 5
 
 def is_id(name: str, values: np.ndarray) -> bool:
     """Tell whether a column's name or its text says that it names the rows."""
+    n_rows = min(len(values), _MOST_LOOKED_AT)
     values, is_text = _filled(values), kind_of(values) == "text"
     if len(values) < 5 or not (is_text or _are_whole(values)):
         return False
     if _ID.search(name):
         return 2 * len(set(values.tolist())) > len(values)
-    if is_text:
-        return _hardly_repeat(values)
+    if is_text:  # with many gaps it is a remark, and it may tell that there is one
+        return _hardly_repeat(values) and len(values) >= 0.9 * n_rows
     is_numbering = _NUMBERING.search(name) and not _TIME.search(name)
     return bool(is_numbering) and (_rise(values) or _are_too_even(values))
 
@@ -88,7 +91,8 @@ def _are_too_even(values: np.ndarray) -> bool:
     n_repeats = len(values) - len(distinct)
     if n_repeats > 0.1 * len(values):
         return False
-    step = float(np.diff(distinct).min())  # ids may count in tens
+    steps = np.minimum(np.diff(distinct), EXACT_INTEGERS).astype(np.int64)
+    step = int(np.gcd.reduce(steps))  # ids may count in tens
     low, high = np.quantile(distinct, [0.1, 0.9])
     n_possible = (high - low) / 0.8 / step
     return bool(len(values) ** 2 / (2 * n_possible) > 5 + 4 * n_repeats)

@@ -32,8 +32,9 @@ def test_a_name_sets_an_id_aside(name, kind):
     assert name in table(name, NUMBERINGS[kind], feature=[name]).columns
 
 
-def test_text_that_hardly_repeats_is_an_id_however_many_gaps_it_has():
-    found = table("user", [f"u{k}" if k % 3 else "" for k in COUNTER])
+def test_text_that_hardly_repeats_is_an_id_unless_it_has_many_gaps():
+    assert "user" in table("user", [f"u{k}" if k % 3 else "" for k in COUNTER]).columns
+    found = table("user", [f"u{k}" if k % 20 else "" for k in COUNTER])
     assert found.id_columns == ("user",) and "--feature" in notes(found)
 
 
@@ -55,8 +56,8 @@ def test_a_counter_that_predicts_nothing_is_kept_and_noted():
     n_asked = 0
     for _ in range(100):
         try:
-            found = table("case", COUNTER, RANDOM.permutation(SORTED))
-            assert "case" in found.columns and "perhaps an id" in notes(found)
+            found = table("trial", COUNTER, RANDOM.permutation(SORTED))
+            assert "trial" in found.columns and "perhaps an id" in notes(found)
         except ValueError:
             n_asked += 1
     assert n_asked <= 2
@@ -68,6 +69,7 @@ def test_a_counter_that_predicts_nothing_is_kept_and_noted():
         ("sqft", np.sort(RANDOM.choice(np.arange(500, 4000), N, replace=False))),
         ("price index", np.sort(RANDOM.choice(9000, N, replace=False))),
         ("age", np.sort(RANDOM.integers(20, 80, N))),
+        ("population", 150_000 + np.cumsum(RANDOM.integers(2000, 2600, N))),
         ("season", range(1900, 2000)),
         ("week no", COUNTER),
     ],
