@@ -50,8 +50,8 @@ def arguments() -> argparse.Namespace:
     options = parser.parse_args()
     if options.turns < 1:
         parser.error("--turns must be 1 or more")
-    if options.publish and (options.words or options.cpu):
-        parser.error("--publish needs a whole run on an idle machine: give no words and no --cpu")
+    if options.publish and options.words:
+        parser.error("--publish needs a whole run: give no words")
     return options
 
 
@@ -69,9 +69,10 @@ def main() -> None:
             found.append(one)
     if not found:
         raise SystemExit("nothing was timed: targets.py has the kinds of work, cases.py the cases")
-    speed_tables.report(found, speed_tables.setting(libraries, seed))
+    setting = speed_tables.setting(libraries, seed, options.cpu)
+    speed_tables.report(found, setting)
     if options.publish:
-        speed_tables.publish(found, speed_tables.setting(libraries, seed))
+        speed_tables.publish(found, setting)
 
 
 if __name__ == "__main__":

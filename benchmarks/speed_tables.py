@@ -23,12 +23,14 @@ COLUMNS = {
 }
 
 
-def setting(libraries: list[Library], seed: int) -> str:
+def setting(libraries: list[Library], seed: int, by_processor: bool) -> str:
     versions = [f"{'numba' if one.name == US else one.name} {one.version()}" for one in libraries]
     processor, facts = platform.machine(), Path("/proc/cpuinfo")
     if facts.exists() and (name := re.search(r"model name\s*: (.*)", facts.read_text())):
         processor = name[1]
-    return f"{processor}, Python {platform.python_version()}, {', '.join(versions)}; seed {seed}."
+    clock = "processor time" if by_processor else "elapsed time"
+    tools = ", ".join([f"Python {platform.python_version()}", *versions])
+    return f"Measured as {clock} on {processor}, from seed {seed}, with\n{tools}."
 
 
 def _ratio(value: float) -> str:
