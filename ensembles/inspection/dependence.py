@@ -133,7 +133,7 @@ def _grid(values: Array, size: int, are_codes: bool) -> Array:
     distinct, counts = np.unique(values, return_counts=True)
     if are_codes or len(distinct) < size:
         return np.sort(distinct[np.argsort(-counts, kind="stable")[:size]])
-    # Cunnane's percentiles, which scikit-learn takes too.
+    # Cunnane's percentiles, as in scikit-learn before 1.10.
     places = (len(values) + 0.2) * np.array([0.05, 0.95]) - 0.6
     low, high = np.interp(places, np.arange(len(values)), values)
     return np.linspace(low, high, size) if low < high else np.linspace(values[0], values[-1], size)

@@ -110,7 +110,8 @@ def test_metadata_routing_brings_weights_and_groups():
 @pytest.mark.parametrize("name", [name for name in NAMES if PEERS[name]])
 def test_defaults_are_the_same_and_the_manual_lists_what_we_lack(name):
     ours, theirs = getattr(en, name)().get_params(), PEERS[name]().get_params()
-    shared = (ours.keys() & theirs.keys()) - {"max_samples"}  # bagging's was 1.0 until lately
+    # Bagging's max_samples was 1.0 until lately. Their sets of categories are off by default.
+    shared = (ours.keys() & theirs.keys()) - {"max_samples", "categorical_features"}
     assert {key: ours[key] for key in shared} == {key: theirs[key] for key in shared}
     manual = (Path(__file__).parents[2] / "docs/scikit-learn.md").read_text(encoding="utf-8")
     assert not [key for key in theirs.keys() - ours.keys() if f"`{key}`" not in manual]

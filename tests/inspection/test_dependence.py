@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats.mstats import mquantiles
 from sklearn import inspection
 from sklearn.linear_model import LinearRegression
 
@@ -22,6 +23,9 @@ def test_it_equals_scikit_learns(kind, feature):
     theirs = inspection.partial_dependence(
         model, X, [feature], categorical_features=["town"], kind="both"
     )
+    if feature == "size":  # from version 1.10 on they take other percentiles for its ends
+        assert_allclose(ours.grid, np.linspace(*mquantiles(X[feature], [0.05, 0.95]), 100))
+        ours = en.partial_dependence(model, X, feature, grid=theirs.grid_values[0])
     assert ours.grid.tolist() == pytest.approx(theirs.grid_values[0].tolist())
     curves = np.moveaxis(np.atleast_3d(ours.individual), 2, 0)
     assert_allclose(curves, theirs.individual)
