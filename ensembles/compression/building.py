@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
+from ..data.categories import with_dropped
 from ..data.training import Training
 from ..estimators.estimator import recipe_of, with_chances
 from ..estimators.fewer_rows import for_fewer_rows
@@ -23,6 +24,7 @@ from ..model.model import Model
 from ..model.out_of_bag import Trial, new_rows_trial
 from ..model.provenance import Refitted
 from ..model.recipe import Recipe
+from ..randomizers import DropCategories
 from ..theta import Theta
 from ..theta.members import MemberThetas
 from .refitting import ClassPool, NumberPool, Pool
@@ -81,11 +83,21 @@ class Builder:
 
     def _pool(self, grown: Model, training: Training, shape: Design) -> Pool:
         weights = np.ones(len(training.X)) if training.weights is None else training.weights
-        leaves, y = grown.trees.leaves(training.X), training.y[:, 0]
+        leaves, y = grown.trees.leaves(self._to_refit_on(grown, training)), training.y[:, 0]
         if training.targets.has_classes:
             return ClassPool(grown.forest, leaves, y, weights)
         y = Tail(y, weights).capped(y) if shape.tamed else y
         return NumberPool(grown.forest, leaves, y, weights, shape.tamed)
+
+    def _to_refit_on(self, grown: Model, training: Training) -> Array:
+        """Drop categories here too, or refitted leaves would forget what to say for new ones."""
+        for randomizer in grown.recipe.randomizers:
+            if isinstance(randomizer, DropCategories) and training.data.many_levels:
+                stream, schema = Theta(self.seed)[0].stream("dropout of the refit"), training.schema
+                cells: Any = randomizer.draw(stream, training.data).dropped
+                others = tuple(map(schema.code_of_new, range(schema.n_features)))
+                return with_dropped(training.X, cells, others)
+        return training.X
 
     def _model(self, grown: Model, trees: list[int], forest: Forest) -> Model:
         rotations = Rotations.join(

@@ -35,6 +35,13 @@ class Other(Enum):
     __str__ = __repr__
 
 
+def with_dropped(X: Array, cells: Array, other_codes: tuple[float, ...]) -> Array:
+    """Copy X with each column's code for "other" in these cells, but for the empty ones."""
+    X, (rows, columns) = np.array(X), cells.T
+    X[rows, columns] = np.where(np.isnan(X[rows, columns]), np.nan, np.array(other_codes)[columns])
+    return X
+
+
 def count_levels(column: Column) -> Counter[Any]:
     """Count how often each value occurs, but for the missing ones."""
     try:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..base import checks
 from ..base.arrays import Array
+from ..data.categories import with_dropped
 from ..data.columns import column_number
 from ..data.schema import Schema
 from ..data.targets import Targets
@@ -125,13 +126,10 @@ class Plan(NamedTuple):
         return counts, counts * (weights if weights.size else 1.0)
 
     def as_seen(self, X: Array, t: int) -> Array:
-        """Return X with "other" in the cells that member t drops, but for the empty ones."""
+        """Return the training table as member t sees it."""
         if self.dropped is None:
             return X
-        X, (rows, columns) = np.array(X), self.dropped[t].T
-        others = np.array(self.features.other_codes)[columns]
-        X[rows, columns] = np.where(np.isnan(X[rows, columns]), np.nan, others)
-        return X
+        return with_dropped(X, self.dropped[t], self.features.other_codes)
 
     @property
     def has_classes(self) -> bool:

@@ -13,6 +13,8 @@ from scipy.stats import binom
 import ensembles as en
 from ensembles import experiments
 from ensembles import randomizers as rz
+from ensembles.compression.building import Builder, Design
+from ensembles.estimators.estimator import training_for
 from tests.exports.programs import needs, needs_gcc, run_c
 
 pytestmark = pytest.mark.filterwarnings("ignore:column .* were not seen")
@@ -126,6 +128,20 @@ def test_dropout_lowers_the_error_on_new_categories():
         for options in ({}, {"category_dropout": 0}, {"categorical_features": None})
     ]
     assert errors[0] < 0.5 * errors[1] and errors[0] < 1.1 * errors[2]
+
+
+def test_refitted_leaves_keep_an_answer_for_new_categories(monkeypatch):
+    X, y = sites(80, 15)
+
+    def error():
+        training = training_for(forest(), X[:600], y[:600], None, None)
+        builder = Builder(forest(), training, 0, 6000, "float32", False)
+        model = builder.built(training, Design(8, 0.8, 0.3), is_final=False)
+        return np.mean((model.means(training.schema.read(X[600:], ""))[:, 0] - y[600:]) ** 2)
+
+    with_dropout = error()
+    monkeypatch.setattr(Builder, "_to_refit_on", lambda _, __, training: training.X)
+    assert with_dropout < 0.9 * error()
 
 
 def test_out_of_bag_a_group_that_is_a_category_is_a_new_one():
