@@ -11,6 +11,7 @@ import numpy as np
 from ..base import checks
 from ..base.arrays import Array
 from ..base.parallel import slices
+from ..base.sparse import SparseTable
 from ..estimators.estimator import Estimator
 from ..model.holder import model_of, on_numbers, with_model
 from . import workers
@@ -64,7 +65,10 @@ def predict(
     else:
         schema = model_of(estimator).schema
         table = schema.read_lazily(X, type(estimator).__name__)
-        size = workers.task_size(client, len(table), _BYTES_A_TASK // (8 * schema.n_features))
+        width = (
+            len(table.values) // len(table) if isinstance(table, SparseTable) else schema.n_features
+        )
+        size = workers.task_size(client, len(table), _BYTES_A_TASK // (8 * max(width, 1)))
         blocks = (table[rows] for rows in slices(len(table), size))
         job = _PredictingCoded(estimator, method, options)
         with closing(workers.in_order(client, job, blocks)) as answers:

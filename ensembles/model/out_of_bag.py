@@ -51,7 +51,7 @@ def out_of_bag_trials(
 ) -> Iterator[Trial]:
     """Give blocks of members with the training rows. `step` is the advice if no row is left out."""
     any_out, X = False, as_held_out(model, table_of(data))[rows]
-    model.members.expect(len(X))
+    model.members.expect(len(X), type(X))
     for some, counts in counts_in_blocks(model, data):
         any_out = any_out or not counts.all()
         yield Trial(model.take(some), X, counts[:, rows] > 0, rows, some.start)
@@ -96,7 +96,7 @@ class HeldOutSums:
                 self._add_answers(model, X, ~in_bag, sums, places[rows])
             self.sums[cells] = sums
 
-        blocks = slices(len(places), model.rows_at_once)
+        blocks = slices(len(places), model.block_rows(trial.X))
         if not members.threads_help:
             add_rows(blocks.pop())  # which may load the kernels
         run_all(add_rows, blocks, thread_count(n_jobs) if members.threads_help else 1)
