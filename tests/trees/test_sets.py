@@ -32,7 +32,7 @@ def test_for_a_number_or_two_classes_every_node_takes_the_best_subset(seed, crit
     rng = np.random.default_rng(seed)
     x, w = table(rng, rng.integers(2, 7), 40)
     y = rng.integers(2, size=40) if criterion in ("gini", "entropy") else rng.exponential(size=40)
-    tree = tree_for(criterion).fit(x[:, None], y, w)
+    tree = tree_for(criterion, min_samples_level=0).fit(x[:, None], y, w)
     for _, rows, goes_left in nodes_of(tree, x[:, None]):
         here = criterion, y[rows], w[rows]
         best = min((split_loss(*here, side) for side in subsets(x[rows])), default=loss(*here))
