@@ -30,7 +30,7 @@ Tuned = TypeVar("Tuned", bound=Predictor)
 
 _LEAF_FACTORS = (1, 4, 12)
 _FINALISTS = 2  # beside the estimator's own setting
-_EVIDENCE = 1.5  # the standard errors by which a setting must beat that one
+_EVIDENCE = 1.0  # the standard errors by which a setting must beat that one
 _MOST_ROWS = 20_000  # that judge
 _FIXED = ("n_estimators", "theta", "random_state")
 
