@@ -70,7 +70,8 @@ class Candidate:
 
     def fitted(self) -> Any:
         """Return what the estimator's own `fit` would."""
-        label = type(self.estimator).__name__ if getattr(self.estimator, "verbose", 0) else None
+        is_shown = getattr(self.estimator, "verbose", 0) and len(self.kept or ()) < len(self.thetas)
+        label = type(self.estimator).__name__ if is_shown else None
         return finished(self.estimator, self._grown(self.thetas, label), self.training)
 
     def _grown(self, thetas: MemberThetas, label: str | None = None) -> Model:
