@@ -33,7 +33,7 @@ def _likely_sizes(nodes: Array) -> tuple[int, int]:
 
 
 # Measured costs in nanoseconds: of walking one row, of running one batch, and of making a program.
-_A_TREE_WALKED, _A_LEVEL, _A_LEVEL_WITH_SETS = 4, 1.8, 4.0
+_A_TREE_WALKED, _A_LEVEL, _A_LEVEL_WITH_BITS, _A_LEVEL_WITH_SETS = 4, 1.8, 2.8, 8.0
 _A_CALL, _A_STEP, _A_CACHED_TEST, _A_TEST, _A_CATEGORY = 3000, 2.5, 3, 16, 2
 _A_TREE_S_VOTES, _A_CLASS, _A_TREE_S_LEAVES = 40, 12, 120
 _TO_MAKE, _TO_MAKE_A_STEP, _TO_MAKE_A_TEST = 300_000, 35, 80
@@ -51,7 +51,9 @@ class Costs:
         self._n_trees, self._n_levels = len(forest), len(forest.set_levels)
         self._n_steps = (forest.n_nodes + len(forest)) // 2
         self._n_classes = max(forest.class_counts)
-        self._a_level = _A_LEVEL_WITH_SETS if forest.has_sets else _A_LEVEL
+        self._a_level = _A_LEVEL
+        if forest.has_sets:
+            self._a_level = _A_LEVEL_WITH_BITS if len(forest.links.set_bits) else _A_LEVEL_WITH_SETS
         self._can_pay = len(forest) <= LARGEST_CODE
         self._can_pay &= forest.n_out_columns <= _MOST_COLUMNS
         self._usual = VOTES if forest.one_class_a_leaf else VALUES

@@ -31,6 +31,7 @@ class Links(NamedTuple):
     roots: Array
     set_start: Array
     set_levels: Array
+    set_bits: Array  # uint64, by node: a bit for each level of its set; empty if one is over 63
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +161,13 @@ class Forest:
 
     @cached_property
     def links(self) -> Links:
-        return Links(self.nodes, self.missing_right, self.roots, self.set_start, self.set_levels)
+        bits = np.zeros(0, np.uint64)
+        if self.has_sets and self.set_levels.max() < 64:
+            sets, bits = np.flatnonzero(self.is_set), np.zeros(self.n_nodes, np.uint64)
+            by_level = np.uint64(1) << self.set_levels.astype(np.uint64)
+            bits[sets] = np.bitwise_or.reduceat(by_level, self.set_start[sets].astype(np.intp))
+        sets_of_nodes = self.set_start, self.set_levels, read_only(bits)
+        return Links(self.nodes, self.missing_right, self.roots, *sets_of_nodes)
 
     @cached_property
     def is_leaf(self) -> Array:

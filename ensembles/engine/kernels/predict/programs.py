@@ -1,4 +1,4 @@
-"""Make a forest's program (`forest/program.py`): a pass up each tree, and a pass down."""
+"""Make a forest's program (`engine/program.py`): a pass up each tree, and a pass down."""
 
 from __future__ import annotations
 

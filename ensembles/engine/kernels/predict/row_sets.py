@@ -1,4 +1,4 @@
-"""Run a forest's program (`forest/program.py`) on 512 rows at a time, with a bit for each row.
+"""Run a forest's program (`engine/program.py`) on 512 rows at a time, with a bit for each row.
 
 Each entry point returns False, with its output unfinished, if it meets an infinite value.
 """

@@ -17,7 +17,7 @@ import numpy as np
 
 from ....base.arrays import Array
 from ....forest.forest import Links
-from ..compiling import U, entry, inner
+from ..compiling import Int, U, entry, inner
 
 AT, OFFSET, WALKER, LEAF = range(4)  # a walker's node, its row's place in X, its number, its end
 STEPS = 4  # between two clear-outs of the list
@@ -62,6 +62,19 @@ def step_with_sets(links: Links, values: Array, at: Array, offset: Array, n: int
 
 
 @inner
+def step_with_bits(links: Links, values: Array, at: Array, offset: Array, n: int) -> None:
+    """Do the same without a branch, for sets that fit into 64 bits."""
+    for i in range(n):
+        node = links.nodes[at[i]]
+        value = values[U(offset[i]) + U(node["feature"])]
+        code = Int(min(63.0, max(0.0, value)))  # 0 for NaN
+        is_listed = U(code == value) & links.set_bits[at[i]] >> U(code)
+        turn = U(not node["threshold"] >= value) ^ is_listed  # a set's threshold sends all right
+        turn &= U(value == value) | U(links.missing_right[at[i]])
+        at[i] = U(at[i]) + U(node["step"]) + turn
+
+
+@inner
 def walk(links: Links, values: Array, any_missing: bool, workspace: Array, n: int) -> None:
     """Take the first `n` walkers from `workspace[AT]` to their `workspace[LEAF]`."""
     at, offset, walker, leaf = workspace[AT], workspace[OFFSET], workspace[WALKER], workspace[LEAF]
@@ -71,6 +84,9 @@ def walk(links: Links, values: Array, any_missing: bool, workspace: Array, n: in
     n_walking = U(n)
     while n_walking:
         for _ in range(STEPS):
+            if len(links.set_bits):
+                step_with_bits(links, values, at, offset, n_walking)
+                continue
             if has_sets:
                 step_with_sets(links, values, at, offset, n_walking)
                 continue
