@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array, as_floats
+from ..base.sparse import SparseTable
 from . import text, times
 from .categories import Coder, Other, count_levels, is_pooled, sorted_categories
 from .cells import check_shape, has_text, is_blank, matrix, numbers
@@ -58,13 +59,17 @@ class Schema:
         """Return the schema of training data, and the data as C-contiguous float64.
 
         `with_other` gives a code for "other" to the pooled columns that are split as sets.
+        A sparse matrix of plain numbers becomes a `SparseTable`.
         """
+        by_type = isinstance(categorical_features, str) and categorical_features == "from_dtype"
+        if form_of(X) == "sparse" and (categorical_features is None or by_type):
+            entries = _sparse_table(X)
+            return cls(entries.shape[1]), entries
         columns = columns_of(without_index(X))
         names = None if columns is None else names_of([column.name for column in columns])
         if columns is None:
             table = matrix(X)
             has_times = table.dtype.kind in "OmM" and any(map(times.kind_of, table.T))
-            by_type = isinstance(categorical_features, str) and categorical_features == "from_dtype"
             reads_text = by_type and _holds_text(table)
             if (categorical_features is None or by_type) and not (has_times or reads_text):
                 return cls(table.shape[1]), as_floats(numbers(table, "X"))
@@ -135,6 +140,10 @@ class Schema:
         is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f"
         if is_plain and X.shape[1] == self.n_features and len(X) and self.is_numeric:
             return X
+        if self.is_numeric and (hasattr(X, "tocsr") or type(X) is SparseTable):
+            entries = _sparse_table(X)
+            self.check_width(entries.shape[1], owner)
+            return entries
         X = without_index(X, self.names)
         if self.form is not None:
             return self._in_form(X, self.form, owner)
@@ -157,8 +166,8 @@ class Schema:
         return self._encode([Column(self.name(j), values) for j, values in enumerate(table.T)])
 
     def read_lazily(self, X: Any, owner: str) -> Any:
-        """Read X for `Model.by_rows`, so that a sparse matrix is made dense a block at a time."""
-        if type(X) is np.ndarray or not hasattr(X, "tocsr") or self.form is not None:
+        """Read X for `Model.by_rows`, so that a sparse matrix is coded a block at a time."""
+        if self.is_numeric or not hasattr(X, "tocsr") or self.form is not None:
             return self.read(X, owner)
         check_shape(X.shape)
         self.check_width(X.shape[1], owner)
@@ -363,6 +372,11 @@ class Schema:
                 f"{name} has times with a zone, but had none at fit time: remove it, as pandas' "
                 "tz_localize(None) does"
             )
+
+
+def _sparse_table(X: Any) -> Any:
+    check_shape(X.shape)
+    return X if isinstance(X, SparseTable) else SparseTable.of(X)
 
 
 def _holds_text(table: Array) -> bool:

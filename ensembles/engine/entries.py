@@ -69,17 +69,22 @@ def entries_of(X: Array | SparseTable) -> Entries:
     rows, features = (part.astype(np.uint32) for part in np.divmod(cells, n_features))
 
     # Each usual value is ranked among its column's entries, as if it were one of them.
-    all_features = np.append(features, np.arange(n_features, dtype=np.uint32))
-    order, ranks, distinct, n_distinct = _ranks(all_features, np.append(values, usual))
+    column_starts = _starts(features, n_features)
+    used = np.flatnonzero(column_starts[1:] > column_starts[:-1]).astype(np.uint32)
+    order, ranks, distinct, n_distinct = _ranks(
+        np.append(features, used), np.append(values, usual[used]), n_features
+    )
+    usual_ranks = np.zeros(n_features, np.uint32)
+    usual_ranks[used] = ranks[len(cells) :]
     by_column = order[order < len(cells)]
     return Entries(
-        column_starts=_starts(features, n_features),
+        column_starts=column_starts,
         rows=rows[by_column],
         ranks=ranks[by_column],
         row_starts=_starts(rows, n_rows),
         features=features,
         ranks_by_row=ranks[: len(cells)],
-        usual=ranks[len(cells) :],
+        usual=usual_ranks,
         before_values=offsets(n_distinct) - 1,
         values=distinct,
     )
@@ -89,7 +94,7 @@ def _starts(owners: Array, n_owners: int) -> Array:
     return offsets(np.bincount(owners, minlength=n_owners)).astype(np.uint32)
 
 
-def _ranks(features: Array, values: Array) -> tuple[Array, Array, Array, Array]:
+def _ranks(features: Array, values: Array, n_features: int) -> tuple[Array, Array, Array, Array]:
     """Rank the values within each feature.
 
     Return their order by feature and value, their ranks, the distinct values in that order, and
@@ -101,10 +106,10 @@ def _ranks(features: Array, values: Array) -> tuple[Array, Array, Array, Array]:
     keys.sort()
     order = by_value[keys & 2**32 - 1]
     features, values = features[order], values[order]
-    is_new = np.append(True, (values[1:] != values[:-1]) | (features[1:] != features[:-1]))
     is_known = ~np.isnan(values)
-    is_new &= is_known
-    n_distinct = np.bincount(features[is_new])
+    is_new = is_known.copy()
+    is_new[1:] &= (values[1:] != values[:-1]) | (features[1:] != features[:-1])
+    n_distinct = np.bincount(features[is_new], minlength=n_features)
     ranks = np.empty(len(values), np.uint32)
     ranks[order] = (np.cumsum(is_new) - offsets(n_distinct)[features]) * is_known
     return order, ranks, values[is_new], n_distinct

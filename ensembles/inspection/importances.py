@@ -121,8 +121,7 @@ def permutation_importance(
             f"estimator must be one of our classifiers or regressors, not {estimator!r}"
         )
     needs_own_table = callable(scoring) or model_of(estimator).schema.form is not None
-    if form_of(X) == "sparse":
-        X, needs_own_table = X.tocsr(), True
+    needs_own_table |= form_of(X) == "sparse"
     if scoring is None and has_task(estimator, Task.CLASSES):
         scoring = _negative_brier_score
     elif scoring == "accuracy" and has_task(estimator, Task.CLASSES):

@@ -211,7 +211,7 @@ def test_declared_categories_are_found_in_every_library():
         assert_array_equal(model.encode(X), [[0, 1], [2, 0], [np.nan, 1], [1, np.nan]])
 
 
-def test_sparse_rows_are_made_dense_a_block_at_a_time():
+def test_sparse_rows_are_answered_in_little_memory():
     n, d = 60_000, 5_000
     X = sparse.coo_array((np.ones(n), (np.arange(n), np.arange(n) % 20)), (n, d))
     model = en.DecisionTreeRegressor().fit(X.tocsr()[:20], np.arange(20))

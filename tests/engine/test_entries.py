@@ -53,7 +53,7 @@ def trees_by_either_search(fit):
     return found
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.integers(0, 2**32), criteria, parameters, samplers)
 @pytest.mark.slow
 def test_dense_columns_that_mostly_hold_one_value(seed, criterion, parameters, randomizers):

@@ -78,7 +78,7 @@ BAD_TABLES = [
     (spoilt(X, -np.inf), "X holds an infinite"),
     (spoilt(X, "high"), "must hold numbers|mixes text|holds text"),
     (spoilt(X, 1j), "X must hold real"),
-    (sparse.csr_array((20, 2**24)), "X is sparse|X has 16777216 features"),
+    (sparse.csr_array((20, 2**31)), "X is sparse|the limit for each|X has 2147483648 features"),
 ]
 BAD_TARGETS = [None, Y[:5], Y[:, None, None], *(spoilt(Y, v) for v in (np.nan, np.inf, None, "a"))]
 
