@@ -113,11 +113,11 @@ def merge_as_floats(cells: Sequence[Any]) -> bool:
 
     Nanoseconds since 1970 are as long, but nearly all of those stay apart.
     """
-    distinct = {str(cell).strip() for cell in set(cells)}
-    whole = {int(text) for text in distinct if len(text) < 300 and text.isdecimal()}
-    n_floats = len(set(map(float, whole)))
-    n_filled = sum(cell is not None and not means_missing(cell) for cell in cells)
-    return n_floats < len(whole) and n_floats < 0.9 * n_filled
+    digits = filter(str.isdecimal, map(str.strip, map(str, set(cells))))
+    whole = {int(text) for text in digits if len(text) < 300}
+    if (n_floats := len(set(map(float, whole)))) == len(whole):
+        return False
+    return n_floats < 0.9 * sum(cell is not None and not means_missing(cell) for cell in cells)
 
 
 def are_spans_of_years(texts: Collection[str]) -> bool:

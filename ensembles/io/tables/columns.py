@@ -278,8 +278,9 @@ class Parser:
 
     def _find_unit(self, column: Cells) -> str:
         """Return the word, such as CHF, that stands beside the column's numbers, or else ""."""
-        written = dict.fromkeys(column.without(column.stored_as("number")).cells)
-        cells = [cell for cell in map(clean, written) if not self.missing.among_numbers(cell)]
+        written = list(dict.fromkeys(column.without(column.stored_as("number")).cells))
+        some = map(clean, written[:: len(written) // 200 + 1])
+        cells = [cell for cell in some if not self.missing.among_numbers(cell)]
         if column.name not in self.known_units and (unit := common_unit(cells)):
             self.known_units[column.name] = unit
         return self.known_units.get(column.name, "")
