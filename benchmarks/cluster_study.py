@@ -23,42 +23,45 @@ METHODS = {
 TABLES = "sonar", "ionosphere", "breast_cancer"
 
 
+def clocks(client: Client | None) -> np.ndarray:
+    in_workers = 0.0 if client is None else sum(client.run(time.process_time).values())
+    return np.array([time.perf_counter(), time.process_time(), in_workers])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--splits", type=int, default=60)
+    parser.add_argument("--splits", type=int, default=250)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     ensembles.compile_kernels()
     os.environ["ENSEMBLES_ENGINE"] = "numba"  # so that the first study loads what the others use
     tables = {name: getattr(datasets, f"load_{name}")() for name in TABLES}
 
-    def timed(client: Client | None, n_splits: int) -> tuple[float, float, object]:
+    def timed(on: Client | None, n_splits: int) -> tuple[np.ndarray, object]:
         with tempfile.TemporaryDirectory() as folder:
-            start, own_start, store = time.perf_counter(), time.process_time(), Path(folder, "s")
-            study = experiments.study(METHODS, tables, splits=n_splits, client=client, store=store)
-            return time.perf_counter() - start, time.process_time() - own_start, study.to_dict()
+            start, store = clocks(on), Path(folder, "study.jsonl")
+            study = experiments.study(METHODS, tables, splits=n_splits, client=on, store=store)
+            return clocks(on) - start, study.to_dict()
 
     settings = {"host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as two, Client(two) as client:
-        timed(None, 1), timed(client, 4)
+        for on in None, client:
+            timed(on, 4)
         seconds = []
         for _ in range(options.repeats):
-            alone, _, expected = timed(None, options.splits)
-            together, in_client, found = timed(client, options.splits)
+            alone, expected = timed(None, options.splits)
+            together, found = timed(client, options.splits)
             if found != expected:
                 raise RuntimeError("the cluster's results differ")
-            seconds.append([alone, together, in_client])
-    alone, together, in_client = np.min(seconds, axis=0)
+            seconds.append([alone, together])
+    alone, together = np.min(seconds, axis=0)
     n_fits = len(METHODS) * len(TABLES) * options.splits
-    header = [
-        "fits",
-        "one thread (s)",
-        "two workers (s)",
-        "ratio",
-        "CPU of client and scheduler (s)",
-    ]
-    row = [*map(figure, (n_fits, alone, together, together / alone, in_client))]
-    print_table(f"A study with a store, the best of {options.repeats} runs", header, [row])
+    print_table(
+        f"A study of {n_fits} fits with a store, the best of {options.repeats} runs",
+        ["on", "seconds", "CPU seconds of client and scheduler", "of the workers"],
+        [["one thread", *map(figure, alone)], ["two workers", *map(figure, together)]],
+    )
+    print(f"\nTwo workers take {figure(together[0] / alone[0])} of the time on one thread.")
 
 
 if __name__ == "__main__":

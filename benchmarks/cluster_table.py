@@ -1,6 +1,6 @@
 """Fit from Parquet files that no worker can hold: python benchmarks/cluster_table.py
 
-It needs 2.3 GB in the folder for temporary files, and Linux or macOS.
+It needs 2.8 GB in the folder for temporary files, and Linux or macOS.
 """
 
 from __future__ import annotations
@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import os
 import resource
+import subprocess
 import sys
 import tempfile
 import time
@@ -22,8 +23,8 @@ from reporting import figure, print_table
 import ensembles
 from ensembles import cluster
 
-LIMIT = 2**29  # bytes, for each of two workers
-N_FILES, ROWS_A_FILE, N_FEATURES = 140, 50_000, 40
+LIMIT = 640 * 2**20  # bytes, for each of two workers
+N_FILES, ROWS_A_FILE, N_FEATURES = 170, 50_000, 40
 
 
 def write(path: Path, seed: int) -> None:
@@ -40,14 +41,20 @@ def peak() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
 
 
-def seconds_to_fit(client: Client, files: list[Path], options: argparse.Namespace) -> float:
+def clocks(client: Client) -> np.ndarray:
+    """Give the time, and the CPU time of all processes."""
+    in_workers = sum(client.run(time.process_time).values())
+    return np.array([time.perf_counter(), time.process_time() + in_workers])
+
+
+def seconds_to_fit(client: Client, files: list[Path], options: argparse.Namespace) -> np.ndarray:
     forest = ensembles.RandomForestClassifier(
         options.trees, max_samples=options.max_samples, oob_score=options.oob, random_state=0
     )
-    start = time.perf_counter()
+    start = clocks(client)
     table = dd.read_parquet(files)
     cluster.fit(forest, table.drop(columns="y"), table["y"], client)
-    return time.perf_counter() - start
+    return clocks(client) - start
 
 
 def main() -> None:
@@ -56,7 +63,8 @@ def main() -> None:
     parser.add_argument("--max-samples", type=float, default=0.002, help="a share of the rows")
     parser.add_argument("--oob", action="store_true", help="also judge all rows out of bag")
     options = parser.parse_args()
-    ensembles.compile_kernels()
+    # In another process, whose memory does not count.
+    subprocess.run([sys.executable, "-m", "ensembles", "compile"], check=True)
     os.environ["ENSEMBLES_ENGINE"] = "numba"  # so that the first fit loads what the others use
     settings = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": LIMIT}
     with (
@@ -73,13 +81,15 @@ def main() -> None:
             seconds.append(seconds_to_fit(client, some, options))
             size = sum(path.stat().st_size for path in some) / 2**20
             peaks = peak(), max(client.run(peak).values())
-            figures = len(some) * ROWS_A_FILE, size, seconds[-1], *peaks
+            figures = len(some) * ROWS_A_FILE, size, *seconds[-1], *peaks
             rows.append([*map(figure, figures)])
         if set(client.nthreads()) != workers:
             raise RuntimeError("a worker was restarted, so its peak is not known")
-    header = ["rows", "files (MiB)", "seconds", "client and scheduler (MiB)", "a worker (MiB)"]
+    header = ["rows", "files (MiB)", "seconds", "CPU seconds"]
+    header += ["client and scheduler (MiB)", "a worker (MiB)"]
     print_table(f"Time and peak memory, on two workers of {LIMIT >> 20} MiB", header, rows)
-    print(f"\nTen times the rows take {figure(seconds[1] / seconds[0])} times as long.")
+    longer, more = map(figure, seconds[1] / seconds[0])
+    print(f"\nTen times the rows take {longer} times as long, and {more} times the CPU time.")
 
 
 if __name__ == "__main__":

@@ -12,8 +12,11 @@ from ..randomizers import Rows, StratifiedRows, WeightedRows
 from ..randomizers.samples import WeightedBootstrap
 
 _USABLE = 0.7  # of a worker's limit: Dask spills from there, and pauses the worker at 0.8
-_LIBRARIES = 2**28  # bytes that a worker takes before it has any data
+_LIBRARIES = 300 * 2**20  # bytes that a worker takes before it has any data
 _FOR_FITS = 0.75  # of the rest. The remainder is for gathered rows that wait their turn.
+# Passes that served only what fits in memory would grow in number with the table, and the time
+# with its square. So a pass may gather this share of the table's rows, which Dask spills to disk.
+_LEAST_A_PASS = 0.25
 _WITHOUT_LIMIT = 2**33  # bytes, assumed only to size the tasks of a worker that has no limit
 
 # What a fit takes for each row of its sample: the gathered pieces, their table, its ranks, the
@@ -43,6 +46,7 @@ class Room:
         waiting = 8 * n_features + 64  # with y, and the numbers of the rows
         rows_a_task = max(1, int(free * _FOR_FITS / fitted))
         rows_a_pass = n_threads * (rows_a_task + int(free * (1 - _FOR_FITS) / waiting))
+        rows_a_pass = max(rows_a_pass, int(_LEAST_A_PASS * len(training.X)))
         limit = min((limit // threads for limit, threads in known if limit), default=None)
         return cls(rows_a_task, rows_a_pass, n_threads, limit)
 

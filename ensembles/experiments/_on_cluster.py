@@ -15,7 +15,8 @@ from ..base.arrays import Array
 from ..cluster import workers
 from ._experiment import Experiment, Fit, Keep, Runner
 
-_SECONDS_A_TASK = 0.1  # a task costs Dask a few milliseconds, as much as a small fit
+_SECONDS_A_TASK = 0.2  # a task costs Dask a few milliseconds, as much as a small fit
+_SECONDS_A_THREAD = 0.01  # on a large cluster tasks are longer, lest one client fall behind
 
 
 @contextmanager
@@ -43,13 +44,14 @@ class _Trying(workers.Job):
 def _on_workers(client: Any, run: Callable[..., Any], fits: list[Fit], keep: Keep) -> None:
     """A method's first fit on a table has a task to itself. If it is quick, later ones share."""
     seconds: dict[tuple[int, int], float] = {}
+    longest = max(_SECONDS_A_TASK, _SECONDS_A_THREAD * workers.n_threads(client))
 
     def tasks() -> Iterator[list[Fit]]:
         task: list[Fit] = []
         total = 0.0
         for fit in fits:
             own = seconds.get((fit.table, fit.method), np.inf)
-            if task and total + own > _SECONDS_A_TASK:
+            if task and total + own > longest:
                 yield task
                 task, total = [], 0.0
             task.append(fit)

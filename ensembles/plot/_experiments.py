@@ -192,7 +192,8 @@ def sweep(
     if baseline is not None:
         ax.axhline(0, color=style.GREY, lw=0.8, zorder=0)
         name += " minus baseline"
-    ax.set(xlabel=style.literal(x), ylabel=f"{name} (95% interval)")
+    name += " (out of bag)" if result.out_of_bag else " (95% interval)"
+    ax.set(xlabel=style.literal(x), ylabel=name)
     style.few_ticks(ax.yaxis)
     if others:
         style.legend_below(ax, handles)
