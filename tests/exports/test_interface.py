@@ -65,7 +65,8 @@ def test_names_stay_text_in_c(tmp_path, nasty):
                 putchar('|');
             }
             x[0] = model_category(0, "nul", 3), x[1] = model_category(-1, "", 0);
-            return x[0] == x[0] || x[1] == x[1] || model_class_name(MODEL_N_CLASSES, NULL);
+            if (x[0] != MODEL_N_CLASSES) return 2; /* the code of "other" */
+            return x[1] == x[1] || model_class_name(MODEL_N_CLASSES, NULL);
         }
     """
     assert run_c(tmp_path, source) == b"".join(utf8(name) * 2 + b"|" for name in NASTY)
