@@ -126,5 +126,6 @@ class SpelledColumns(dict[str, Array]):
 
 def boolean_words(labels: Iterable[str]) -> tuple[str, ...] | None:
     """Return the two labels in the order of False and True, if that is what they say."""
-    words = sorted(set(labels), key=str.lower)
+    distinct = set(labels)
+    words = sorted(distinct, key=str.lower) if len(distinct) == 2 else []
     return tuple(words) if [word.lower() for word in words] == list(BOOLEANS) else None

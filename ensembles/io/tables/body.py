@@ -1,5 +1,6 @@
 """Telling a table's rows of data from empty rows, ruled lines, comments, headers and notes."""
 
+import operator
 import re
 from bisect import insort
 from collections import Counter, defaultdict
@@ -27,7 +28,7 @@ class Body:
         self._lines: list[int] = []
         self._waiting: list[Row] = []  # what may be a footer waits to see whether data follows
         self._header = _names_in(layout.header or [])
-        first_part = takewhile(lambda row: _names_in(row) != self._header, layout.sample.values())
+        first_part = takewhile(lambda row: not _spells(self._header, row), layout.sample.values())
         sample = list(first_part) or list(layout.sample.values())[1:]
         self._telling = _telling_column(self._header, layout.sample.values())
         upper = sample[: len(sample) // 2 + 1]
@@ -142,9 +143,13 @@ def _names_in(row: Row) -> Row:
     return list(map(loosely, row[: extent(row)]))
 
 
+def _spells(header: Row, row: Row) -> bool:
+    return bool(header) and all(map(operator.eq, header, map(loosely, row)))
+
+
 def _telling_column(header: Row, rows: Iterable[Row]) -> int | None:
     """Find a column whose name is a word that its cells never are, and so marks the header."""
-    rows = [row for row in rows if _names_in(row) != header]
+    rows = [row for row in rows if not _spells(header, row)]
     for j, name in enumerate(header):
         if name and not is_value(name) and all(loosely(row[j]) != name for row in rows):
             return j

@@ -245,7 +245,9 @@ class Parser:
         """Read numbers or times if all cells are, and text if most are words. Refuse the rest."""
         stored = {kind: column.stored_as(kind) for kind in _STORED_TYPES}
         written = column.without(set[int]().union(*stored.values()))
-        counts = Counter(map(clean, written.cells))
+        counts: Counter[str] = Counter()
+        for cell, count in Counter(written.cells).items():
+            counts[clean(cell)] += count
         cells = [cell for cell in counts if not self.missing.among_numbers(cell)]
         total = sum(map(counts.__getitem__, cells)) + sum(map(len, stored.values()))
         if not any(stored.values()) and are_spans_of_years(cells):
