@@ -424,7 +424,7 @@ def compression(draft, model, tools):
     assert report.to_dict()["bytes"] == small.compression_.n_bytes <= budget
 
 
-@use("from_sklearn", needs=["bootstrap", "score"], refusals=["bags reach"])
+@use("from_sklearn", needs=["bootstrap", "score"])
 def imports(draft, model, tools):
     theirs = getattr(sklearn.ensemble, draft.method)(random_state=0)
     shared = theirs.get_params().keys() - {"estimator", "random_state", "monotonic_cst"}
@@ -434,6 +434,8 @@ def imports(draft, model, tools):
     if not (theirs.bootstrap or "Bagging" in draft.method):  # their forests do not paste
         theirs.max_samples = None
     draft.table = pd.DataFrame(coded(model, draft.rows(slice(None)))).add_prefix("x")
+    if draft.table.isna().any(axis=None):  # they take missing values only in a dense table
+        draft.sparse_kind = None
     y = draft.y.reshape(N_ROWS, -1)[:, 0] if "Bagging" in draft.method else draft.y
     ours = en.from_sklearn(theirs.fit(draft.X, y, **given(draft, "sample_weight")))
     close(said(ours, draft.queries), said_by(theirs, ours, draft.queries))
