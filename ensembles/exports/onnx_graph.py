@@ -46,7 +46,7 @@ class _Graph:
             import onnx
         except ImportError as error:
             raise ImportError(
-                "an export to .onnx needs the package onnx: pip install 'theta-ensembles[onnx]'"
+                "an export to .onnx needs the package onnx: pip install onnx"
             ) from error
         self.helper, self.tensor = onnx.helper, onnx.numpy_helper.from_array
         self.nodes: list[Any] = []

@@ -100,7 +100,7 @@ def test_names_stay_text_in_onnx(tmp_path, nasty):
 
 def test_onnx_is_optional(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(ImportError, match=r"pip install 'theta-ensembles\[onnx\]'"):
+    with pytest.raises(ImportError, match=r"pip install onnx"):
         e.export(fitted("tree"), tmp_path / "model.onnx")
 
 
