@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _WORK_UNINTERRUPTED = 2**27  # members x rows x candidates x levels: about a second
 _MOST_COUNTED = 2**24  # float32 is exact below that
+_MOST_COUNTED_LEVELS = 64  # a set of them is one word
 _SHORT_WAIT = 0.1  # seconds for which Ctrl-C may go unnoticed
 
 # Seconds, on a laptop. They decide only when the engine changes, never a result.
@@ -50,6 +51,11 @@ GROWING = Job(["rank_columns", "grow_block"], 10.0, partial(_grow_an_example, Fe
 GROWING_BY_COUNTS = Job(
     ["rank_columns", "grow_block_by_counts"], 10.0, partial(_grow_an_example, Features(), True)
 )
+GROWING_BY_COUNTS_WITH_SETS = Job(
+    ["rank_columns", "grow_block_by_counts_with_sets"],
+    12.0,
+    partial(_grow_an_example, Features(np.ones(1, bool), most_levels=1, other_codes=(0,)), True),
+)
 _KEYED = Features(keys=np.zeros(1, np.int64))
 GROWING_WITH_EXTRAS = Job(
     ["rank_columns", "grow_block_with_extras"], 20.0, partial(_grow_an_example, _KEYED)
@@ -63,6 +69,7 @@ GROWING_SPARSE_WITH_EXTRAS = Job(
 GROWING_JOBS = (
     GROWING,
     GROWING_BY_COUNTS,
+    GROWING_BY_COUNTS_WITH_SETS,
     GROWING_WITH_EXTRAS,
     GROWING_SPARSE,
     GROWING_SPARSE_WITH_EXTRAS,
@@ -79,13 +86,14 @@ def _seconds_in_numpy(training: Training, settings: Settings) -> float:
     return n_leaves * _A_SPLIT + n_sums * _A_SUM
 
 
-def _can_count(training: Training, settings: Settings) -> bool:
+def _can_count(training: Training, settings: Settings, features: Features) -> bool:
     """Tell whether `kernels/grow/counting.py` serves this table and these settings."""
     class_counts = training.targets.class_counts
     return (
         (settings.criterion, settings.splitter) == ("gini", "best")
-        # Best first, a node may become a leaf after its rows were divided, and so ungrouped.
-        and not settings.max_leaf_nodes
+        and features.monotonic_cst is None
+        and features.keys is None
+        and (features.categorical is None or features.most_levels <= _MOST_COUNTED_LEVELS)
         and not training.has_missing
         and len(class_counts) == 1
         and class_counts[0] < 256
@@ -100,21 +108,24 @@ class Growing:
         self,
         training: Training,
         settings: Settings,
-        with_extras: bool,
+        features: Features,
         may_weigh: bool,
-        rotates: bool = False,
+        rotates: bool,
     ) -> None:
         self._training, self._with_ranks = training, settings.splitter == "best"
         self._work = len(training.X) * settings.max_features
         self._seconds_a_tree = _seconds_in_numpy(training, settings)
-        self._job = GROWING_WITH_EXTRAS if with_extras else GROWING
-        self._by_entries = not (rotates or training.schema.set_columns) and has_few_entries(
-            training.X
-        )
+        has_sets = features.categorical is not None
+        with_extras = settings.criterion == "absolute_error" or not features.are_plain
+        self._by_entries = not (rotates or has_sets) and has_few_entries(training.X)
+        self._by_counts = not (self._by_entries or may_weigh)
+        self._by_counts &= _can_count(training, settings, features)
         if self._by_entries:
             self._job = GROWING_SPARSE_WITH_EXTRAS if with_extras else GROWING_SPARSE
-        elif not (with_extras or may_weigh) and _can_count(training, settings):
-            self._job = GROWING_BY_COUNTS
+        elif self._by_counts:
+            self._job = GROWING_BY_COUNTS_WITH_SETS if has_sets else GROWING_BY_COUNTS
+        else:
+            self._job = GROWING_WITH_EXTRAS if with_extras else GROWING
         self._lock = threading.Lock()
         self._ranked: Ranked | Entries | None = None
         self._idle_growers: dict[tuple[int, bool], list[TunedGrower]] = {}  # by what they serve
@@ -143,16 +154,14 @@ class Growing:
                 self._ranked = entries_of(self._training.X)
             elif self._ranked is None:
                 X, has_missing = np.asarray(self._training.X), self._training.has_missing
-                self._ranked = ranked(
-                    X, has_missing, self._with_ranks, n_threads, self._job is GROWING_BY_COUNTS
-                )
+                self._ranked = ranked(X, has_missing, self._with_ranks, n_threads, self._by_counts)
             return self._ranked
 
     def _on_kernels(self, X: Array, plan: Plan) -> Forest:
         from .tuned import TunedGrower, ranked
 
         training = self._training
-        by_counts = self._job is GROWING_BY_COUNTS
+        by_counts = self._by_counts
         # Only draws of the user's own can be so many, or have weights that were not foreseen.
         is_odd = by_counts and (
             plan.weights.size > 0 or plan.counts.sum(axis=1).max() >= _MOST_COUNTED

@@ -20,6 +20,7 @@ from .kernels.grow.counting import FEW_ROWS
 from .kernels.grow.growing import (
     grow_block,
     grow_block_by_counts,
+    grow_block_by_counts_with_sets,
     grow_block_with_extras,
     grow_sparse_block,
     grow_sparse_block_with_extras,
@@ -210,16 +211,16 @@ class TunedGrower:
         controls = _controls(plan, has_missing)
         arguments = data, _block(plan), controls, self.sums, search, self.queues, out
         if self.counting is not None:
-            grow_block_by_counts(*arguments, None, self.counting)
-            return self._packed(n_trees)
+            plain, with_extras = grow_block_by_counts, grow_block_by_counts_with_sets
         if not plan.needs_extras:
-            plain(*arguments, None, None)
+            plain(*arguments, None, self.counting)
             return self._packed(n_trees)
 
         n_levels, codes = _LEVELS_A_ROW * n_trees * n_rows, self._codes(table, n_features, plan)
         while True:  # a second time only if the sets did not fit
             extras = _extras(codes, plan, len(out.nodes), len(self.sums.total), n_levels)
-            with_extras(*arguments, extras, extras)
+            more = extras if self.counting is None else self.counting._replace(extras=extras)
+            with_extras(*arguments, extras, more)
             forest, sets = self._packed(n_trees), extras.levels
             if (n_levels := int(sets.n_out[0])) <= len(sets.out_codes):
                 break
@@ -293,6 +294,9 @@ def _counting(n_rows: int, n_classes: int) -> Counting:
         tile=aligned_zeros(1, WIDTH * FEW_ROWS, np.int32),
         starts=np.empty(3 * n_rows + n_classes + 2, np.uint32),
         ordered=np.empty(n_rows, np.uint32),
+        lane_sets=np.zeros(WIDTH + 1, np.uint64),
+        node_sets=np.empty(2 * n_rows, np.uint64),
+        extras=None,
     )
 
 
@@ -359,7 +363,7 @@ def _extras(codes: Codes, plan: Plan, n_nodes: int, n_channels: int, n_levels: i
             of_row=by_row(),
             code=by_row(),
             sums=np.zeros((5, most_levels + 1)),
-            table=np.empty((min(most_levels + 1, _TABLE_CELLS // n_channels), n_channels)),
+            table=np.zeros((min(most_levels + 1, _TABLE_CELLS // n_channels), n_channels)),
             order=by_row(),
             group=by_row(),
             words=np.zeros(features.most_levels // 64 + 1, np.uint64),

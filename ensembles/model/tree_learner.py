@@ -21,7 +21,7 @@ from ..randomizers.drawing import BlockDraws, as_block, draw_block, draws_in_blo
 from ..theta import BY_HAND, MemberTheta, Stream
 from ..theta.members import MemberThetas
 from ..theta.theta import edited_paths, hand_splits
-from ..trees.criteria import ABSOLUTE_ERROR, CRITERIA, POISSON
+from ..trees.criteria import CRITERIA, POISSON
 from ..trees.honesty import refilled
 from ..trees.isolation import rare_category_splits, with_path_lengths, with_rare_splits
 from ..trees.parameters import TreeSpec
@@ -69,7 +69,6 @@ class TreeLearner(Learner):
         features = self._features
         if "rotation" in recipe.sources:
             features = features._replace(categorical=None)
-        with_extras = self._criterion.code == ABSOLUTE_ERROR or not features.are_plain
         settings = self.spec.settings(training.targets.has_classes, n_rows, n_features)
         may_weigh = training.learning_weights is not None or self.spec.class_weight is not None
         may_weigh |= recipe.weighs_repeats or not set(recipe.sources) <= {
@@ -78,7 +77,7 @@ class TreeLearner(Learner):
             "halves",
         }
         self._growing = Growing(
-            training, settings, with_extras, may_weigh, "rotation" in recipe.sources
+            training, settings, features, may_weigh, "rotation" in recipe.sources
         )
 
     def check(self) -> None:

@@ -107,6 +107,43 @@ def test_large_nodes_without_weights_or_missing_values(seed, parameters, size):
     assert in_numpy == on_kernels
 
 
+@settings(max_examples=40)
+@given(st.integers(0, 2**32), parameters, st.sampled_from([0, 0, 5]))
+@pytest.mark.slow
+def test_sets_of_categories_by_counts(seed, parameters, min_samples_level):
+    """Over 10 categories are dropped at random, over 32 may be noise, and over 64 are too many."""
+    rng = np.random.default_rng(seed)
+    n, d = rng.choice([20, 200, 1500]), rng.choice([1, 3, 11])
+    sizes, is_set = rng.choice([1, 2, 7, 33, 50, 63, 64], d), rng.random(d) < 0.7
+    X = np.where(is_set, (rng.random((n, d)) ** 2 * sizes).astype(int), rng.random((n, d)))
+    signal = rng.normal(size=64)[X[:, 0].astype(int)] + rng.choice([0.3, 3]) * rng.normal(size=n)
+    y = signal.argsort().argsort() * rng.choice([2, 3, 12]) // n
+    parameters = {"max_depth": 6} | parameters | {"candidates": "shuffled"}
+    parameters |= {"categorical_features": is_set, "min_samples_level": min_samples_level}
+    del parameters["splitter"]
+
+    def work():
+        return bits_of(en.RandomForestClassifier(2, random_state=seed, **parameters).fit(X, y))
+
+    in_numpy, on_kernels = on_both_engines(work)
+    assert in_numpy == on_kernels
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 2**32), parameters)
+def test_large_nodes_of_a_regression(seed, parameters):
+    """Bounds on the gain pick the cuts to look at, also among outliers and light rows."""
+    rng = np.random.default_rng(seed)
+    n = rng.choice([300, 1000, 3000])
+    X = rng.integers(rng.choice([300, 10**6]), size=(n, 3)) / 3
+    noise = rng.standard_t(rng.choice([1, 30]), n).round(rng.choice([0, 17]))
+    y, w = noise + rng.choice([0, 1, 1e6]) * (X[:, 0] > np.median(X[:, 0])), weights(rng, n)
+    tree = en.DecisionTreeRegressor(random_state=seed, **{"max_depth": 5} | parameters)
+    tree.set_params(splitter="best", candidates="shuffled")
+    in_numpy, on_kernels = on_both_engines(lambda: bits_of(tree.fit(X, y, w)))
+    assert in_numpy == on_kernels
+
+
 @pytest.mark.parametrize("criterion", ["squared_error", "poisson", "absolute_error"])
 @settings(max_examples=80)
 @given(st.integers(0, 2**32), parameters, samplers)

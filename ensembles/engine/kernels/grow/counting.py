@@ -80,6 +80,18 @@ def gather_items(member: Member, items: Array, counting: Counting) -> tuple[int,
 
 
 @inner
+def regroup(items: Array, n_left: int, spare: Array) -> None:
+    """Merge the two sides of a division, so that the items are class by class again."""
+    for i in range(n_left):
+        spare[i] = items[i]
+    i, j = 0, n_left
+    while i < n_left:
+        takes_right = j < len(items) and items[j] >> U(56) < spare[i] >> U(56)
+        items[i + j - n_left] = items[j] if takes_right else spare[i]
+        i, j = i + (not takes_right), j + takes_right
+
+
+@inner
 def sum_runs(items: Array, sums: NodeSums, counting: Counting) -> tuple[int, float]:
     """Find each class's run of items. Return how many classes there are, and their draws."""
     ends, left, k, total, previous = counting.ends, counting.left, U(0), 0, items[0] >> U(56)
@@ -428,8 +440,13 @@ def divide_items(
             chosen = chosen[:2]
             chosen[0], chosen[1] = first_in(turns, bucket), first_in(turns, end)
     node["below"], node["above"] = rows_beside(items, chosen, feature, rank, data.ranks, turns)
+    return move_items(items, turns, min(bucket, MAX_BUCKET - 1), growth.queues.spare_rows)
 
-    right, n_right, last_left = growth.queues.spare_rows, U(0), min(bucket, MAX_BUCKET - 1)
+
+@inner
+def move_items(items: Array, turns: Array, last_left: int, right: Array) -> int:
+    """Put those whose turn is above `last_left` last, and return how many the others are."""
+    n_rows, n_right = len(items), U(0)
     for i in range(n_rows):
         items[U(i) - n_right] = right[n_right] = items[i]
         n_right += U(turns[i] > last_left)

@@ -18,7 +18,8 @@ from ....trees.criteria import ABSOLUTE_ERROR
 from ..compiling import Int, U, entry, inner
 from ..lanes import WIDTH
 from ..random import bits_at
-from .counting import divide_items, gather_items, place_thresholds, sum_runs
+from .counted_sets import divide_by_category, pack_counted_sets
+from .counting import divide_items, gather_items, place_thresholds, regroup, sum_runs
 from .criteria import (
     impurity,
     in_target_units,
@@ -100,7 +101,7 @@ def gather_rows(member: Member, rows: Array, _: Extras | None) -> tuple[int, flo
 @inner
 def open_node(node: Any, start: int, stop: int, depth: int, path: np.uint64) -> None:
     node["start"], node["stop"], node["depth"], node["path"] = start, stop, depth, path
-    node["step"] = 0
+    node["step"] = node["middle"] = 0
 
 
 @inner
@@ -176,6 +177,18 @@ examine_entries = _examining(choose_by_entries, divide_by_entries)
 
 
 @inner
+def divide_by_counts(
+    at: int, cut: float, summary: Summary, growth: Growth, counting: Counting, extras: Extras | None
+) -> int:
+    node = growth.queues.nodes[at]
+    items = growth.queues.rows[node["start"] : node["stop"]]
+    if extras is not None:  # noqa: SIM102 (as in `divide`)
+        if extras.categorical[node["feature"]]:
+            return divide_by_category(items, at, growth, counting, extras)
+    return divide_items(items, node, Int(cut), summary, growth, counting)
+
+
+@inner
 def examine_by_counts(
     at: int, may_split: bool, tree_weight: float, n_entries: int, growth: Growth, counting: Counting
 ) -> int:
@@ -183,6 +196,8 @@ def examine_by_counts(
     _, member, controls, sums, _, queues = growth
     node = queues.nodes[at]
     items = queues.rows[node["start"] : node["stop"]]
+    if not may_split and node["middle"]:  # best first, its turn never came
+        regroup(items, Int(node["middle"]) - Int(node["start"]), queues.spare_rows)
     n_present, n_draws = sum_runs(items, sums, counting)
     summary = summarize_counts(
         n_present, n_draws, controls, controls.min_weight_fraction * tree_weight
@@ -192,10 +207,12 @@ def examine_by_counts(
         unsplit = unsplit_score(sums, summary)
         node["impurity"] = impurity(member.targets, items, sums, summary, unsplit)
         if may_split and is_within_limits(node, controls):
-            score, cut = choose_by_counts(items, node, summary, unsplit, growth, counting)
+            score, cut = choose_by_counts(
+                items, node, summary, unsplit, growth, counting, counting.extras
+            )
             node["decrease"] = max(score - unsplit, 0.0)
             if score > -np.inf and node["decrease"] / tree_weight >= controls.min_decrease:
-                n_left = divide_items(items, node, Int(cut), summary, growth, counting)
+                n_left = divide_by_counts(at, cut, summary, growth, counting, counting.extras)
                 node["middle"] = Int(node["start"]) + n_left
                 return 0
     n_written = write_leaf(sums, summary, queues.entries, n_entries)
@@ -228,10 +245,10 @@ def pack_tree(nodes: Array, entries: Array, out: Grown, first: int) -> None:
 
 @inner
 def pack_sets(queues: Queues, n_nodes: int, first: int, extras: Extras) -> None:
-    """Copy out the sets of the tree that `pack_tree` has copied."""
+    """Copy out the tree's sets."""
     for i in range(n_nodes):
         node, size = queues.nodes[i], 0
-        if node["threshold"] != node["threshold"]:
+        if node["step"] and node["threshold"] != node["threshold"]:
             left_rows = queues.rows[node["start"] : node["middle"]]
             codes = extras.codes.table[extras.codes.place[node["feature"]]]
             size = write_set(codes, left_rows, extras.levels)
@@ -247,7 +264,7 @@ def pack_medians(n_nodes: int, first: int, extras: Extras) -> None:
 
 def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int]) -> Any:
     """Return an entry point that grows trees with these two steps, which are given `more`."""
-    by_counts, may_have_sets = examine is examine_by_counts, examine is examine_rows
+    by_counts, may_have_sets = examine is examine_by_counts, examine is not examine_entries
 
     @inner
     def grow_tree(growth: Growth, more: Any) -> int:
@@ -319,12 +336,15 @@ def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int
                 break
             if by_counts:
                 place_thresholds(queues.nodes[:n_nodes], growth.data.X)
-            pack_tree(queues.nodes[:n_nodes], queues.entries, out, out.starts[t])
             if extras is not None:
                 pack_medians(n_nodes, out.starts[t], extras)
-                if may_have_sets:
+                if by_counts:
+                    pack_counted_sets(queues.nodes[:n_nodes], out.starts[t], more, extras)
+                elif may_have_sets:
                     pack_sets(queues, n_nodes, out.starts[t], extras)
+                if may_have_sets:
                     drop_categories(t, growth.data.X, extras.codes, True)
+            pack_tree(queues.nodes[:n_nodes], queues.entries, out, out.starts[t])
             out.starts[t + 1] = out.starts[t] + n_nodes
 
     return entry(grow_trees, name)
@@ -334,6 +354,9 @@ def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int
 grow_block = _entry_for("grow_block", gather_rows, examine_rows)
 grow_block_with_extras = _entry_for("grow_block_with_extras", gather_rows, examine_rows)
 grow_block_by_counts = _entry_for("grow_block_by_counts", gather_items, examine_by_counts)
+grow_block_by_counts_with_sets = _entry_for(
+    "grow_block_by_counts_with_sets", gather_items, examine_by_counts
+)
 grow_sparse_block = _entry_for("grow_sparse_block", gather_rows, examine_entries)
 grow_sparse_block_with_extras = _entry_for(
     "grow_sparse_block_with_extras", gather_rows, examine_entries

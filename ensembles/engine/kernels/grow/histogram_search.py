@@ -18,7 +18,7 @@ from ..compiling import Int, U, inner
 from ..lanes import WIDTH, largest, store, where
 from .binning import assign_bins
 from .criteria import best_cuts
-from .narrowing import bound_buckets, next_stretch
+from .narrowing import DEVIATIONS, bound_buckets, next_stretch
 from .records import LEFT, MAX_BUCKET, RIGHT, UNSEEN, NodeSums, Ranked, Search, Summary
 
 CACHE_BYTES = 2**19  # about what stays in the second cache
@@ -56,12 +56,16 @@ def rank_rows(ranks: Array, rows: Array, chosen: Array, side: int, keys: Array) 
 
 
 @inner
-def fill_bytes(buckets: Array, places: Array, sums: NodeSums, node: Summary, table: Array) -> None:
+def fill_bytes(
+    buckets: Array, places: Array, can_narrow: bool, sums: NodeSums, node: Summary, table: Array
+) -> None:
     if node.has_one_sum:
         for i in range(len(places)):
             bucket = buckets[places[i]]
             table[0, bucket] += sums.amount[0, i]
             table[1, bucket] += sums.amount[1, i]
+            if can_narrow:
+                table[DEVIATIONS, bucket] += sums.amount[DEVIATIONS, i]
         return
     for term in range(node.n_terms):
         channels, amounts = sums.channel[term], sums.amount[term]
@@ -173,7 +177,7 @@ def search_histogram(
         for k in range(node.n_channels):
             store(search.carried, k, 0, 0.0)
         if is_narrow or (can_narrow and step == 0):
-            fill_bytes(buckets, places, sums, node, table)
+            fill_bytes(buckets, places, can_narrow, sums, node, table)
         if can_narrow:
             if step == 0:
                 lone = Int(data.lone_bucket[feature]) >> shift

@@ -11,7 +11,7 @@ import numpy as np
 
 from ....base.arrays import Array
 from ..compiling import Int, U, inner
-from ..lanes import count_ones
+from ..lanes import count_ones, lowest_bit
 from ..random import uniform_at
 from .binning import order_by_group
 from .records import RIGHT, UNSEEN, Codes, Extras, Levels, Member, NodeSums, Summary
@@ -251,13 +251,18 @@ def write_set(codes: Array, rows: Array, levels: Levels) -> int:
             code = Int(codes[rows[i]])
             words[U(code >> 6)] |= U(1) << U(code & 63)
             low, high = min(low, code >> 6), max(high, code >> 6)
-    first = n_out = levels.n_out[0]
+    size = 0
     for at in range(low, high + 1):
-        word, words[at] = words[at], U(0)
-        while word:
-            rest = word & (word - U(1))
-            if n_out < len(levels.out_codes):
-                levels.out_codes[n_out] = 64 * at + count_ones((word ^ rest) - U(1))
-            word, n_out = rest, n_out + 1
-    levels.n_out[0] = n_out
-    return n_out - first
+        size += append_codes(words[at], 64 * at, levels)
+        words[at] = 0
+    return size
+
+
+@inner
+def append_codes(word: np.uint64, first_code: int, levels: Levels) -> int:
+    """Append the codes of a word's bits, as far as there is room. Return how many they are."""
+    size = count_ones(word)
+    for at in range(levels.n_out[0], min(levels.n_out[0] + size, len(levels.out_codes))):
+        levels.out_codes[at], word = first_code + lowest_bit(word), word & (word - U(1))
+    levels.n_out[0] += size
+    return size

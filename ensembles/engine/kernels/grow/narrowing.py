@@ -5,6 +5,9 @@ class counts as a target of 0 or 1. Each row moves the point by a step whose slo
 within a bucket the point stays in a parallelogram, whose sides have the lowest and the highest
 slope. The gain is convex, so no point in there beats all four corners. A bucket whose corners all
 lose to a known split needs no closer look. The tree is the same as without this step.
+
+Few of a regression's targets are near the extremes, so it has a second bound: within a bucket, the
+sum strays from its fair share by no more than the bucket's rows deviate from the node's mean.
 """
 
 from __future__ import annotations
@@ -28,19 +31,28 @@ from .criteria import sums_squares
 from .records import NodeSums, Search, Summary
 
 SLACK = 1e-12  # of the node's weight: far more than rounding can move a score
+ROUNDING = 1e-6  # likewise for a sum of deviations, which is not exact
+DEVIATIONS = 2  # the term and channel of the counts, which a node that is narrowed does not use
 BEFORE_A, BEFORE_B, BOUND = range(3)  # the rows of `search.corners`
 
 
 @inner
 def slopes_in(n_rows: int, sums: NodeSums, node: Summary) -> tuple[float, float]:
-    """Return the lowest and the highest slope. They are equal where this step cannot serve."""
+    """Return the lowest and the highest slope. They are equal where this step cannot serve.
+
+    For a regression, also note how far each row deviates from the mean.
+    """
     if not (sums_squares(node.criterion) and node.n_channels == 2):
         return 0.0, 0.0
     if node.has_classes:
         return 0.0, 1.0
+    weights, amounts, mean = sums.amount[0], sums.amount[1], sums.total[1] / node.weight
+    deviations = sums.amount[DEVIATIONS]
+    for i in range(n_rows):
+        deviations[i] = abs(amounts[i] - mean * weights[i])
     low, high = 0.0, 0.0  # the targets are centred
     for i in range(n_rows):
-        slope = sums.amount[1, i] / sums.amount[0, i]
+        slope = amounts[i] / weights[i]
         low, high = min(low, slope), max(high, slope)
     return low, high
 
@@ -55,6 +67,23 @@ def gain(weight: Lanes, total: Lanes, node_weight: float, node_total: float) -> 
 @inner
 def higher(first: Lanes, second: Lanes) -> Lanes:
     return where(first > second, first, second)
+
+
+@inner
+def lower(first: Lanes, second: Lanes) -> Lanes:
+    return where(first < second, first, second)
+
+
+@inner
+def bound_by_deviations(
+    weights: tuple[Lanes, Lanes], middle: Lanes, deviations: Lanes, total: float, node: Summary
+) -> Lanes:
+    """Bound the gain within buckets, from the `weights` at their edges and the sum midway."""
+    imbalance = middle * node.weight - (weights[0] + weights[1]) * (0.5 * total)
+    margin = (deviations * (0.5 + ROUNDING) + ROUNDING * node.weight) * node.weight
+    reach = higher(imbalance, 0.0 - imbalance) + margin
+    lightest = higher(lower(weights[0], node.weight - weights[1]), full(node.min_weight))
+    return reach * reach / (lightest * (node.weight - lightest))
 
 
 @inner
@@ -90,6 +119,11 @@ def bound_buckets(
             gain(weight - steep, b - steep * high, node.weight, total_b),
             gain(weight - flat, b - flat * low, node.weight, total_b),
         )
+        if not node.has_classes:
+            edges, deviations = (a - own_a, a), load(table, DEVIATIONS, at)
+            store(table, DEVIATIONS, at, 0.0)
+            second = bound_by_deviations(edges, b - own_b * 0.5, deviations, total_b, node)
+            off_edge = lower(second, off_edge)
         bound = where(load(search.numbers, 0, at) == lone, edge, higher(edge, off_edge))
         allowed = (weight >= node.min_weight) & (node.weight - weight >= node.min_weight)
         best_edge = higher(where(allowed, edge, 0.0), best_edge)

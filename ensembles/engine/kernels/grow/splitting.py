@@ -11,8 +11,9 @@ import numpy as np
 
 from ....base.arrays import Array
 from ..compiling import Int, U, inner
-from ..lanes import WIDTH, largest, load
+from ..lanes import WIDTH, largest, load, store
 from ..random import bits_at, mix, uniform_at
+from .counted_sets import search_sets
 from .counting import is_small, search_large, search_small
 from .entry_search import (
     close_rows,
@@ -228,8 +229,27 @@ def choose_by_entries(
 
 
 @inner
+def put_sets_last(batch: Array, member: Member, extras: Extras | None) -> int:
+    """Return how many candidates are not split by sets. A batch's order decides nothing."""
+    if extras is None:
+        return len(batch)
+    n_numbers = 0
+    for lane in range(len(batch)):
+        column = batch[lane]
+        batch[lane], batch[U(n_numbers)] = batch[U(n_numbers)], column
+        n_numbers += not extras.categorical[member.columns[column]]
+    return n_numbers
+
+
+@inner
 def choose_by_counts(
-    items: Array, node: Any, summary: Summary, unsplit: float, growth: Growth, counting: Counting
+    items: Array,
+    node: Any,
+    summary: Summary,
+    unsplit: float,
+    growth: Growth,
+    counting: Counting,
+    extras: Extras | None,
 ) -> tuple[float, float]:
     """Do the same with the search of `counting.py`, for the fits that it serves."""
     _, member, controls, _, search, _ = growth
@@ -240,18 +260,26 @@ def choose_by_counts(
         first, n_drawn = n_drawn, max(n_drawn + 1, min(n_drawn + WIDTH, controls.max_features))
         draw_candidates(features_key, first, n_drawn, growth, None)
         batch = search.order[first:n_drawn]
+        n_numbers = put_sets_last(batch, member, extras)
         for lane in range(WIDTH):
-            counting.features[lane] = member.columns[batch[U(min(lane, len(batch) - 1))]]
-        if is_small(items, summary):
+            counting.features[lane] = member.columns[batch[U(max(0, min(lane, n_numbers - 1)))]]
+        if n_numbers == 0:
+            store(lanes, SCORE, 0, -np.inf)
+        elif is_small(items, summary):
             search_small(items, summary, growth, counting)
         else:
-            search_large(items, len(batch), best - unsplit, summary, growth, counting)
+            search_large(items, n_numbers, best - unsplit, summary, growth, counting)
+        if extras is not None:
+            for lane in range(n_numbers, len(batch)):
+                counting.features[lane] = member.columns[batch[lane]]
+                search_sets(items, lane, summary, growth, counting, extras)
         top = largest(load(lanes, SCORE, 0))
         if top >= best and top > -np.inf:
             priority = break_tie(ties_key, batch, top, growth, None)
             if top > best or priority > best_priority:
                 best, best_priority, winner = top, priority, priority & U(WIDTH - 1)
                 node["feature"], cut = counting.features[winner], lanes[CUT, winner]
+                counting.lane_sets[WIDTH] = counting.lane_sets[winner]
         if search.stop[0]:
             break
     undo_draws(n_drawn, search)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ....base.arrays import Array
 from ..compiling import inner
-from ..lanes import WIDTH, Lanes, any_of, full, load, pick, store, where
+from ..lanes import WIDTH, Lanes, Mask, any_of, full, load, pick, store, where
 from .criteria import best_cuts
 from .records import (
     CUT,
@@ -57,18 +57,30 @@ def place_missing(tile: Array, n_rows: int, place: float) -> Lanes:
 
 
 @inner
+def add_where(
+    mask: Mask, sums: tuple[Lanes, Lanes], amounts: tuple[float, float]
+) -> tuple[Lanes, Lanes]:
+    return where(mask, sums[0] + amounts[0], sums[0]), where(mask, sums[1] + amounts[1], sums[1])
+
+
+@inner
 def sum_left_of_cuts(
     tile: Array, n_rows: int, cuts: Array, n_cuts: int, sums: NodeSums, node: Summary, table: Array
 ) -> None:
     if node.has_one_sum:  # every row adds to the same two sums, which can stay in registers
-        for j in range(n_cuts):
-            cut, weight, total = load(cuts, 0, j * WIDTH), full(0.0), full(0.0)
+        for pair in range((n_cuts + 1) >> 1):  # two cuts at a time, whose additions overlap
+            at_a, at_b = 2 * pair * WIDTH, min(2 * pair + 1, n_cuts - 1) * WIDTH
+            cut_a, cut_b = load(cuts, 0, at_a), load(cuts, 0, at_b)
+            a = b = full(0.0), full(0.0)
             for i in range(n_rows):
-                goes_left = load(tile, 0, i * WIDTH) <= cut
-                weight = where(goes_left, weight + sums.amount[0, i], weight)
-                total = where(goes_left, total + sums.amount[1, i], total)
-            store(table, 0, j * WIDTH, weight)
-            store(table, 1, j * WIDTH, total)
+                values, amounts = load(tile, 0, i * WIDTH), (sums.amount[0, i], sums.amount[1, i])
+                a, b = (
+                    add_where(values <= cut_a, a, amounts),
+                    add_where(values <= cut_b, b, amounts),
+                )
+            for channel in range(2):
+                store(table, channel, at_a, a[channel])
+                store(table, channel, at_b, b[channel])
         return
     for term in range(node.n_terms):
         for i in range(n_rows):
