@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -14,10 +13,6 @@ from . import _inputs as check
 from ._counts import at_least, distinct_pairs, top_two
 from ._inputs import Bools, FewVotesWarning, Floats, Ints, VotesLike
 from ._records import Record, record
-
-# Tails of up to so many votes are counted exactly, which spares a small job the import of SciPy's
-# special functions.
-_MOST_COUNTED = 1001
 
 
 @record
@@ -197,26 +192,9 @@ def vote_interval(
 
 def tie_pvalue(first: Ints, second: Ints) -> Floats:
     """Return the two-sided p-value of the two largest counts under equal probabilities."""
-    first, totals = np.broadcast_arrays(first, first + second)
-    tail, is_large = np.empty(totals.shape), totals > _MOST_COUNTED
-    if is_large.any():
-        tail[is_large] = at_least(first[is_large], totals[is_large], 0.5)
-    for total in set(totals[~is_large].tolist()):
-        tail[totals == total] = _fair_tails(total)[first[totals == total]]
     # Counts within one of each other are the likeliest outcome. The doubled tail is then 1 or more,
     # but may round to just below.
-    return np.where(first - second <= 1, 1.0, 2 * tail)
-
-
-@cache
-def _fair_tails(n: int) -> Floats:
-    """Return, for each k, the chance of k or more heads in n tosses, by counting the ways."""
-    tails, ways, ways_so_far, all_ways = np.empty(n + 1), 1, 0, 2**n
-    for k in range(n, -1, -1):
-        ways_so_far += ways
-        tails[k] = ways_so_far / all_ways
-        ways = ways * k // (n - k + 1)
-    return tails
+    return np.where(first - second <= 1, 1.0, 2 * at_least(first, first + second, 0.5))
 
 
 def warn_if_powerless(counts: Ints, difficult: Bools, alpha: float) -> None:
@@ -235,8 +213,6 @@ def _log_pvalue(first: Ints, second: Ints, pvalue: Floats) -> Floats:
     """Return log(pvalue), summing the binomial tail afresh where `pvalue` nears underflow."""
     tiny = pvalue < 1e-200
     logarithm = np.log(np.where(tiny, 1.0, pvalue))
-    if not tiny.any():
-        return logarithm
     first, second = first[tiny], second[tiny]
     # The tail as a multiple of its largest term. This far out the terms fall geometrically.
     term, total, step = np.ones(len(first)), np.ones(len(first)), 0
