@@ -40,7 +40,7 @@ def quantile_ranks(rows: LeafRows, queries: Queries, levels: Array) -> Array:
     found = np.full((len(queries.leaves), len(levels)), NO_RANK, np.int64)
     for query, (leaves, shares, own_rank) in enumerate(zip(*queries, strict=True)):
         firsts = rows.starts[leaves]
-        sizes = rows.starts[leaves + 1] - firsts
+        sizes = (rows.starts[leaves + 1] - firsts).astype(np.intp)
         places = np.arange(sizes.sum()) + np.repeat(firsts - offsets(sizes)[:-1], sizes)
         ranks = rows.ranks[places]
         weights = np.where(ranks == own_rank, 0.0, rows.weights[places]) * np.repeat(shares, sizes)
