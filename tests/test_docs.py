@@ -38,3 +38,14 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
 def test_the_reference_lists_every_public_module():
     listed = re.findall(r"^\| `([\w.]+)`", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
     assert set(listed) >= {*MODULES, *(f"ensembles.{name}" for name in ensembles._SUBPACKAGES)}
+
+
+def test_the_page_on_benchmarks_lists_the_scripts_that_there_are():
+    folder = ROOT / "benchmarks"
+    scripts = {path.name for path in folder.glob("*.py") if "__main__" in path.read_text("utf-8")}
+    page = (folder / "README.md").read_text("utf-8")
+    assert set(re.findall(r"\| `(\w+\.py)` \|", page)) == scripts
+
+
+def test_the_citation_has_the_version():
+    assert f"\nversion: {ensembles.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
