@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import gc
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -20,8 +21,9 @@ _INTERRUPTED, _CLOSED_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, by default the process's, and return its status."""
-    if argv is None:  # the process is about to end, and need not look for garbage when it does
-        atexit.register(gc.freeze)
+    if argv is None:  # the process ends with this command
+        os.environ.setdefault("ENSEMBLES_ENGINE", "brief")
+        atexit.register(gc.freeze)  # which spares it a last search for garbage
     try:
         console.escape_what_streams_cannot_encode()
         status = _run(argv)

@@ -2,6 +2,7 @@
 
 `ENSEMBLES_ENGINE` may force either. By default a job runs on its kernels if they are on disk.
 Otherwise it runs in NumPy, until the work done and expected would cost more than compiling.
+With "brief", even kernels on disk wait until the work would cost more than importing numba.
 """
 
 from __future__ import annotations
@@ -19,14 +20,15 @@ from ..base.sparse import SparseTable
 from . import cache
 
 # Seconds, on a laptop. They decide only when the engine changes, never a result.
-_SHORT_COMPILE = 1.5
+_SHORT_COMPILE, _IMPORTING_NUMBA = 1.5, 0.15
+_ENGINES = ("auto", "brief", "numpy", "numba")
 
 
 def chosen() -> str:
     name = os.environ.get("ENSEMBLES_ENGINE") or "auto"
-    if name in ("auto", "numpy", "numba"):
+    if name in _ENGINES:
         return name
-    return checks.choice("ENSEMBLES_ENGINE", name.strip().lower(), ("auto", "numpy", "numba"))
+    return checks.choice("ENSEMBLES_ENGINE", name.strip().lower(), _ENGINES)
 
 
 class Job:
@@ -35,6 +37,7 @@ class Job:
     # The longest compile time accepted so far. Shorter compiles start at once.
     accepted_wait = 0.0
     numba_failed = False
+    repays_numba = False  # whether some job's work would cost more than importing it
 
     def __init__(
         self, kernels: list[str], compile_seconds: float, warm_up: Callable[[], object]
@@ -45,6 +48,7 @@ class Job:
 
     def expect(self, seconds: float) -> None:
         """Note that NumPy would need so long for the work to come."""
+        Job.repays_numba |= self._seconds_in_numpy + seconds > _IMPORTING_NUMBA
         if self._seconds_in_numpy + seconds > self.compile_seconds:
             Job.accepted_wait = max(Job.accepted_wait, self.compile_seconds)
 
@@ -68,7 +72,8 @@ class Job:
             self.load()
         elif not Job.numba_failed:
             self.expect(expected)
-            self._load_if_it_pays()
+            if engine == "auto" or Job.repays_numba:
+                self._load_if_it_pays()
         return self.is_loaded
 
     def load(self) -> None:

@@ -26,6 +26,13 @@ ensembles.save(forest, sys.argv[0] + "model.npz")
 print(forest.fingerprint(), ensembles.load(sys.argv[0] + "model.npz").score(X, y))
 print(*(name for name in ("numba", "scipy") if sys.modules.get(name)))
 """
+BRIEF_JOB = """
+import sys, numpy, ensembles
+tree = ensembles.DecisionTreeClassifier().fit([[0], [1]], [0, 1])
+for n_rows in 20, 10**6:
+    tree.predict(numpy.zeros((n_rows, 1)))
+    print("numba" in sys.modules)
+"""
 WITHOUT = "import sys\nsys.modules['numba'] = sys.modules['scipy'] = None\n"
 BROKEN = "import numba.core.compiler\ndel numba.core.compiler.Flags\n"
 EAGER = "import ensembles.engine\nensembles.engine.choice.Job.accepted_wait = 1e9\n"
@@ -49,6 +56,11 @@ def test_kernels_on_disk_are_used_at_once():
     assert "compiled" in finish(start(compile_all, ROOT))
     assert output_of(start(fit + report, ROOT)) == (["True"], "")
     assert finish(start(fit + report, ROOT, ENSEMBLES_ENGINE="numpy")) == ["False"]
+
+
+def test_a_brief_process_imports_numba_only_for_work_that_repays_it():
+    ensembles.compile_kernels()
+    assert finish(start(BRIEF_JOB, ROOT, ENSEMBLES_ENGINE="brief")) == ["False", "True"]
 
 
 def test_every_estimator_works_without_numba_or_scipy():
