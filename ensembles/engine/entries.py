@@ -42,7 +42,8 @@ def has_few_entries(X: Array | SparseTable) -> bool:
     if isinstance(X, SparseTable):
         n_cells = len(X) * X.shape[1]
         return len(X.values) <= _MOST_STORED * n_cells or n_cells > MAX_DENSE_CELLS
-    if X.shape[1] < _FEWEST_COLUMNS or X.size > LARGEST:
+    # The client of a fit in parts has no X, and grows nothing.
+    if not isinstance(X, np.ndarray) or X.shape[1] < _FEWEST_COLUMNS or X.size > LARGEST:
         return False
     return bool(np.mean(_sample(X) != _usual_values(X)) <= _MOST_ENTRIES)
 

@@ -67,6 +67,7 @@ def test_parquet_files_that_lack_classes_and_categories(client, tmp_path, groups
     table = dd.read_parquet(tmp_path).astype({"size": FRAME["size"].dtype})
     features, whole = table.drop(columns="y"), table.drop(columns="y").compute(scheduler="sync")
     options = {"max_samples": 200, "categorical_features": ["town", "shop", "zone", "code"]}
+    options["honest"] = groups is not None
     remote = cluster.fit(forest(**options), features, table["y"], client, groups=groups)
     local = forest(**options).fit(whole, y, groups=groups)
     assert_same(remote, local)
@@ -98,6 +99,11 @@ def test_arrays_whose_chunks_do_not_line_up(client, estimator, target, weights):
     given = None if weights is None else in_parts(weights, 170)
     table = da.from_array(X, chunks=(150, 3))
     assert_same(cluster.fit(estimator, table, in_parts(target, 210), client, given), local)
+
+
+def test_a_wide_table_that_is_mostly_zero(client):
+    wide = np.tile(X, 15) * (np.random.default_rng(0).random((N, 60)) < 0.05)
+    assert_same(cluster.fit(forest(), in_parts(wide), y, client), forest().fit(wide, y))
 
 
 def test_an_isolation_forest_with_missing_values(client):
