@@ -1,10 +1,13 @@
 """Sphinx's settings. `build.py` gathers the pages."""
 
+import sys
+import typing
 from pathlib import Path
 
 from docutils import nodes
 from docutils.utils.math.latex2mathml import tex2mathml
 from sphinx.addnodes import pending_xref
+from sphinx.util.inspect import TypeAliasForwardRef
 
 import ensembles
 
@@ -33,6 +36,15 @@ default_role = "code"  # docstrings put code in single backticks, as Markdown do
 autodoc_typehints = "description"
 autodoc_typehints_description_target = "documented"
 autodoc_preserve_defaults = True
+# An alias such as ArrayLike keeps its name. `build.py` has imported the modules by now.
+autodoc_type_aliases = {
+    name: name
+    for home, module in list(sys.modules.items())
+    if home.partition(".")[0] in ("ensembles", "stats")
+    for name, value in vars(module).items()
+    if name[0].isupper() and typing.get_origin(value) and not hasattr(typing, name)
+}
+TypeAliasForwardRef.__repr__ = lambda alias: alias.name  # Sphinx prints this inside another type
 napoleon_use_ivar = True
 napoleon_use_rtype = False
 
@@ -50,6 +62,17 @@ def link_only_classes(app, page):
             link.attributes.pop("refspecific", None)
 
 
+def replacing(old, new):
+    def replace(app, kind, name, thing, options, lines):
+        if kind == "property":
+            lines[:] = [line.replace(old, new) for line in lines]
+
+    return replace
+
+
 def setup(app):
+    # Napoleon, at priority 500, would take a property's words before a colon for its type.
+    app.connect("autodoc-process-docstring", replacing(":", "\N{RATIO}"), priority=400)
+    app.connect("autodoc-process-docstring", replacing("\N{RATIO}", ":"), priority=600)
     app.connect("doctree-read", link_only_classes)
     app.add_html_math_renderer("mathml", (as_mathml, None), (as_mathml, None))
