@@ -75,11 +75,7 @@ def test_the_shell_s_old_answers_are_the_model_s(folder, name, tmp_path):
     en.save(model := pickle.loads(pickle.dumps(en.load(path))), tmp_path / "again.npz")
     for file in path, tmp_path / "again.npz":
         assert main(["predict", str(file), str(table), "--out", str(tmp_path / then), *flags]) == 0
-        new = pd.read_csv(tmp_path / then, dtype=str, keep_default_na=False)
-        if "p_value" in old:  # whose last digit was SciPy's, and is now exact
-            assert_allclose(new.p_value.astype(float), old.p_value.astype(float), rtol=1e-14)
-            new["p_value"] = old.p_value
-        pd.testing.assert_frame_equal(new, old)
+        assert (tmp_path / then).read_text("utf-8") == (folder / then).read_text("utf-8")
 
     X = pd.read_csv(table, sep=";")
     assert [str(one).lower() for one in model.predict(X)] == old.prediction.str.lower().tolist()
