@@ -96,6 +96,15 @@ def disagreement(stream, n):
     return [stream.integers(3, size=(n + 1, 1 + n % 3))]
 
 
+def rmse(stream, n):
+    return [stream.integers(9, size=n) / 2, stream.integers(9, size=n) / 2]
+
+
+def coverage(stream, n):
+    low = stream.integers(5, size=n) / 2
+    return [low, low + stream.integers(5, size=n) / 2, stream.integers(9, size=n) / 2]
+
+
 def arguments_for(name):
     """Give up to 64 lists of arguments, the smallest first. There are none if `name` draws."""
     if name not in globals():

@@ -300,3 +300,28 @@ def flip(randomizer):
         own = is_flipped[:, data.y == k]
         require_chance(own.sum(), own.size, 0.2, f"A label of class {k} is flipped", hint)
     require_fair(is_flipped, 0.2, 0.2**2, "flipped", hint)
+
+
+# Class 5
+
+
+@exercise(1)
+def rmse(function):
+    hint = "Square predicted - y, take the mean, and then the root."
+    squared = 25, "That is the mean squared error. Take its root."
+    absolute = 4, "That is the mean absolute error. Take the mean before the root."
+    summed = 50**0.5, "Take the mean of the squares, and not their sum."
+    expect(function, [array([3.0, 2]), array([2.0, 9])], 5, hint, squared, absolute, summed)
+    expect_all("rmse", function, hint)
+
+
+@exercise(2)
+def coverage(function):
+    hint = "(low <= y) & (y <= high) marks the rows that are covered."
+    low, high = array([0.0, 2, 4, 6, 8]), array([2.0, 4, 6, 8, 10])
+    missed = 0.4, "That is the share that is not covered."
+    counted = 3, "Divide by the number of rows."
+    percent = 60, "Give a share from 0 to 1."
+    expect(function, [low, high, array([1.0, 3, 5, 9, 7])], 0.6, hint, missed, counted, percent)
+    expect(function, [low, high, array([0.0, 4, 5, 7, 9])], 1, "An interval includes both ends.")
+    expect_all("coverage", function, hint)

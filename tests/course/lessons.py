@@ -78,3 +78,19 @@ def claims_of_4(lesson):
         summary = lesson.study.summary(baseline)
         assert (summary.wins[2], summary.ties[2], summary.losses[2]) == outcome
         assert "a tie: " in repr(summary) and "takes 7 tables" in repr(summary)
+
+
+def claims_of_5(lesson):
+    assert len(lesson.y_new) == 119 and lesson.X.iloc[5:9].isna().any(axis=None)
+    report, own = lesson.report.to_dict(), lesson.on_its_own_rows.to_dict()
+    assert 2 * own["rmse"] < report["rmse"] < lesson.y.std() / 2 and report["enough_members"]
+    leading = {one["name"] for one in report["top_features"][:3]}
+    assert len(report["text_features"]) == 3 and len(leading & {*report["text_features"]}) == 2
+    _, first, tuned = lesson.errors.values()
+    assert lesson.tuned.tuning_.best and tuned == approx(first, rel=0.1)
+    assert tuned == approx(report["rmse"], rel=0.15)
+    covered = lesson.coverage(lesson.intervals.low, lesson.intervals.high, lesson.y_new)
+    assert 119 * (1 - covered) == approx(12, abs=5)
+    wanted = lesson.tuned.predict_interval({name: [cell] for name, cell in lesson.penguin.items()})
+    assert lesson.estimate == wanted.prediction[0]
+    assert [lesson.low, lesson.high] == approx([wanted.low[0], wanted.high[0]])
