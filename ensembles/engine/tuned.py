@@ -224,8 +224,11 @@ class TunedGrower:
             forest, sets = self._packed(n_trees), extras.levels
             if (n_levels := int(sets.n_out[0])) <= len(sets.out_codes):
                 break
-        sizes = sets.out_sizes[: forest.n_nodes][forest.is_set]
-        forest = forest.with_sets(sizes, sets.out_codes[:n_levels])
+        if n_levels:
+            set_start = np.zeros(forest.n_nodes + 1, np.uint32)
+            np.cumsum(sets.out_sizes[: forest.n_nodes], out=set_start[1:], dtype=np.uint32)
+            levels = sets.out_codes[:n_levels].copy()
+            forest = replace(forest, set_start=set_start, set_levels=levels)
         if not extras.medians.out.size:
             return forest
         medians = extras.medians.out[: forest.n_nodes].copy()
@@ -294,6 +297,7 @@ def _counting(n_rows: int, n_classes: int) -> Counting:
         tile=aligned_zeros(1, WIDTH * FEW_ROWS, np.int32),
         starts=np.empty(3 * n_rows + n_classes + 2, np.uint32),
         ordered=np.empty(n_rows, np.uint32),
+        set_scores=np.empty(WIDTH),
         lane_sets=np.zeros(WIDTH + 1, np.uint64),
         node_sets=np.empty(2 * n_rows, np.uint64),
         extras=None,

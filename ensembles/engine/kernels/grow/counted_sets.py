@@ -26,7 +26,7 @@ from .levels import (
     sort_levels,
 )
 from .ordered_search import best_by_level
-from .records import SCORE, Counting, Extras, Growth, Levels, NodeSums, Summary
+from .records import Counting, Extras, Growth, Levels, NodeSums, Summary
 
 
 @inner
@@ -97,10 +97,16 @@ def lighter_side(cut: float, n_levels: int, node: Summary, levels: Levels) -> np
 
 @inner
 def search_sets(
-    items: Array, lane: int, node: Summary, growth: Growth, counting: Counting, extras: Extras
-) -> None:
-    """Give the lane the best score of its feature, and in `counting.lane_sets` that set."""
-    sums, levels, feature = growth.sums, extras.levels, counting.features[lane]
+    feature: int,
+    items: Array,
+    lane: int,
+    node: Summary,
+    growth: Growth,
+    counting: Counting,
+    extras: Extras,
+) -> float:
+    """Return the feature's best score, and leave that set in `counting.lane_sets[lane]`."""
+    sums, levels = growth.sums, extras.levels
     codes = extras.codes.table[extras.codes.place[feature]]
     n_levels = list_levels(count_categories(codes, items, node.n_present, counting), levels)
     if n_levels > levels.limits[MANY_LEVELS]:
@@ -112,7 +118,7 @@ def search_sets(
         score, cut, _side = best_by_level(channel, len(items), n_levels, sums, node, extras)
         if score > best:
             best, counting.lane_sets[lane] = score, lighter_side(cut, n_levels, node, levels)
-    growth.search.lanes[SCORE, lane] = best
+    return best
 
 
 @inner

@@ -50,7 +50,7 @@ def summarize(
     if has_weights or not has_classes:
         count, weight_scale = sum_weights(member, rows, sums.amount)
     if not has_classes:
-        target_scale = sum_targets(member.targets, rows, count, controls.criterion != POISSON, sums)
+        target_scale = sum_targets(member, rows, count, controls.criterion != POISSON, sums)
         n_terms = n_present = 1 + n_outputs
         n_weight_channels, weight = 1, sums.total[0]
     else:

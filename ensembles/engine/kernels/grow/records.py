@@ -173,6 +173,7 @@ class Counting(NamedTuple):
     tile: Array  # int32 (1, 8 x rows): a small node's ranks
     starts: Array  # for sorting by counting
     ordered: Array
+    set_scores: Array  # by candidate that is split by sets
     lane_sets: Array  # uint64: the categories that go left, for eight candidates and the winner
     node_sets: Array  # the same by node
     extras: Extras | None  # if there are sets

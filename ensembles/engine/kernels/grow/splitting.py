@@ -263,22 +263,27 @@ def choose_by_counts(
         n_numbers = put_sets_last(batch, member, extras)
         for lane in range(WIDTH):
             counting.features[lane] = member.columns[batch[U(max(0, min(lane, n_numbers - 1)))]]
+        to_beat = best
+        if extras is not None:  # sets go first, since a high score spares the other search work
+            for lane in range(n_numbers, len(batch)):
+                score = search_sets(
+                    member.columns[batch[lane]], items, lane, summary, growth, counting, extras
+                )
+                counting.set_scores[lane], to_beat = score, max(to_beat, score)
         if n_numbers == 0:
             store(lanes, SCORE, 0, -np.inf)
         elif is_small(items, summary):
             search_small(items, summary, growth, counting)
         else:
-            search_large(items, n_numbers, best - unsplit, summary, growth, counting)
-        if extras is not None:
-            for lane in range(n_numbers, len(batch)):
-                counting.features[lane] = member.columns[batch[lane]]
-                search_sets(items, lane, summary, growth, counting, extras)
+            search_large(items, n_numbers, to_beat - unsplit, summary, growth, counting)
+        for lane in range(n_numbers, len(batch)):
+            lanes[SCORE, lane] = counting.set_scores[lane]
         top = largest(load(lanes, SCORE, 0))
         if top >= best and top > -np.inf:
             priority = break_tie(ties_key, batch, top, growth, None)
             if top > best or priority > best_priority:
                 best, best_priority, winner = top, priority, priority & U(WIDTH - 1)
-                node["feature"], cut = counting.features[winner], lanes[CUT, winner]
+                node["feature"], cut = member.columns[batch[winner]], lanes[CUT, winner]
                 counting.lane_sets[WIDTH] = counting.lane_sets[winner]
         if search.stop[0]:
             break

@@ -79,9 +79,11 @@ def sum_classes(
 
 
 @inner
-def sum_targets(y: Array, rows: Array, count: float, is_centred: bool, sums: NodeSums) -> float:
+def sum_targets(
+    member: Member, rows: Array, count: float, is_centred: bool, sums: NodeSums
+) -> float:
     """Centre and scale the targets, lest an offset eat their digits. Returns the scale."""
-    widest, highest = 0.0, 0.0
+    y, has_weights, widest, highest = member.targets, len(member.weights) > 0, 0.0, 0.0
     for output in range(len(y)):
         low = high = y[output, rows[0]]
         for i in range(len(rows)):
@@ -97,7 +99,9 @@ def sum_targets(y: Array, rows: Array, count: float, is_centred: bool, sums: Nod
         weight, total, centre = 0.0, 0.0, sums.centre[output]
         for i in range(len(rows)):
             drawn, target = sums.amount[-1, i], (y[output, rows[i]] - centre) * scale
-            amount = drawn * on_grid(sums.amount[0, i] / drawn * target, count)
+            if has_weights:
+                target = sums.amount[0, i] / drawn * target
+            amount = drawn * on_grid(target, count)
             sums.amount[1 + output, i] = amount
             weight, total = weight + sums.amount[0, i], total + amount
         sums.total[0], sums.total[1 + output] = weight, total

@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 from ....base.arrays import Array
-from ..compiling import inner
-from ..lanes import WIDTH, Lanes, Mask, any_of, full, load, pick, store, where
+from ..compiling import U, inner
+from ..lanes import WIDTH, Lanes, any_of, full, load, pick, store, where
 from .criteria import best_cuts
 from .records import (
     CUT,
@@ -57,10 +57,13 @@ def place_missing(tile: Array, n_rows: int, place: float) -> Lanes:
 
 
 @inner
-def add_where(
-    mask: Mask, sums: tuple[Lanes, Lanes], amounts: tuple[float, float]
+def add_row(
+    tile: Array, i: int, cut: Lanes, amount: Array, sums: tuple[Lanes, Lanes]
 ) -> tuple[Lanes, Lanes]:
-    return where(mask, sums[0] + amounts[0], sums[0]), where(mask, sums[1] + amounts[1], sums[1])
+    """Add a row's weight and target in the lanes where it goes left."""
+    goes_left = load(tile, 0, i * WIDTH) <= cut
+    weight, total = sums[0] + amount[0, U(i)], sums[1] + amount[1, U(i)]
+    return where(goes_left, weight, sums[0]), where(goes_left, total, sums[1])
 
 
 @inner
@@ -68,19 +71,16 @@ def sum_left_of_cuts(
     tile: Array, n_rows: int, cuts: Array, n_cuts: int, sums: NodeSums, node: Summary, table: Array
 ) -> None:
     if node.has_one_sum:  # every row adds to the same two sums, which can stay in registers
-        for pair in range((n_cuts + 1) >> 1):  # two cuts at a time, whose additions overlap
-            at_a, at_b = 2 * pair * WIDTH, min(2 * pair + 1, n_cuts - 1) * WIDTH
-            cut_a, cut_b = load(cuts, 0, at_a), load(cuts, 0, at_b)
-            a = b = full(0.0), full(0.0)
-            for i in range(n_rows):
-                values, amounts = load(tile, 0, i * WIDTH), (sums.amount[0, i], sums.amount[1, i])
-                a, b = (
-                    add_where(values <= cut_a, a, amounts),
-                    add_where(values <= cut_b, b, amounts),
-                )
-            for channel in range(2):
-                store(table, channel, at_a, a[channel])
-                store(table, channel, at_b, b[channel])
+        for j in range(n_cuts):
+            cut = load(cuts, 0, j * WIDTH)
+            even = odd = full(0.0), full(0.0)  # apart, so that their additions overlap
+            for pair in range(n_rows >> 1):
+                even = add_row(tile, 2 * pair, cut, sums.amount, even)
+                odd = add_row(tile, 2 * pair + 1, cut, sums.amount, odd)
+            if n_rows & 1:
+                even = add_row(tile, n_rows - 1, cut, sums.amount, even)
+            store(table, 0, j * WIDTH, even[0] + odd[0])
+            store(table, 1, j * WIDTH, even[1] + odd[1])
         return
     for term in range(node.n_terms):
         for i in range(n_rows):
