@@ -276,7 +276,7 @@ def _sparse(entries: Entries, n_rows: int) -> Sparse:
         entries,
         place=np.zeros(n_rows, np.uint32),
         latest=np.zeros(len(entries.usual), np.uint32),
-        chain=np.empty((len(entries.rows) + 1, 3), np.uint32),
+        chain=np.empty((len(entries.rows) + 2, 3), np.uint32),
         places=np.empty(n_rows + 1, np.uint32),
         ranks=np.empty(n_rows + 1, np.uint32),
     )

@@ -5,7 +5,7 @@ In a sparse table the usual value is 0. The node's entries fill a histogram as i
 Sums are exact, so the tree is the one that the dense table gives.
 
 A node finds a candidate's entries in one of two ways. A large node reads the whole column, and
-keeps those in its own rows. A small one first reads its rows, and chains their entries by feature.
+keeps those in its own rows. A small one first reads its rows, and chains each candidate's entries.
 """
 
 from __future__ import annotations
@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 
 from ....base.arrays import Array
+from ...entries import Entries
 from ..compiling import Int, U, inner
-from ..lanes import store
+from ..lanes import WIDTH, load, repeat_last, running_sum, store, where
 from .binning import assign_bins, order_by_rank
 from .criteria import drawn_between, halfway
 from .dividing import divide_by_rank, join_sides
@@ -37,54 +38,52 @@ from .records import (
     Summary,
 )
 
-CHAINING_COST = 2  # of an entry, where reading it in a column costs 1
+END = 1  # of a chain
 
 
 @inner
 def is_quicker_by_row(rows: Array, n_candidates: int, data: Sparse) -> bool:
+    """Compare the entries in the rows with those that so many columns have on average."""
     table = data.entries
-    by_column = n_candidates * len(table.rows) // len(table.usual)
-    by_row = 0
+    by_column, by_row = n_candidates * len(table.rows) // len(table.usual), n_candidates
     for i in range(len(rows)):
-        by_row += CHAINING_COST * Int(table.row_starts[rows[i] + U(1)] - table.row_starts[rows[i]])
+        by_row += Int(table.row_starts[rows[i] + U(1)] - table.row_starts[rows[i]])
         if by_row >= by_column:
             return False
     return True
 
 
 @inner
-def open_rows(rows: Array, by_row: bool, data: Sparse) -> None:
-    """Prepare `find_entries` for the node that has these rows."""
-    if not by_row:
-        for i in range(len(rows)):
-            data.place[rows[i]] = i + 1
-        return
-    table, link = data.entries, U(0)
+def open_rows(rows: Array, chained: Array, columns: Array, data: Sparse) -> None:
+    """Prepare `find_entries` for a node's rows, with chains for these of a member's `columns`."""
     for i in range(len(rows)):
+        data.place[rows[i]] = i + 1
+    for column in chained:
+        data.latest[columns[column]] = END
+    table, link = data.entries, U(END)
+    for i in range(len(rows) if len(chained) else 0):
         for entry in range(table.row_starts[rows[i]], table.row_starts[rows[i] + U(1)]):
-            feature, link = table.features[entry], link + U(1)
-            data.chain[link, PLACE], data.chain[link, RANK] = i, table.ranks_by_row[entry]
-            data.chain[link, EARLIER], data.latest[feature] = data.latest[feature], link
+            feature = table.features[entry]
+            if data.latest[feature]:
+                link += U(1)
+                data.chain[link, PLACE], data.chain[link, RANK] = i, table.ranks_by_row[entry]
+                data.chain[link, EARLIER], data.latest[feature] = data.latest[feature], link
 
 
 @inner
-def close_rows(rows: Array, by_row: bool, data: Sparse) -> None:
-    table = data.entries
-    for i in range(len(rows)):
-        if by_row:
-            for entry in range(table.row_starts[rows[i]], table.row_starts[rows[i] + U(1)]):
-                data.latest[table.features[entry]] = 0
-        else:
-            data.place[rows[i]] = 0
+def close_rows(rows: Array, chained: Array, columns: Array, data: Sparse) -> None:
+    for row in rows:
+        data.place[row] = 0
+    for column in chained:
+        data.latest[columns[column]] = 0
 
 
 @inner
-def find_entries(feature: int, by_row: bool, data: Sparse) -> int:
+def find_entries(feature: int, data: Sparse) -> int:
     """List the node's entries of a feature in `data.places` and `data.ranks`. Return how many."""
-    table, n_found = data.entries, U(0)
-    if by_row:
-        link = data.latest[feature]
-        while link:
+    table, n_found, link = data.entries, U(0), data.latest[feature]
+    if link:
+        while link != END:
             data.places[n_found] = data.chain[link, PLACE]
             data.ranks[n_found] = data.chain[link, RANK]
             link, n_found = data.chain[link, EARLIER], n_found + U(1)
@@ -143,13 +142,58 @@ def best_key(
 
 
 @inner
+def has_few_values(feature: int, table: Entries) -> bool:
+    """Tell whether its ranks fit one vector, and none is missing. Those would be its last."""
+    n_ranks = table.before_values[feature + U(1)] - table.before_values[feature]
+    return n_ranks < WIDTH and table.ranks[table.column_starts[feature + U(1)] - U(1)] > 0
+
+
+@inner
+def best_rank(feature: int, n_found: int, node: Summary, growth: Growth) -> tuple[float, int]:
+    """Do what `best_key` does for such a feature, whose ranks can be the bins."""
+    data, _, _, sums, search, _ = growth
+    table, usual = search.table, data.entries.usual[feature]
+    fill_bins(data.ranks, 0, data.places[:n_found], sums, node.n_terms, table)
+    for k in range(node.n_channels):
+        channel = sums.present[k]
+        rest = sums.total[channel] - repeat_last(running_sum(load(table, channel, 0)))
+        is_usual = load(search.numbers, 0, 0) == usual
+        store(table, channel, 0, where(is_usual, rest, load(table, channel, 0)))
+        store(search.carried, k, 0, 0.0)
+    return best_bin(0, WIDTH, sums, node, search)
+
+
+@inner
+def threshold_above(feature: int, cut: int, ranks: Array, data: Sparse) -> float:
+    """Place a threshold halfway from the value of rank `cut` to the next among these ranks."""
+    gap = ~U(0)
+    for j in range(len(ranks)):
+        gap = min(gap, U(ranks[j]) - U(cut + 1))  # lower ones wrap around
+    return halfway(value_of(feature, cut, data), value_of(feature, cut + 1 + Int(gap), data))
+
+
+@inner
 def search_entries(
-    feature: int, n_found: int, n_rows: int, uniform: float, node: Summary, growth: Growth
+    feature: int,
+    n_found: int,
+    n_rows: int,
+    uniform: float,
+    to_beat: float,
+    node: Summary,
+    growth: Growth,
 ) -> tuple[float, float, int]:
-    """Give the best (score, threshold, side for missing values), from what `find_entries` found."""
+    """Give the best (score, threshold, side for missing values), from what `find_entries` found.
+
+    A score below `to_beat` may come without its threshold.
+    """
     data, _, controls, sums, search, _ = growth
     data.ranks[U(n_found)] = data.entries.usual[feature]
     ranks, places = data.ranks[: min(n_found + 1, n_rows)], data.places[:n_found]
+    if not controls.random_thresholds and has_few_values(feature, data.entries):
+        best, cut = best_rank(feature, n_found, node, growth)
+        is_wanted = best >= to_beat and best > -np.inf
+        return best, threshold_above(feature, cut, ranks, data) if is_wanted else 0.0, UNSEEN
+
     keys, low, high, any_missing = search.keys[: len(ranks)], 2**32, 0, False
     for j in range(len(ranks)):
         rank = Int(ranks[j])
@@ -176,12 +220,11 @@ def search_entries(
             best, best_cut, best_side = score, cut, side if any_missing else UNSEEN
     if controls.random_thresholds or best == -np.inf:
         return best, drawn, best_side
-
-    above = high
-    for j in range(len(ranks)):
-        above = min(above, Int(ranks[j]) if Int(ranks[j]) > best_cut else high)
-    below = value_of(feature, best_cut if best_cut >= low else 0, data)
-    return best, halfway(below, value_of(feature, above, data)), best_side
+    return (
+        best,
+        threshold_above(feature, best_cut if best_cut >= low else 0, ranks, data),
+        best_side,
+    )
 
 
 @inner

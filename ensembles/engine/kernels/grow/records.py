@@ -73,8 +73,8 @@ class Sparse(NamedTuple):
 
     entries: Entries
     place: Array  # by row: its place in the node, from 1 on; all zero between nodes
-    latest: Array  # by feature: the last link of its chain; all zero between nodes
-    chain: Array  # (links, 3): an entry's PLACE in the node, its RANK, and the link EARLIER or 0
+    latest: Array  # by feature: the last link of its chain, if it has one; all zero between nodes
+    chain: Array  # (links, 3): an entry's PLACE in the node, its RANK, and the link EARLIER
     places: Array  # of the node's rows that have an entry of one feature
     ranks: Array  # of those entries
 

@@ -191,22 +191,25 @@ def choose_by_entries(
     thresholds_key = mix(member.keys[1] ^ node["path"])
     ties_key = mix(member.keys[2] ^ node["path"])
     best, cut, best_priority, n_tried, n_drawn = -np.inf, 0.0, U(0), 0, 0
-    by_row = is_quicker_by_row(rows, max_features, data)
-    open_rows(rows, by_row, data)
+    if max_features < n_columns:
+        n_drawn = max_features
+        draw_candidates(features_key, 0, n_drawn, growth, extras)
+    chained = search.order[: max_features if is_quicker_by_row(rows, max_features, data) else 0]
+    open_rows(rows, chained, member.columns, data)
 
     while n_tried < n_columns and (n_tried < max_features or best == -np.inf):
         if n_tried == n_drawn and max_features < n_columns:
-            n_drawn = min(max(max_features, n_drawn + WIDTH), n_columns)
+            n_drawn = min(n_drawn + WIDTH, n_columns)
             draw_candidates(features_key, n_tried, n_drawn, growth, extras)
         column, n_tried = search.order[U(n_tried)], n_tried + 1
         feature = member.columns[column]
-        n_found = find_entries(feature, by_row, data)
+        n_found = find_entries(feature, data)
         if n_found == 0:
             continue
         uniform = uniform_at(thresholds_key, position(column, member, extras))
         score, threshold, side = -np.inf, 0.0, UNSEEN
         if not needs_order(feature, controls, extras):
-            found = search_entries(feature, n_found, len(rows), uniform, summary, growth)
+            found = search_entries(feature, n_found, len(rows), uniform, best, summary, growth)
             score, threshold, side = found
         elif extras is not None:
             score, threshold, side = search_entries_in_order(
@@ -221,9 +224,9 @@ def choose_by_entries(
                 node["feature"], node["missing_side"] = feature, side
 
     if best > -np.inf:
-        n_found = find_entries(node["feature"], by_row, data)
+        n_found = find_entries(node["feature"], data)
         spread_ranks(node["feature"], n_found, data, search.keys[: len(rows)])
-    close_rows(rows, by_row, data)
+    close_rows(rows, chained, member.columns, data)
     undo_draws(n_drawn, search)
     return best, cut
 
