@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import ensembles
+from ensembles.cli import main
 from tests.release.cases import MODULES
 
 ROOT = Path(__file__).parents[1]
@@ -24,6 +25,17 @@ def test_snippets_run(page, tmp_path, monkeypatch):
     namespace = {"__name__": "__main__"}
     for number, snippet in enumerate(snippets(page), 1):
         exec(compile(snippet, f"{page.name}, snippet {number}", "exec"), namespace)
+
+
+def test_the_readme_shows_what_its_first_commands_print(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    readme = PAGES[0].read_text("utf-8")
+    fit, predict = re.findall(r"^\.venv/bin/ensembles (.*)", readme, re.MULTILINE)
+    for command in fit, predict:
+        capsys.readouterr()
+        words = [str(tmp_path / word) if ".npz" in word else word for word in command.split()]
+        assert main(words) == 0
+    assert f"```text\n{capsys.readouterr().out}```" in readme
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
