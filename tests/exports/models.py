@@ -35,7 +35,9 @@ class WholeThresholds(e.PlainGrower):
 GROWN = {
     "sets of classes": (e.ExtraTreesClassifier(5, **_SETS), CODES, _GRADES),
     "sets of numbers": (
-        e.RandomForestRegressor(3, categorical_features=[0, 1], min_samples_level=0),
+        e.RandomForestRegressor(
+            3, bootstrap=False, max_features=2, categorical_features=[0, 1], min_samples_level=0
+        ),
         CODES,
         _SCORES,
     ),
