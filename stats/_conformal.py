@@ -31,8 +31,23 @@ def conformal_size(
     as those that happened not to draw it. So their number must be binomial. Use the first B members
     both to make the rule and to apply it: `oob_predictions[:B]` and `predictions[:B]`.
 
-    Each of the `n_members` drew `sample_size` of the `n_rows` training rows, by default as many as
-    there are, with replacement or without.
+    Parameters
+    ----------
+    n_members
+        How many members were fitted.
+    n_rows
+        The number of training rows.
+    sample_size
+        How many rows each member drew; by default as many as there are.
+    replace
+        Whether it drew them with replacement.
+    seed
+        Seeds the draw of B. Choose it before you see any result.
+
+    Returns
+    -------
+    int
+        B, which is about 37% of the members for a bootstrap.
     """
     n_members, n_rows = check.integer(n_members, "n_members"), check.integer(n_rows, "n_rows")
     draws = n_rows if sample_size is None else check.integer(sample_size, "sample_size")

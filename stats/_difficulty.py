@@ -21,11 +21,16 @@ class BinomialTest(Record):
 
     Attributes
     ----------
-    difficult : whether the votes fail to show that the leader beats the runner-up.
-    pvalue : the two-sided p-value. It underflows to 0 from about 1075 unanimous votes.
-    log_pvalue : its natural logarithm, which stays finite.
-    adjusted_pvalue : what was compared with `alpha`; `pvalue` unless `false_discovery` was given.
-    alpha : the level of the test.
+    difficult
+        Whether the votes fail to show that the leader beats the runner-up.
+    pvalue
+        The two-sided p-value. It underflows to 0 from about 1075 unanimous votes.
+    log_pvalue
+        Its natural logarithm, which stays finite.
+    adjusted_pvalue
+        What was compared with `alpha`; `pvalue` unless `false_discovery` was given.
+    alpha
+        The level of the test.
     """
 
     difficult: Bools
@@ -41,11 +46,16 @@ class MarginTest(Record):
 
     Attributes
     ----------
-    clear : the leader's probability against the runner-up is shown to exceed 1/2 + `delta`.
-    close : it is shown to be below that.
-    undecided : neither is shown; more members are needed.
-    clear_pvalue, close_pvalue : the p-values behind the verdicts.
-    delta, alpha : as given.
+    clear
+        The leader's probability against the runner-up is shown to exceed 1/2 + `delta`.
+    close
+        It is shown to be below that.
+    undecided
+        Neither is shown; more members are needed.
+    clear_pvalue, close_pvalue
+        The p-values behind the verdicts.
+    delta, alpha
+        As given.
     """
 
     clear: Bools
@@ -63,8 +73,10 @@ class VoteInterval(Record):
 
     Attributes
     ----------
-    low, high : the ends of the intervals, shape (instances, classes).
-    confidence : as given.
+    low, high
+        The ends of the intervals, shape (instances, classes).
+    confidence
+        As given.
     """
 
     low: Floats
@@ -99,6 +111,17 @@ def binomial_test(
         This flags more instances, and makes each verdict depend on the whole batch. Instances share
         their members, so "by" (Benjamini–Yekutieli) is valid and "bh" (Benjamini–Hochberg) is not
         guaranteed.
+
+    Returns
+    -------
+    BinomialTest
+        For each instance, whether it is `difficult`, and its `pvalue`.
+
+    Examples
+    --------
+    >>> import stats
+    >>> stats.binomial_test(counts=[[55, 45], [80, 20]]).difficult.tolist()
+    [True, False]
     """
     counts, alpha = check.counts_from(votes, counts), check.level(alpha, "alpha")
     check.choice(false_discovery, "false_discovery", (None, "by", "bh"))
@@ -144,6 +167,11 @@ def margin_test(
         The margin, at least 0 and below 1/2. With 0, "clear" is `binomial_test`'s "not difficult".
     alpha : float
         The level of each of the two tests.
+
+    Returns
+    -------
+    MarginTest
+        The masks `clear`, `close` and `undecided`. Each instance is in exactly one.
     """
     counts, alpha = check.counts_from(votes, counts), check.level(alpha, "alpha")
     delta = check.real(delta, "delta")
@@ -179,6 +207,11 @@ def vote_interval(
         The least probability with which an interval holds the true share.
     simultaneous : bool
         Widen the intervals so that those of one instance hold for all classes at once.
+
+    Returns
+    -------
+    VoteInterval
+        The two ends of an interval for each instance and class.
     """
     counts, confidence = check.counts_from(votes, counts), check.level(confidence, "confidence")
     tail = (1 - confidence) / 2 / (counts.shape[1] if simultaneous else 1)

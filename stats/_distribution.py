@@ -32,6 +32,11 @@ def vote_probability(counts: ArrayLike, pi: ArrayLike, *, log: bool = False) -> 
         of two classes. Leading axes broadcast against those of `counts`.
     log : bool
         Return the natural logarithm, which does not underflow.
+
+    Returns
+    -------
+    float or array
+        One probability for each set of counts, or its logarithm.
     """
     counts, pi = check.whole_numbers(counts, "counts"), _class_probabilities(pi)
     axes = zip(counts.shape[::-1], pi.shape[::-1], strict=False)
@@ -63,6 +68,17 @@ def majority_probability(
         The size of the ensemble.
     ties : {"random", "strict"}
         Whether tied leaders share the win equally, or none of them wins.
+
+    Returns
+    -------
+    float or array
+        Each class's chance to win, in the shape of `pi`.
+
+    Examples
+    --------
+    >>> import stats
+    >>> round(stats.majority_probability(0.6, 3), 3)  # 0.6³ + 3 × 0.6² × 0.4
+    0.648
     """
     n_members = check.integer(n_members, "n_members")
     check.choice(ties, "ties", ("random", "strict"))

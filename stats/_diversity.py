@@ -18,10 +18,14 @@ class Strength(Record):
 
     Attributes
     ----------
-    strength : the mean margin, which is the true class's share less that of its nearest rival.
-    variance : of the infinite ensemble's margin over the instances. The estimate can be negative.
-    correlation : the mean correlation of two members' margins over the instances.
-    bound : Breiman's bound on the infinite ensemble's error; NaN unless `strength` is positive.
+    strength
+        The mean margin, which is the true class's share less that of its nearest rival.
+    variance
+        Of the infinite ensemble's margin over the instances. The estimate can be negative.
+    correlation
+        The mean correlation of two members' margins over the instances.
+    bound
+        Breiman's bound on the infinite ensemble's error; NaN unless `strength` is positive.
     """
 
     strength: float
@@ -36,10 +40,14 @@ class Diversity(Record):
 
     Attributes
     ----------
-    disagreement : how often they vote differently.
-    double_fault : how often both err.
-    q : Yule's Q of their errors, from -1 to 1; 1 if one errs only where the other does.
-    kappa : their agreement beyond what the overall shares of the classes give by chance.
+    disagreement
+        How often they vote differently.
+    double_fault
+        How often both err.
+    q
+        Yule's Q of their errors, from -1 to 1; 1 if one errs only where the other does.
+    kappa
+        Their agreement beyond what the overall shares of the classes give by chance.
     """
 
     disagreement: float
@@ -51,12 +59,25 @@ class Diversity(Record):
 def strength(votes: VotesLike, y: ArrayLike) -> Strength:
     """Estimate Breiman's (2001) strength and correlation, and the bound on the error from them.
 
-    Use held-out or out-of-bag votes; instances with fewer than two are left out. With two classes
-    the strength is unbiased, and so is the variance if no vote is missing. With more, picking the
-    rival from the same votes makes the strength too small. The bound is loose, and often above 1.
+    With two classes the strength is unbiased, and so is the variance if no vote is missing. With
+    more, picking the rival from the same votes makes the strength too small. The bound is loose,
+    and often above 1.
 
     The correlation is over instances: it shows that members find the same ones hard, and is no
     sign of dependence between them.
+
+    Parameters
+    ----------
+    votes
+        Held-out or out-of-bag votes. Instances with fewer than two are left out.
+    y
+        The true labels.
+
+    Returns
+    -------
+    Strength
+        The mean and the variance of the margin, the correlation, and the bound. The bound is NaN
+        unless the strength is above 0.
     """
     codes, counts = check.codes_of(votes, min_members=2), check.counts_of(votes)
     truth, kept = check.truth_of(votes, y, len(counts)), _has_a_pair(counts)
@@ -88,9 +109,21 @@ def strength(votes: VotesLike, y: ArrayLike) -> Strength:
 def diversity(votes: VotesLike, y: ArrayLike) -> Diversity:
     """Estimate the usual measures of how two members differ, over all pairs at once.
 
-    Use held-out or out-of-bag votes; instances with fewer than two are left out. `disagreement` and
-    `double_fault` are unbiased. `q` and `kappa` are ratios of pooled counts, since a single pair
-    can give 0 / 0. None of them measures dependence between members: `independence_test` does.
+    `disagreement` and `double_fault` are unbiased. `q` and `kappa` are ratios of pooled counts,
+    since a single pair can give 0 / 0. None of them measures dependence between members:
+    `independence_test` does.
+
+    Parameters
+    ----------
+    votes
+        Held-out or out-of-bag votes. Instances with fewer than two are left out.
+    y
+        The true labels.
+
+    Returns
+    -------
+    Diversity
+        The four measures, each for a typical pair of members.
     """
     counts = check.counts_of(votes)
     truth, kept = check.truth_of(votes, y, len(counts)), _has_a_pair(counts)

@@ -20,9 +20,12 @@ class ErrorCurve(ColumnRecord):
 
     Attributes
     ----------
-    n_members : the size of the ensemble.
-    error : the expected error of its majority vote, or squared error of its mean, on these rows.
-    extrapolated : whether some instance has fewer votes than that size.
+    n_members
+        The size of the ensemble.
+    error
+        The expected error of its majority vote, or squared error of its mean, on these rows.
+    extrapolated
+        Whether some instance has fewer votes than that size.
     """
 
     n_members: Ints
@@ -60,6 +63,11 @@ def error_curve(
         With two classes the averages are exact. With more, at least `n_draws` votes are simulated
         for each size, which leaves a standard error of at most 0.5 / sqrt(`n_draws`).
         `n_draws` is at most 10**7.
+
+    Returns
+    -------
+    ErrorCurve
+        The `error` at each size, and whether it is `extrapolated`.
     """
     counts = check.counts_of(votes)
     truth = check.truth_of(votes, y, len(counts))

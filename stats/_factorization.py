@@ -22,10 +22,13 @@ class Factorization(Record):
 
     Attributes
     ----------
-    joint : shape (instances, classes, classes); the share of pairs in which the first member votes
-        for class a and the second for class b.
-    factorized : the share of first members that vote a, times that of second members that vote b.
-    n_pairs : the pairs that voted on each instance. Where it is 0, both tables are NaN.
+    joint
+        Shape (instances, classes, classes); the share of pairs in which the first member votes for
+        class a and the second for class b.
+    factorized
+        The share of first members that vote a, times that of second members that vote b.
+    n_pairs
+        The pairs that voted on each instance. Where it is 0, both tables are NaN.
     """
 
     joint: Floats
@@ -39,15 +42,21 @@ class ErrorFactorization(Record):
 
     Attributes
     ----------
-    joint : for each instance, the share of pairs in which both members err.
-    factorized : the share of first members that err, times that of second members.
-    n_pairs : the pairs that voted on each instance. Where it is 0, the two above are NaN and the
-        instance is left out of the averages.
-    averaged_joint : the mean of `joint`.
-    averaged_factorized : the mean error of the first members, times that of the second.
-    variance : an unbiased estimate, from all pairs of members, of the variance of the error
-        probability over these instances; multiply by n / (n - 1) for their population. It can be
-        negative. None when some votes are missing, since it needs every member's error rate.
+    joint
+        For each instance, the share of pairs in which both members err.
+    factorized
+        The share of first members that err, times that of second members.
+    n_pairs
+        The pairs that voted on each instance. Where it is 0, the two above are NaN and the instance
+        is left out of the averages.
+    averaged_joint
+        The mean of `joint`.
+    averaged_factorized
+        The mean error of the first members, times that of the second.
+    variance
+        An unbiased estimate, from all pairs of members, of the variance of the error probability
+        over these instances; multiply by n / (n - 1) for their population. It can be negative. None
+        when some votes are missing, since it needs every member's error rate.
     """
 
     joint: Floats
@@ -67,6 +76,16 @@ def factorization(votes: VotesLike) -> Factorization:
 
     This shows dependence within those pairs only, and attaches no p-value: `independence_test`
     does. Randomness that all members share is invisible to both.
+
+    Parameters
+    ----------
+    votes
+        The votes of two members or more, in the order in which those were built.
+
+    Returns
+    -------
+    Factorization
+        The tables `joint` and `factorized`, each of shape (instances, classes, classes).
     """
     codes, n_classes = check.codes_of(votes, min_members=2), len(check.classes_of(votes))
     shape = (codes.shape[1], n_classes, n_classes)
@@ -95,7 +114,19 @@ def error_factorization(votes: VotesLike, y: ArrayLike) -> ErrorFactorization:
     error probabilities. That gap shows that some instances are harder than others. It is no sign
     of dependence between members.
 
-    `y` holds the true labels. Members are paired as in `factorization`, with the same blind spots.
+    Members are paired as in `factorization`, with the same blind spots.
+
+    Parameters
+    ----------
+    votes
+        The votes of two members or more, in the order in which those were built.
+    y
+        The true labels.
+
+    Returns
+    -------
+    ErrorFactorization
+        The `joint` and the `factorized` probability for each instance, and both after averaging.
     """
     codes = check.codes_of(votes, min_members=2)
     truth = check.truth_of(votes, y, codes.shape[1])

@@ -28,17 +28,25 @@ class IndependenceTest(Record):
 
     Attributes
     ----------
-    pvalue : `neighbour_pvalue`, or with `drift=True` twice the smaller of the two global p-values.
-    statistic : how often a member agrees with the next one, summed over members and instances.
-    expected : the mean of `statistic` over all orders. Neighbours that share randomness push
-        `statistic` above it; boosting pushes it below.
-    neighbour_pvalue : the two-sided p-value of `statistic`.
-    drift_statistic : the agreements within each half of the ensemble, less those between halves.
-    drift_pvalue : its p-value, upper tail only.
-    instance_pvalue : for each instance, an exact p-value for how often paired members disagree. It
-        is weak and conservative: use it to locate a problem. Instances share their members, so
-        never pool these as if they were independent.
-    n_permutations : how many orders the real one was compared with.
+    pvalue
+        `neighbour_pvalue`, or with `drift=True` twice the smaller of the two global p-values.
+    statistic
+        How often a member agrees with the next one, summed over members and instances.
+    expected
+        The mean of `statistic` over all orders. Neighbours that share randomness push `statistic`
+        above it; boosting pushes it below.
+    neighbour_pvalue
+        The two-sided p-value of `statistic`.
+    drift_statistic
+        The agreements within each half of the ensemble, less those between halves.
+    drift_pvalue
+        Its p-value, upper tail only.
+    instance_pvalue
+        For each instance, an exact p-value for how often paired members disagree. It is weak and
+        conservative: use it to locate a problem. Instances share their members, so never pool these
+        as if they were independent.
+    n_permutations
+        How many orders the real one was compared with.
     """
 
     pvalue: float
@@ -82,6 +90,11 @@ def independence_test(
         the members have no more orders than that, each is taken once. At most 10**6.
     drift : bool
         Let `pvalue` also answer for a difference between the first and second half of the members.
+
+    Returns
+    -------
+    IndependenceTest
+        The `pvalue` for the whole ensemble, and those of its parts and of single instances.
     """
     codes, n_classes = check.codes_of(votes, min_members=2), len(check.classes_of(votes))
     n_permutations = check.integer(n_permutations, "n_permutations", highest=_MAX_PERMUTATIONS)

@@ -26,9 +26,11 @@ class InfiniteAgreement(Record):
 
     Attributes
     ----------
-    probability : the posterior probability that the infinite ensemble picks the present leader.
-    lower_bound : the product of the leader's posteriors against each rival alone. With two classes
-        it equals `probability`.
+    probability
+        The posterior probability that the infinite ensemble picks the present leader.
+    lower_bound
+        The product of the leader's posteriors against each rival alone. With two classes it equals
+        `probability`.
     """
 
     probability: Floats
@@ -41,11 +43,16 @@ class EnsembleSize(Record):
 
     Attributes
     ----------
-    n_members : the odd number of members needed, or None if `max_members` are not enough.
-    agreement : the expected agreement with the infinite ensemble at that size, or at `max_members`.
-    confidence : the agreement that was asked for.
-    n_votes : the median number of votes an instance that the estimate rests on.
-    extrapolated : whether the answer exceeds `n_votes`. If so, grow the ensemble and ask again.
+    n_members
+        The odd number of members needed, or None if `max_members` are not enough.
+    agreement
+        The expected agreement with the infinite ensemble at that size, or at `max_members`.
+    confidence
+        The agreement that was asked for.
+    n_votes
+        The median number of votes an instance that the estimate rests on.
+    extrapolated
+        Whether the answer exceeds `n_votes`. If so, grow the ensemble and ask again.
     """
 
     n_members: int | None
@@ -64,7 +71,16 @@ def infinite_agreement(
     without votes matter, and an instance without votes gets 1 / classes. It says how settled a vote
     is. The infinite ensemble can itself be wrong, and can be sure about an outlier.
 
-    Give the votes, or by keyword their counts (instances, classes). Totals may differ by instance.
+    Parameters
+    ----------
+    votes, counts
+        The votes, or by keyword their counts (instances, classes). Totals may differ by instance.
+
+    Returns
+    -------
+    InfiniteAgreement
+        Each instance's `probability`, and a `lower_bound` on it, which with two classes is the
+        same.
     """
     ranked = np.sort(check.counts_from(votes, counts), axis=1)
     leader, rivals = ranked[:, -1:], ranked[:, :-1]
@@ -105,6 +121,12 @@ def ensemble_size(
         The expected share of instances on which the two ensembles are to agree.
     max_members : int
         Where to give up. With over two classes, a search that passes about 10**7 is refused.
+
+    Returns
+    -------
+    EnsembleSize
+        The least odd size that is enough, or None if `max_members` are not, and the agreement
+        there.
     """
     counts, confidence = check.counts_from(votes, counts), check.level(confidence, "confidence")
     largest = (check.integer(max_members, "max_members") - 1) // 2 * 2 + 1

@@ -23,7 +23,8 @@ class Intervals(ColumnRecord):
 
     Attributes
     ----------
-    low, prediction, high : the ends of the interval for y, and the members' mean.
+    low, prediction, high
+        The ends of the interval for y, and the members' mean.
     """
 
     low: Floats
@@ -37,10 +38,13 @@ class IntervalRule(Record):
 
     Attributes
     ----------
-    method, confidence, scaled, floor, bounds : as they were given.
-    n_members, n_rows : what the rule was made from.
-    multiplier : the half-width of an interval, or if `scaled` its ratio to the members' deviation
-        plus `floor`. With jackknife+ that holds only roughly.
+    method, confidence, scaled, floor, bounds
+        As they were given.
+    n_members, n_rows
+        What the rule was made from.
+    multiplier
+        The half-width of an interval, or if `scaled` its ratio to the members' deviation plus
+        `floor`. With jackknife+ that holds only roughly.
     """
 
     method: str
@@ -201,6 +205,23 @@ def interval_rule(
         it before you see the errors.
     bounds : (least, most)
         What y can never pass, such as `(0, None)` for a count. The intervals keep within them.
+
+    Returns
+    -------
+    IntervalRule
+        Give its `apply` the same members' predictions on new rows.
+
+    Examples
+    --------
+    >>> import stats
+    >>> from ensembles import RandomForestRegressor, datasets
+    >>> X, y = datasets.make_friedman(1000)
+    >>> forest = RandomForestRegressor(50, random_state=0).fit(X[:500], y[:500])
+    >>> rule = stats.interval_rule(forest.oob_predictions(X[:500]), y[:500], confidence=0.9)
+    >>> found = rule.apply(forest.predictions(X[500:]))
+    >>> is_held = (found.low <= y[500:]) & (y[500:] <= found.high)
+    >>> round(float(is_held.mean()), 1)
+    0.9
     """
     values = check.values_of(oob_predictions)
     y, answered = check.targets(y, values.shape[1]), ~np.isnan(values)

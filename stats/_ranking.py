@@ -22,8 +22,10 @@ class RankingStability(ColumnRecord):
 
     Attributes
     ----------
-    sizes : numbers of members.
-    overlap : at each size, the expected share of the top features that two seeds have in common.
+    sizes
+        Numbers of members.
+    overlap
+        At each size, the expected share of the top features that two seeds have in common.
     """
 
     sizes: Ints

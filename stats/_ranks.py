@@ -26,16 +26,26 @@ class RankTest(Record):
 
     Attributes
     ----------
-    mean_ranks : of each method, where 1 is the least error and ties share their ranks.
-    statistic : Friedman's, corrected for ties.
-    f_statistic : Iman and Davenport's form of it, from the tables on which not all methods tie.
-    pvalue : of the test that all methods are alike.
-    is_exact : whether that counts all orders of each table's ranks. Where they are too many, as
-        with six methods, it comes from `f_statistic`.
-    pairwise_pvalues : (methods, methods): Wilcoxon's signed-rank test, adjusted by Holm's rule.
-        It leaves out the tables on which the two tie, and is exact for up to 500 others.
-    differs : (methods, methods): whether both that and `pvalue` are at most `alpha`.
-    n_tables, n_tables_needed : how many there are, and the fewest on which any pair could differ.
+    mean_ranks
+        Of each method, where 1 is the least error and ties share their ranks.
+    statistic
+        Friedman's, corrected for ties.
+    f_statistic
+        Iman and Davenport's form of it, from the tables on which not all methods tie.
+    pvalue
+        Of the test that all methods are alike.
+    is_exact
+        Whether that counts all orders of each table's ranks. Where they are too many, as with six
+        methods, it comes from `f_statistic`.
+    pairwise_pvalues
+        (methods, methods): Wilcoxon's signed-rank test, adjusted by Holm's rule. It leaves out the
+        tables on which the two tie, and is exact for up to 500 others.
+    differs
+        (methods, methods): whether both that and `pvalue` are at most `alpha`.
+    alpha
+        The level of those tests.
+    n_tables, n_tables_needed
+        How many there are, and the fewest on which any pair could differ.
     """
 
     mean_ranks: Floats
@@ -51,15 +61,26 @@ class RankTest(Record):
 
 
 def rank_test(errors: ArrayLike, alpha: float = 0.05, relative: bool = False) -> RankTest:
-    """Test which methods differ, from their `errors`, which are (tables, methods).
+    """Test which methods differ, from their errors on several tables.
 
-    Lower is better, and errors that differ only by rounding tie. The tables must be independent of
-    each other, so splits of one table are not tables. With too few to show any difference, a
-    `FewRowsWarning` says how many it takes.
+    The tables must be independent of each other, so splits of one table are not tables. With too
+    few to show any difference, a `FewRowsWarning` says how many it takes.
 
-    Wilcoxon's test compares the gaps of one table with those of another. Where each table has a
-    unit of its own, as in regression, pass `relative=True`: a gap is then a share of the larger of
-    its two errors.
+    Parameters
+    ----------
+    errors : array of shape (tables, methods)
+        Lower is better, and errors that differ only by rounding tie.
+    alpha
+        The level at which two methods are said to differ.
+    relative
+        Wilcoxon's test compares the gaps of one table with those of another. Where each table has a
+        unit of its own, as in regression, pass True: a gap is then a share of the larger of its two
+        errors.
+
+    Returns
+    -------
+    RankTest
+        The `mean_ranks`, Friedman's `pvalue` for any difference at all, and which pair `differs`.
     """
     given, alpha = check.numbers(errors, "errors"), check.level(alpha, "alpha")
     table = given.astype(float)

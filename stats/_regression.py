@@ -21,8 +21,10 @@ class MeanInterval(ColumnRecord):
 
     Attributes
     ----------
-    low, mean, high : the members' mean, and the interval around it.
-    standard_error : the mean's deviation over the members' draws.
+    low, mean, high
+        The members' mean, and the interval around it.
+    standard_error
+        The mean's deviation over the members' draws.
     """
 
     low: Floats
@@ -37,6 +39,18 @@ def mean_interval(predictions: PredictionsLike, confidence: float = 0.95) -> Mea
     It says how stable the mean is, and shrinks to nothing as members are added. It is no interval
     for y: `interval_rule` gives that. It is approximate, and holds for a number of members that was
     fixed beforehand. An instance with fewer than two answers gets NaN.
+
+    Parameters
+    ----------
+    predictions
+        Each member's prediction for each instance.
+    confidence
+        The chance that an interval holds the infinite ensemble's prediction.
+
+    Returns
+    -------
+    MeanInterval
+        For each instance the two ends, the members' mean, and its standard error.
     """
     found = moments(check.values_of(predictions))
     tail = (1 - check.level(confidence, "confidence")) / 2
@@ -48,9 +62,19 @@ def mean_interval(predictions: PredictionsLike, confidence: float = 0.95) -> Mea
 def regression_size(predictions: PredictionsLike, tolerance: float) -> int:
     """Estimate how many members bring the mean within `tolerance` of the infinite ensemble's.
 
-    `tolerance` is a root mean square over instances and draws, in units of y. Use unseen or
-    out-of-bag instances; those with fewer than two answers are left out. This is the size at which
-    predictions settle. It says nothing of how accurate they are.
+    This is the size at which predictions settle. It says nothing of how accurate they are.
+
+    Parameters
+    ----------
+    predictions
+        On unseen or out-of-bag instances. Those with fewer than two answers are left out.
+    tolerance
+        A root mean square over instances and draws, in units of y.
+
+    Returns
+    -------
+    int
+        The number of members, at least 1.
     """
     if not 0 < check.real(tolerance, "tolerance") < math.inf:
         raise ValueError(f"tolerance must be a finite number above 0, not {tolerance}")
@@ -69,8 +93,21 @@ def squared_error_curve(
 
     The error is that of the infinite ensemble, plus the members' variance over their number. So the
     estimate is unbiased at every size, also where `extrapolated` says that it exceeds the answers
-    at hand. Use held-out or out-of-bag predictions. Instances with fewer than two answers are left
-    out. The default sizes are those of `error_curve`.
+    at hand.
+
+    Parameters
+    ----------
+    predictions
+        Held-out or out-of-bag predictions. Instances with fewer than two answers are left out.
+    y
+        The true targets.
+    n_members
+        The sizes; by default those of `error_curve`.
+
+    Returns
+    -------
+    ErrorCurve
+        The `error` at each size, in units of y squared.
     """
     values = check.values_of(predictions)
     found, y = moments(values), check.targets(y, values.shape[1])

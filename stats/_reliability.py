@@ -19,8 +19,10 @@ class Reliability(ColumnRecord):
 
     Attributes
     ----------
-    n_rows, predicted, observed : a bin's size, its mean probability, and the share that came true.
-    low, high : the exact (Clopper-Pearson) interval around `observed`, for each bin by itself.
+    n_rows, predicted, observed
+        A bin's size, its mean probability, and the share that came true.
+    low, high
+        The exact (Clopper-Pearson) interval around `observed`, for each bin by itself.
     """
 
     n_rows: Ints
@@ -40,9 +42,25 @@ def reliability(
 ) -> Reliability:
     """Put rows into bins of about equal size by their probability, and count what came true.
 
-    Use rows that the model did not learn from. `probabilities` is what `predict_proba` gives. With
-    two classes it is the second that is judged, and its column alone will do. With more, it is each
-    row's likeliest class. Give the model's `classes` if `y` may lack one of them.
+    Parameters
+    ----------
+    probabilities
+        What `predict_proba` gives on rows that the model did not learn from. With two classes it is
+        the second that is judged, and its column alone will do. With more, it is each row's
+        likeliest class.
+    y
+        The true labels.
+    classes
+        The model's `classes_`. Give them if `y` may lack one.
+    n_bins
+        The most bins to make.
+    confidence
+        That of the interval around each bin's observed share.
+
+    Returns
+    -------
+    Reliability
+        For each bin the mean `predicted` probability, and the `observed` share with its interval.
     """
     table = check.numbers(probabilities, "probabilities").astype(float)
     n_bins, tail = check.integer(n_bins, "n_bins"), (1 - check.level(confidence, "confidence")) / 2

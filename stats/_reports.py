@@ -20,12 +20,18 @@ class DifficultyReport(Record):
 
     Attributes
     ----------
-    share_difficult : the share of difficult instances.
-    error_difficult : the error on them; NaN when there is none.
-    error_rest : the error on the others; NaN when all are difficult.
-    error_total : the error on both together.
-    n_instances, n_difficult : how many instances were scored, and how many of them are difficult.
-    n_without_votes : how many were left out because no member voted on them.
+    share_difficult
+        The share of difficult instances.
+    error_difficult
+        The error on them; NaN when there is none.
+    error_rest
+        The error on the others; NaN when all are difficult.
+    error_total
+        The error on both together.
+    n_instances, n_difficult
+        How many instances were scored, and how many of them are difficult.
+    n_without_votes
+        How many were left out because no member voted on them.
     """
 
     share_difficult: float
@@ -43,10 +49,14 @@ class ErrorByMargin(ColumnRecord):
 
     Attributes
     ----------
-    low, high : the bin's range of minority shares. Only the last bin includes its upper end.
-    minority_share : the middle of that range.
-    error : the error of the majority vote in the bin; NaN when it is empty.
-    n_instances, n_errors : the counts behind `error`, which can be added up over data sets.
+    low, high
+        The bin's range of minority shares. Only the last bin includes its upper end.
+    minority_share
+        The middle of that range.
+    error
+        The error of the majority vote in the bin; NaN when it is empty.
+    n_instances, n_errors
+        The counts behind `error`, which can be added up over data sets.
     """
 
     low: Floats
@@ -63,10 +73,14 @@ class CoverageCurve(ColumnRecord):
 
     Attributes
     ----------
-    alpha : the level of the binomial test.
-    coverage : the share of instances that are answered, being not difficult at that level.
-    error : the error on the answered instances; NaN when there is none.
-    n_answered : their number.
+    alpha
+        The level of the binomial test.
+    coverage
+        The share of instances that are answered, being not difficult at that level.
+    error
+        The error on the answered instances; NaN when there is none.
+    n_answered
+        Their number.
     """
 
     alpha: Floats
@@ -81,8 +95,21 @@ def difficulty_report(votes: VotesLike, y: ArrayLike, alpha: float = 0.05) -> Di
     This is a row of the paper's table. "Difficult" is the verdict of `binomial_test` at level
     `alpha`: the vote is unstable. The rest are stable, which does not make them right.
 
-    `y` holds the true labels. Use held-out or out-of-bag votes, since members remember their own
-    training rows. Instances without votes are left out, and a tie goes to the first class.
+    Instances without votes are left out, and a tie goes to the first class.
+
+    Parameters
+    ----------
+    votes
+        Held-out or out-of-bag votes, since members remember their own training rows.
+    y
+        The true labels.
+    alpha
+        The level of the test. A lower one calls more instances difficult.
+
+    Returns
+    -------
+    DifficultyReport
+        The share of difficult instances, and the error on those, on the rest and on all.
     """
     counts, alpha = check.counts_of(votes), check.level(alpha, "alpha")
     first, second, wrong = _outcomes(counts, check.truth_of(votes, y, len(counts)))
@@ -105,8 +132,19 @@ def error_by_margin(votes: VotesLike, y: ArrayLike, bins: int = 10) -> ErrorByMa
     This is the paper's Figure 3. The minority's share is the runner-up's part of the votes for the
     two leading classes, from 0 (unanimous) to 1/2 (a tie), cut into `bins` equal ranges.
 
-    `y` holds the true labels. Use held-out or out-of-bag votes. Instances without votes are left
-    out, and a tie goes to the first class.
+    Instances without votes are left out, and a tie goes to the first class.
+
+    Parameters
+    ----------
+    votes, y
+        Held-out or out-of-bag votes, and the true labels.
+    bins
+        The number of ranges.
+
+    Returns
+    -------
+    ErrorByMargin
+        For each range its ends, its number of instances, and their error.
     """
     counts, bins = check.counts_of(votes), check.integer(bins, "bins", highest=10**6)
     first, second, wrong = _outcomes(counts, check.truth_of(votes, y, len(counts)))
@@ -137,6 +175,11 @@ def coverage_curve(
     alphas : list of floats, optional
         Levels of `binomial_test`, above 0 and at most 1; at 1 every instance is answered. By
         default, eleven levels from 1e-100 to 1.
+
+    Returns
+    -------
+    CoverageCurve
+        At each level, the share of the instances that are answered, and the error among those.
     """
     counts = check.counts_of(votes)
     levels = check.numbers(_ALPHAS if alphas is None else alphas, "alphas").astype(np.float64)

@@ -25,10 +25,14 @@ class SamplingError(ColumnRecord):
 
     Attributes
     ----------
-    prediction : the members' mean.
-    standard_error : its deviation over training sets and draws. It is made positive by a heuristic.
-    variance : the estimate for the infinite ensemble, `raw` less its bias. It can be negative.
-    raw : the estimate before the noise of finitely many members is taken off.
+    prediction
+        The members' mean.
+    standard_error
+        Its deviation over training sets and draws. It is made positive by a heuristic.
+    variance
+        The estimate for the infinite ensemble, `raw` less its bias. It can be negative.
+    raw
+        The estimate before the noise of finitely many members is taken off.
     """
 
     prediction: Floats
@@ -62,6 +66,11 @@ def sampling_error(
         The second uses the covariance of counts and predictions, and tends to be too small.
     replace : bool
         Whether the rows were drawn with replacement. Only "infinitesimal" depends on it.
+
+    Returns
+    -------
+    SamplingError
+        For each new row the members' mean, its standard error, and the variances behind that.
     """
     values, bags = check.values_of(predictions), check.whole_numbers(bags, "bags")
     check.choice(method, "method", ("jackknife", "infinitesimal"))

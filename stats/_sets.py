@@ -22,12 +22,18 @@ class PredictionSets(Record):
 
     Attributes
     ----------
-    contains : shape (instances, classes); whether the class is in the instance's set.
-    pvalue : of the same shape; a class is in the set if this exceeds 1 - confidence.
-    classes : the labels of those columns.
-    size : the number of classes in each set.
-    empty : where it is 0. The members are then more divided than on nearly all known rows.
-    labels : each set as a list of labels.
+    contains
+        Shape (instances, classes); whether the class is in the instance's set.
+    pvalue
+        Of the same shape; a class is in the set if this exceeds 1 - confidence.
+    classes
+        The labels of those columns.
+    size
+        The number of classes in each set.
+    empty
+        Where it is 0. The members are then more divided than on nearly all known rows.
+    labels
+        Each set as a list of labels.
     """
 
     contains: Bools
@@ -55,9 +61,12 @@ class SetRule(Record):
 
     Attributes
     ----------
-    method, confidence, by_class : as they were given.
-    n_members, classes : those of the votes.
-    n_rows : for each class, the number of rows that judge it.
+    method, confidence, by_class
+        As they were given.
+    n_members, classes
+        Those of the votes.
+    n_rows
+        For each class, the number of rows that judge it.
     """
 
     method: str
@@ -236,6 +245,11 @@ def set_rule(
         `conformal_size`, and costs rows x members for each new row and class. "oob" compares the
         whole ensemble's shares with those out of bag, and is a heuristic. "split" takes
         `forest.votes` on held-out rows instead, and covers at least 1 - alpha.
+
+    Returns
+    -------
+    SetRule
+        Give its `apply` the same members' votes on new rows.
     """
     codes, classes = check.codes_of(oob_votes), check.classes_of(oob_votes).copy()
     answered, by_class = codes != NO_VOTE, _checked_by_class(by_class)

@@ -33,10 +33,13 @@ class StoppingRule(Record):
 
     Attributes
     ----------
-    n_members, n_classes, confidence, method : as given.
-    needed : shape (T + 1,); the least n1 at which the rule can fire for each n2, or T + 1 if never.
-    risk : shape (T + 1, T // 2 + 1) for the method "bound" with over two classes, and otherwise
-        (0, 0); a bound on the probability that a rival with c votes catches a leader with n1.
+    n_members, n_classes, confidence, method
+        As given.
+    needed
+        Shape (T + 1,); the least n1 at which the rule can fire for each n2, or T + 1 if never.
+    risk
+        Shape (T + 1, T // 2 + 1) for the method "bound" with over two classes, and otherwise (0,
+        0); a bound on the probability that a rival with c votes catches a leader with n1.
     """
 
     n_members: int
@@ -118,6 +121,21 @@ def stopping_rule(
         - "bound": a cautious bound on that posterior for any number of classes, with the same kind
           of guarantee. With over two classes it takes at most 4095 members.
         - "certain": never differs from the full vote, and asks more than half of the members.
+
+    Returns
+    -------
+    StoppingRule
+        The lead that ends a vote, after each number of votes.
+
+    Examples
+    --------
+    >>> import stats
+    >>> from ensembles import RandomForestClassifier, datasets
+    >>> X, y = datasets.make_moons()
+    >>> forest = RandomForestClassifier(101, random_state=0).fit(X, y)
+    >>> labels, asked = forest.predict_early(X, stats.stopping_rule(101, 2))
+    >>> bool(asked.mean() < 25)
+    True
     """
     n_members = check.integer(n_members, "n_members", highest=_MAX_MEMBERS)
     n_classes = check.integer(n_classes, "n_classes")

@@ -11,7 +11,9 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ..base.aliases import ColumnLike, TableLike, TargetLike
 from ..base.arrays import Array, as_floats, unit_of
 from ..base.our_stats import stats
 from ..base.parallel import Progress, run_all
@@ -49,19 +51,19 @@ _SHUFFLED_TREES, _SHUFFLED_ROWS = 200, 1000
 
 
 def assess(
-    model: Any,
-    X: Any,
-    y: Any,
+    model: Predictor,
+    X: TableLike,
+    y: TargetLike,
     *,
-    sample_weight: Any = None,
-    groups: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
     verbose: bool = False,
 ) -> Assessment:
     """Report how good a fitted classifier or regressor is, as `ensembles fit` does.
 
     No figure comes from a member's own rows. Where members leave rows out, those rows judge them.
-    Otherwise the model is fitted again on five folds. A compressed model is judged by the rows
-    that `compress` held out. The result prints as a report, and `to_dict()` gives its JSON.
+    Otherwise the model is fitted again on five folds. A compressed model is judged by the rows that
+    `compress` held out.
 
     Parameters
     ----------
@@ -74,6 +76,11 @@ def assess(
         group. They are needed if the fit had them.
     verbose
         Whether to show the progress on standard error.
+
+    Returns
+    -------
+    Assessment
+        It prints as a report, and `to_dict()` gives its JSON.
     """
     if not isinstance(model, Predictor):
         raise TypeError(f"assess needs a classifier or regressor of ours, not {model!r:.80}")

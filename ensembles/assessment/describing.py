@@ -96,8 +96,19 @@ class Description(Report):
         return Appendix("Columns that it expects", rows, "<<<<")
 
 
-def describe(model: Any) -> Description:
-    """Tell what a fitted tree or forest holds, as `ensembles info` does."""
+def describe(model: Estimator) -> Description:
+    """Tell what a fitted tree or forest holds, as `ensembles info` does.
+
+    Parameters
+    ----------
+    model
+        A fitted tree, or an ensemble of our trees.
+
+    Returns
+    -------
+    Description
+        Its size, columns, classes and parameters, and where it came from. It prints as a report.
+    """
     fitted = trees_of(model, "describe")
     classes, spelling = fitted.class_names, fitted.schema.spelling
     return Description(
@@ -173,7 +184,8 @@ def about_the_fit(
         if model.decision.costs is not None:
             pairs = zip(labels, model.decision.costs.tolist(), strict=True)
             costs = {label: cost for label, cost in pairs if cost != 1}
-    thetas, seed = model.provenance.known_thetas, estimator.random_state
+    thetas = model.provenance.known_thetas
+    seed: Any = estimator.random_state
     as_sets = getattr(model.recipe.learner, "categorical_features", None) is not None
     family = re.sub("Classifier$|Regressor$", "", type(estimator).__name__)
     return {

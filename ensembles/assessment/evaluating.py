@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
+from ..base.aliases import TableLike, TargetLike
 from ..base.arrays import Array
 from ..base.printing import as_json
 from ..base.wording import counted, listed, quoted
@@ -72,11 +74,27 @@ class Evaluation(Report):
         return Appendix("The commonest confusions", rows, "<><") if rows else None
 
 
-def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None) -> Evaluation:
+def evaluate(
+    model: Predictor, X: TableLike, y: TargetLike, *, sample_weight: ArrayLike | None = None
+) -> Evaluation:
     """Score a fitted classifier or regressor on new rows, as `ensembles evaluate` does.
 
     A label may differ from its class in case, or as 1 and 1.0 do. A class that the model lacks is
     warned of, and its rows count as errors.
+
+    Parameters
+    ----------
+    model
+        A fitted estimator with one output.
+    X, y
+        Rows that it did not learn from, and their true targets. For its own rows, use `assess`.
+    sample_weight
+        How much each row counts in the scores; by default all alike.
+
+    Returns
+    -------
+    Evaluation
+        The scores, and for classes how often each was taken for each other. It prints as a report.
     """
     if not isinstance(model, Predictor):
         raise TypeError(f"evaluate needs a classifier or regressor of ours, not {model!r:.80}")

@@ -18,4 +18,5 @@ def run(args: Namespace) -> None:
         raise ValueError(f"{args.model} has several outputs; score it in Python")
     table = read_rows(args.table, model, args, with_target=True)
     y = table.labels if hasattr(model, "classes_") else table.target_values()
+    assert y is not None
     console.show_report(ensembles.evaluate(model, table.columns, y), args.json)

@@ -7,6 +7,9 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from numpy.typing import ArrayLike
+
+from ..base.aliases import ColumnLike, TableLike, TargetLike
 from ..base.parallel import slices
 from ..data.training import Training
 from ..estimators.estimator import Estimator, fit_by, training_for
@@ -28,12 +31,12 @@ _WORK_A_TASK = 2**24  # under a second, which hides the cost of scheduling
 
 def fit(
     estimator: Fitted,
-    X: Any,
-    y: Any,
+    X: TableLike,
+    y: TargetLike | None,
     client: Client,
-    sample_weight: Any = None,
-    groups: Any = None,
-    ids: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+    ids: ColumnLike | None = None,
 ) -> Fitted:
     """Run `estimator.fit`, with the members fitted by `client`'s workers.
 
@@ -56,7 +59,8 @@ def fit(
 
     Returns
     -------
-    The estimator, fitted.
+    estimator
+        The one that was given, fitted.
     """
     workers.check_client(client)
     workers.check_estimator(estimator)

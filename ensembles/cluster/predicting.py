@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..base import checks
+from ..base.aliases import TableLike
 from ..base.arrays import Array
 from ..base.parallel import slices
 from ..base.sparse import SparseTable
@@ -26,7 +27,7 @@ _BYTES_A_TASK = 2**22  # of rows to predict
 
 def predict(
     estimator: Estimator,
-    X: Any,
+    X: TableLike,
     client: Client,
     method: str = "predict",
     *,
@@ -49,7 +50,8 @@ def predict(
 
     Returns
     -------
-    What that method would return here, for all the rows.
+    array, or list of arrays
+        What that method would return here, for all the rows.
     """
     workers.check_client(client)
     workers.check_estimator(estimator)

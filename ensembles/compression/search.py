@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
+from ..base.aliases import ColumnLike, TableLike, TargetLike
 from ..base.arrays import Array
 from ..base.parallel import Progress
 from ..base.parameters import unfitted_copy
 from ..base.printing import Printout, Result
 from ..data.training import Training
 from ..estimators.calibrating import coverage_of
+from ..estimators.ensemble import SupervisedEnsemble
 from ..estimators.estimator import recipe_of, training_for
 from ..estimators.forests import RandomForestClassifier, RandomForestRegressor
-from ..estimators.single_trees import TREES
+from ..estimators.single_trees import TREES, DecisionTreeClassifier, DecisionTreeRegressor
 from ..estimators.tasks import Predictor
 from ..exports import export_size
 from ..exports.inputs import INPUTS, check_can_pass, narrowest_input
@@ -35,6 +38,8 @@ from .tails import has_heavy_tail
 
 _MOST_ROWS = 50_000
 _ENOUGH_HELD_OUT, _ENOUGH_WITH_A_TAIL = 1000, 2500  # a few rows make most of a heavy tail's error
+
+Compressed = TypeVar("Compressed", bound=SupervisedEnsemble)
 
 
 class Judged(NamedTuple):
@@ -79,19 +84,61 @@ class Compression(Result):
         return Printout(title, list(self.tried[0]), [[*one.values()] for one in self.tried], [note])
 
 
+@overload
 def compress(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: Compressed,
+    X: TableLike,
+    y: TargetLike,
+    max_bytes: int = ...,
+    input: str = ...,
+    missing: bool | str = ...,
+    *,
+    sample_weight: ArrayLike | None = ...,
+    groups: ColumnLike | None = ...,
+    ids: ColumnLike | None = ...,
+    verbose: bool = ...,
+) -> Compressed: ...
+@overload
+def compress(
+    estimator: DecisionTreeClassifier,
+    X: TableLike,
+    y: TargetLike,
+    max_bytes: int = ...,
+    input: str = ...,
+    missing: bool | str = ...,
+    *,
+    sample_weight: ArrayLike | None = ...,
+    groups: ColumnLike | None = ...,
+    ids: ColumnLike | None = ...,
+    verbose: bool = ...,
+) -> RandomForestClassifier: ...
+@overload
+def compress(
+    estimator: DecisionTreeRegressor,
+    X: TableLike,
+    y: TargetLike,
+    max_bytes: int = ...,
+    input: str = ...,
+    missing: bool | str = ...,
+    *,
+    sample_weight: ArrayLike | None = ...,
+    groups: ColumnLike | None = ...,
+    ids: ColumnLike | None = ...,
+    verbose: bool = ...,
+) -> RandomForestRegressor: ...
+def compress(
+    estimator: Predictor,
+    X: TableLike,
+    y: TargetLike,
     max_bytes: int = 8192,
     input: str = "int16",
     missing: bool | str = False,
     *,
-    sample_weight: Any = None,
-    groups: Any = None,
-    ids: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+    ids: ColumnLike | None = None,
     verbose: bool = True,
-) -> Any:
+) -> Predictor:
     """Return the most accurate model found whose `export_size` is at most `max_bytes`.
 
     It tries one large tree and forests of ever smaller ones, both as they grew and with members
@@ -107,12 +154,22 @@ def compress(
         0 if it has none. Its number of trees, leaves and candidates are searched. `class_weight`
         and `costs` weigh the rows. The result is always calibrated, on the held-out rows, and so
         has intervals or sets.
+    X, y, sample_weight, groups, ids
+        As for `fit`.
+    max_bytes
+        The flash that the model's tables and code may take.
     input, missing
         As for `export`, to which you must pass the same. X must be such rows as the device has.
         "auto" takes the narrowest of int16, int32 and float32 that holds X; and missing values
         only if X has some.
     verbose
         Whether to show the progress, and print the model's `compression_`.
+
+    Returns
+    -------
+    estimator
+        A new one of the same class, fitted; for a lone tree, a random forest. Its `compression_`
+        has its size, its error and what was tried.
     """
     if not isinstance(estimator, Predictor):
         raise TypeError(f"compress needs a classifier or regressor of ours, not {estimator!r:.80}")

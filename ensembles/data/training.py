@@ -34,10 +34,18 @@ class NeedsData(ValueError):
 class Data:
     """The training data, read-only, as a randomizer sees it: `X`, `y`, `groups` and their sizes.
 
-    For a classifier `y` holds positions in `classes`, and so must the labels that are drawn.
-    A draw that reads only `n_rows`, `n_features` and `classes` shows in `member.draws`; any
-    other is recomputed by `member.draws_on(X, y)`. `many_levels` has the names, by position, of
-    the columns in which a category can be dropped.
+    For a classifier `y` holds positions in `classes`, and so must the labels that are drawn. A draw
+    that reads only `n_rows`, `n_features` and `classes` shows in `member.draws`; any other is
+    recomputed by `member.draws_on(X, y)`.
+
+    Attributes
+    ----------
+    n_rows, n_features
+        The shape of `X`.
+    classes
+        The sorted labels, or None if there are none.
+    many_levels
+        The names, by position, of the columns in which a category can be dropped.
     """
 
     def __init__(

@@ -5,12 +5,25 @@ from importlib import resources
 
 import numpy as np
 
+from ..base.aliases import Floats, Ints
 
-def load_breast_cancer(complete: bool = True) -> tuple[np.ndarray, np.ndarray]:
+
+def load_breast_cancer(complete: bool = True) -> tuple[Floats, np.ndarray]:
     """Load Wolberg's Wisconsin data: 9 scores from 1 to 10, ``"benign"`` or ``"malignant"``.
 
-    Gives the 683 complete rows, or with ``complete=False`` all 699, with NaN in 16 cells.
     scikit-learn's function of this name loads another data set (569 rows by 30).
+
+    Parameters
+    ----------
+    complete
+        Whether to give only the 683 complete rows, or all 699, with NaN in 16 cells.
+
+    Returns
+    -------
+    X : array of shape (rows, 9)
+        The scores of each sample of cells.
+    y : array of shape (rows,)
+        The diagnosis.
     """
     X, y = _load("breast_cancer")
     if not complete:
@@ -19,27 +32,56 @@ def load_breast_cancer(complete: bool = True) -> tuple[np.ndarray, np.ndarray]:
     return X[kept], y[kept]
 
 
-def load_ionosphere() -> tuple[np.ndarray, np.ndarray]:
-    """Load 351 radar returns by 34 features (the second is constant), ``"good"`` or ``"bad"``."""
+def load_ionosphere() -> tuple[Floats, np.ndarray]:
+    """Load radar returns from the ionosphere.
+
+    Returns
+    -------
+    X : array of shape (351, 34)
+        The features of each return. The second is constant.
+    y : array of shape (351,)
+        "good" or "bad".
+    """
     return _load("ionosphere")
 
 
-def load_sonar() -> tuple[np.ndarray, np.ndarray]:
-    """Load 208 sonar echoes by 60 frequency bands, from a metal cylinder ("M") or rock ("R")."""
+def load_sonar() -> tuple[Floats, np.ndarray]:
+    """Load sonar echoes from a metal cylinder and from a rock.
+
+    Returns
+    -------
+    X : array of shape (208, 60)
+        The energy in each frequency band.
+    y : array of shape (208,)
+        "M" for metal, or "R" for rock.
+    """
     return _load("sonar")
 
 
-def load_digits() -> tuple[np.ndarray, np.ndarray]:
-    """Load 1,797 digits of 8 × 8 pixels valued 0 to 16, labelled by the integers 0 to 9."""
+def load_digits() -> tuple[Floats, Ints]:
+    """Load small pictures of handwritten digits.
+
+    Returns
+    -------
+    X : array of shape (1797, 64)
+        The 8 × 8 pixels of each, valued 0 to 16.
+    y : array of shape (1797,)
+        The digit, an integer from 0 to 9.
+    """
     X, y = _load("digits")
     return X, y.astype(np.int64)
 
 
-def load_concrete() -> tuple[np.ndarray, np.ndarray]:
+def load_concrete() -> tuple[Floats, Floats]:
     """Load 1,030 samples of concrete, and their compressive strength in MPa.
 
-    The features are cement, slag, fly ash, water, superplasticizer, coarse aggregate and fine
-    aggregate, each in kg per cubic metre, and the age in days.
+    Returns
+    -------
+    X : array of shape (1030, 8)
+        Cement, slag, fly ash, water, superplasticizer, coarse aggregate and fine aggregate, each in
+        kg per cubic metre, and the age in days.
+    y : array of shape (1030,)
+        The strength.
     """
     X, y = _load("concrete")
     return X, y.astype(float)

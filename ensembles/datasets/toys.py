@@ -6,15 +6,29 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from ..base.aliases import Floats, Ints
+
 _Curves = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def make_moons(
-    n_samples: int = 200, noise: float = 0.2, seed: int = 0
-) -> tuple[np.ndarray, np.ndarray]:
+def make_moons(n_samples: int = 200, noise: float = 0.2, seed: int = 0) -> tuple[Floats, Ints]:
     """Make two interlocking half circles of radius 1, labelled 0 and 1.
 
-    ``noise`` is the standard deviation of the Gaussian noise on each coordinate.
+    Parameters
+    ----------
+    n_samples
+        The number of points on both moons together.
+    noise
+        The standard deviation of the Gaussian noise on each coordinate.
+    seed
+        The same seed gives the same points.
+
+    Returns
+    -------
+    X : array of shape (n_samples, 2)
+        The points.
+    y : array of shape (n_samples,)
+        0 for the upper moon, and 1 for the lower.
     """
 
     def moons(position: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -24,12 +38,24 @@ def make_moons(
     return _sample(moons, 2, n_samples, noise, seed)
 
 
-def make_circles(
-    n_samples: int = 200, noise: float = 0.1, seed: int = 0
-) -> tuple[np.ndarray, np.ndarray]:
+def make_circles(n_samples: int = 200, noise: float = 0.1, seed: int = 0) -> tuple[Floats, Ints]:
     """Return a circle of radius 1, labelled 0, around a circle of radius 0.5, labelled 1.
 
-    ``noise`` is the standard deviation of the Gaussian noise on each coordinate.
+    Parameters
+    ----------
+    n_samples
+        The number of points on both circles together.
+    noise
+        The standard deviation of the Gaussian noise on each coordinate.
+    seed
+        The same seed gives the same points.
+
+    Returns
+    -------
+    X : array of shape (n_samples, 2)
+        The points.
+    y : array of shape (n_samples,)
+        Each point's circle.
     """
 
     def circles(position: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -40,10 +66,26 @@ def make_circles(
 
 def make_spirals(
     n_samples: int = 300, noise: float = 0.05, seed: int = 0, *, n_classes: int = 2
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[Floats, Ints]:
     """Make spiral arms labelled 0 to ``n_classes - 1``, each one turn from radius 0.1 to 1.
 
-    ``noise`` is the standard deviation of the Gaussian noise on each coordinate.
+    Parameters
+    ----------
+    n_samples
+        The number of points on all arms together.
+    noise
+        The standard deviation of the Gaussian noise on each coordinate.
+    seed
+        The same seed gives the same points.
+    n_classes
+        The number of arms, at least 2.
+
+    Returns
+    -------
+    X : array of shape (n_samples, 2)
+        The points.
+    y : array of shape (n_samples,)
+        Each point's arm.
     """
     _check_whole("n_classes", n_classes, 2)
 
@@ -55,11 +97,27 @@ def make_spirals(
 
 def make_friedman(
     n_samples: int = 200, noise: float = 1.0, seed: int = 0, *, n_features: int = 10
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[Floats, Floats]:
     """Make Friedman's first regression problem, on features that are uniform from 0 to 1.
 
-    y is ``10 sin(pi x0 x1) + 20 (x2 - 0.5)**2 + 10 x3 + 5 x4``, and the other features do not
-    matter. ``noise`` is the standard deviation of the Gaussian noise on y; it does not change X.
+    Parameters
+    ----------
+    n_samples
+        The number of rows.
+    noise
+        The standard deviation of the Gaussian noise on y. It does not change X, so 0 gives the true
+        function at the same rows.
+    seed
+        The same seed gives the same table.
+    n_features
+        At least 5. Only the first five matter.
+
+    Returns
+    -------
+    X : array of shape (n_samples, n_features)
+        The features x0, x1 and so on.
+    y : array of shape (n_samples,)
+        `10 sin(pi x0 x1) + 20 (x2 - 0.5)**2 + 10 x3 + 5 x4`, plus the noise.
     """
     _check_whole("n_samples", n_samples, 1)
     _check_whole("n_features", n_features, 5)
@@ -72,11 +130,27 @@ def make_friedman(
 
 def make_uneven_noise(
     n_samples: int = 500, noise: float = 1.0, seed: int = 0, *, n_features: int = 1
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[Floats, Floats]:
     """A sine wave whose noise grows from left to right, on features that are uniform from 0 to 1.
 
-    y is ``2 sin(2 pi x0)``, and the other features do not matter. The Gaussian noise on y has the
-    standard deviation ``noise * (0.1 + 0.9 x0)``; it does not change X.
+    Parameters
+    ----------
+    n_samples
+        The number of rows.
+    noise
+        The Gaussian noise on y has the standard deviation `noise * (0.1 + 0.9 x0)`. It does not
+        change X.
+    seed
+        The same seed gives the same table.
+    n_features
+        Only the first, x0, matters.
+
+    Returns
+    -------
+    X : array of shape (n_samples, n_features)
+        The features.
+    y : array of shape (n_samples,)
+        `2 sin(2 pi x0)`, plus the noise.
     """
     _check_whole("n_samples", n_samples, 1)
     _check_whole("n_features", n_features, 1)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar, overload
 
 import numpy as np
 
 from ..base import checks
+from ..base.aliases import ColumnLike, Floats, Ints, TableLike, TargetLike
 from ..base.arrays import Array, FixedList, read_only
 from ..base.parameters import unfitted_copy
 from ..data.training import Training
@@ -31,11 +32,24 @@ from ..votes import Predictions, Votes
 from .calibrating import calibrated, check_can_calibrate
 from .estimator import Estimator
 from .offers import needs_independent
-from .single_trees import tree_for
+from .single_trees import DecisionTreeClassifier, DecisionTreeRegressor, tree_for
 from .tasks import Classifier, Predictor, Regressor
 
 if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
     from ..base.our_stats import stats
+
+Member = TypeVar("Member", covariant=True)
+Joined = TypeVar("Joined", bound="Ensemble")
+
+
+class HasMembers(Protocol[Member]):
+    """Lets a type checker read the class of `forest[t]` from that forest's `_member`."""
+
+    def __len__(self) -> int: ...
+
+    def _member(self, t: int) -> Member: ...
 
 
 @dataclass(init=False, eq=False, repr=False, kw_only=True)
@@ -65,11 +79,11 @@ class Ensemble(Estimator):
     def __len__(self) -> int:
         return self._model.size
 
-    def __iter__(self) -> Iterator[Any]:
-        return (self[t] for t in range(len(self)))
+    def __iter__(self: HasMembers[Member]) -> Iterator[Member]:
+        return (self[t] for t in range(len(self)))  # type: ignore[index]
 
     @overload
-    def __getitem__(self, members: int) -> Any: ...
+    def __getitem__(self: HasMembers[Member], members: int | np.integer) -> Member: ...
     @overload
     def __getitem__(self, members: slice | Sequence[int] | Array) -> Self: ...
     def __getitem__(self, members: Any) -> Any:
@@ -87,7 +101,10 @@ class Ensemble(Estimator):
             return self._part(model.take(members))
         if not hasattr(type(members), "__index__") or np.ndim(members):
             return self._part(joining.chosen(model, members))
-        model = joining.member(model, operator.index(members))
+        return self._member(operator.index(members))
+
+    def _member(self, t: int) -> Estimator:
+        model = joining.member(self._model, t)
         if model.recipe.grows_trees:
             return self._tree(model)
         return self._part(model).set_params(theta=_own_theta(model))
@@ -150,11 +167,11 @@ class Ensemble(Estimator):
             model.memo[name] = FixedList(make(t, data) for t in range(model.size))
         return model.memo[name]
 
-    def apply(self, X: Any) -> Array:
+    def apply(self, X: TableLike) -> Ints:
         """(rows, members): the leaf that each row reaches, as an index into that tree's `tree_`."""
         return self._leaves(X).T - self._model.forest.starts[:-1]
 
-    def decision_path(self, X: Any) -> tuple[Any, Array]:
+    def decision_path(self, X: TableLike) -> tuple[csr_matrix, Ints]:
         """Give a sparse matrix of the nodes that each row passes, and each tree's first column."""
         forest = self._model.forest
         return decision_paths(forest, self._leaves(X)), forest.starts.copy()
@@ -165,7 +182,7 @@ class SupervisedEnsemble(Ensemble, Predictor):
     """An ensemble with a target, and so with out-of-bag results."""
 
     calibrate: bool = False
-    oob_score: Any = False
+    oob_score: bool | Callable[..., float] = False
 
     def _thetas(self, recipe: Recipe, training: Training) -> tuple[MemberThetas, Members | None]:
         if checks.flag("calibrate", self.calibrate):
@@ -196,7 +213,12 @@ class SupervisedEnsemble(Ensemble, Predictor):
         return known_data(self._model, X, y, groups)
 
     @needs_independent("draws or out-of-bag figures")
-    def bag_counts(self, X: Any = None, y: Any = None, groups: Any = None) -> Array:
+    def bag_counts(
+        self,
+        X: TableLike | None = None,
+        y: TargetLike | None = None,
+        groups: ColumnLike | None = None,
+    ) -> Ints:
         """Return how often each member drew each row: (members, training rows).
 
         The training `X`, `y` and `groups` are needed only if the bags depend on them.
@@ -210,13 +232,29 @@ class ClassifierEnsemble(SupervisedEnsemble, Classifier):
     """Its members vote."""
 
     voting: str = "soft"
-    costs: Any = None
+    costs: Mapping[Any, float] | None = None
 
-    def predict_sets(self, X: Any, confidence: float = 0.9) -> stats.PredictionSets:
+    if TYPE_CHECKING:
+
+        def _member(self, t: int) -> DecisionTreeClassifier | ClassifierEnsemble: ...
+
+    def predict_sets(self, X: TableLike, confidence: float = 0.9) -> stats.PredictionSets:
         """Give each row a set that holds its class for about the share `confidence` of new rows.
 
         It needs `calibrate=True`. Each class that has rows enough is held that often by itself.
         A set can be empty.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of the fit.
+        confidence
+            From 0 to 1. The higher it is, the larger the sets.
+
+        Returns
+        -------
+        stats.PredictionSets
+            For each row and class, whether the class is in the set.
         """
         from ..base.our_stats import stats
 
@@ -225,7 +263,7 @@ class ClassifierEnsemble(SupervisedEnsemble, Classifier):
         return stats.PredictionSets(table[..., 0] == 1, table[..., 1], self.classes_.copy())
 
     @property
-    def oob_decision_function_(self) -> Array:
+    def oob_decision_function_(self) -> Floats:
         """Out-of-bag `predict_proba`, NaN for a row never out of bag; outputs on a third axis."""
         values, targets = require_out_of_bag(self._model)[0], self._model.targets
         if targets.n_outputs == 1:
@@ -238,11 +276,27 @@ class ClassifierEnsemble(SupervisedEnsemble, Classifier):
 
     @needs_independent("out-of-bag figures")
     def oob_votes(
-        self, X: Any, y: Any = None, groups: Any = None, output: int | None = None
+        self,
+        X: TableLike,
+        y: TargetLike | None = None,
+        groups: ColumnLike | None = None,
+        output: int | None = None,
     ) -> Votes:
         """Return the votes on the training rows `X`, with -1 where the member drew the row.
 
-        Other data is refused. `y` and `groups` are needed only if the bags depend on them.
+        Parameters
+        ----------
+        X
+            The rows of the fit. Other data is refused.
+        y, groups
+            Those of the fit. They are needed only if the bags depend on them.
+        output
+            The number of one output, if the model has several.
+
+        Returns
+        -------
+        Votes
+            They can stand in for votes on held-out rows, though each row has fewer voters.
         """
         model, chosen = self._model, self._model.targets.chosen_output(output)
         data = self._training_data(X, y, groups)
@@ -253,12 +307,28 @@ class ClassifierEnsemble(SupervisedEnsemble, Classifier):
 class RegressorEnsemble(SupervisedEnsemble, Regressor):
     """Its members' predictions are averaged."""
 
-    def predict_interval(self, X: Any, confidence: float = 0.9) -> stats.Intervals:
+    if TYPE_CHECKING:
+
+        def _member(self, t: int) -> DecisionTreeRegressor | RegressorEnsemble: ...
+
+    def predict_interval(self, X: TableLike, confidence: float = 0.9) -> stats.Intervals:
         """Give each row a range that holds its y for about the share `confidence` of new rows.
 
         It needs `calibrate=True`. A row after the last date of the training rows goes by the
         errors on the latest of those, and one with a new category by the errors on held-out
         categories. Too few training rows give infinite ranges, with a warning.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of the fit.
+        confidence
+            From 0 to 1. The higher it is, the wider the ranges.
+
+        Returns
+        -------
+        stats.Intervals
+            Each row's `low`, `prediction` and `high`.
         """
         from ..base.our_stats import stats
 
@@ -267,17 +337,33 @@ class RegressorEnsemble(SupervisedEnsemble, Regressor):
         return stats.Intervals(low, mean, high)
 
     @property
-    def oob_prediction_(self) -> Array:
+    def oob_prediction_(self) -> Floats:
         """Out-of-bag `predict`, NaN for a row that was never out of bag."""
         return read_only(self._model.targets.decode(require_out_of_bag(self._model)[0]))
 
     @needs_independent("out-of-bag figures")
     def oob_predictions(
-        self, X: Any, y: Any = None, groups: Any = None, output: int | None = None
+        self,
+        X: TableLike,
+        y: TargetLike | None = None,
+        groups: ColumnLike | None = None,
+        output: int | None = None,
     ) -> Predictions:
         """The members' predictions on the training rows `X`, with NaN where a member drew the row.
 
-        Other data is refused. `y` and `groups` are needed only if the bags depend on them.
+        Parameters
+        ----------
+        X
+            The rows of the fit. Other data is refused.
+        y, groups
+            Those of the fit. They are needed only if the bags depend on them.
+        output
+            The number of one output, if the model has several.
+
+        Returns
+        -------
+        Predictions
+            What `stats.interval_rule` learns from.
         """
         chosen, data = self._model.targets.chosen_output(output), self._training_data(X, y, groups)
         return Predictions(oob_answers(self._model, data, chosen, self.n_jobs))
@@ -288,12 +374,31 @@ def _own_theta(member: Model) -> MemberTheta | None:
     return None if thetas is None else thetas[0]
 
 
-def concatenate(ensembles: Iterable[Any]) -> Any:
+def concatenate(ensembles: Iterable[Joined]) -> Joined:
     """Join fitted ensembles into one, which has the class and parameters of the first.
 
     Their columns and classes must agree, and members that share a θ are warned of. If they differ
     in their parameters or training data, the result predicts, slices and saves, but it refuses
     what needs its members' draws, such as out-of-bag votes and `explain`.
+
+    Parameters
+    ----------
+    ensembles
+        Fitted ensembles for one task, with the same `voting` and `costs`. For one member, write
+        `forest[[3]]`.
+
+    Returns
+    -------
+    ensemble
+        A new one with all their members, in the order given.
+
+    Examples
+    --------
+    >>> from ensembles import RandomForestClassifier, concatenate, datasets
+    >>> X, y = datasets.make_moons()
+    >>> parts = [RandomForestClassifier(5, random_state=seed).fit(X, y) for seed in (0, 1)]
+    >>> len(concatenate(parts))
+    10
     """
     parts = [] if isinstance(ensembles, Estimator) else list(ensembles)
     if not parts or not all(isinstance(part, Ensemble) for part in parts):

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import engine
 from ..base import printing
+from ..base.aliases import ColumnLike, Floats, Seed, TableLike, TargetLike
 from ..base.arrays import Array, FixedList, read_only
 from ..base.parallel import thread_count
 from ..base.parameters import Parameters
@@ -45,8 +47,8 @@ Ours = TypeVar("Ours", bound="Estimator")
 class Estimator(Parameters, ModelHolder):
     """A named method supplies `_recipe`. Fitted attributes are views of one `Model`."""
 
-    theta: Any = None
-    random_state: Any = None
+    theta: Theta | MemberTheta | Sequence[MemberTheta] | None = None
+    random_state: Seed = None
 
     _multi_output: ClassVar[bool] = True
 
@@ -54,14 +56,34 @@ class Estimator(Parameters, ModelHolder):
         raise NotImplementedError
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, ids: Any = None
+        self,
+        X: TableLike,
+        y: TargetLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ColumnLike | None = None,
+        ids: ColumnLike | None = None,
     ) -> Self:
         """Learn from the rows of `X` and their targets `y`. A fit that fails changes nothing.
 
-        `X` is an array, a sparse matrix, a data frame or a dict of columns, with NaN for missing
-        values. Where the method draws rows, `sample_weight` sets a row's chance, and rows with one
-        value of `groups` are drawn together. Elsewhere weights count in impurities and leaves.
-        `ids` is for `KeyedRows`.
+        Parameters
+        ----------
+        X
+            A table with a row for each case: an array, a sparse matrix, a data frame, a dict of
+            columns or a list of rows. It may hold text and dates, and NaN for missing values.
+        y
+            Each row's class or number; with several outputs, a column for each.
+        sample_weight
+            A weight for each row. Where the method draws rows, it sets the row's chance. Elsewhere
+            it counts in impurities and leaves.
+        groups
+            A label for each row, such as its patient. Rows with the same label are drawn together.
+        ids
+            A lasting name for each row, on which `KeyedRows` bases its draws.
+
+        Returns
+        -------
+        self
+            This estimator, fitted.
         """
         return self._fit(self._training(X, y, sample_weight, groups, ids), on_threads)
 
@@ -153,12 +175,22 @@ class Estimator(Parameters, ModelHolder):
             for j in range(self.n_features_in_)
         )
 
-    def encode(self, X: Any) -> Array:
+    def encode(self, X: TableLike) -> Floats:
         """Turn X into the float64 table that the members see, before any rotation.
 
         A category is its place in `categories_`, and what is missing is NaN. So is an unseen
         category, unless its column has the code "other", which follows the last place. Dates are
         seconds since 1970 in UTC, times of day seconds since midnight, and durations seconds.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        array of shape (rows, features)
+            The same rows as numbers.
         """
         if self._model.schema.form is not None:
             raise ValueError("nothing is encoded: the base estimator gets X as you give it")
@@ -170,7 +202,7 @@ class Estimator(Parameters, ModelHolder):
         return self._model.targets.n_outputs
 
     @property
-    def feature_importances_(self) -> Array:
+    def feature_importances_(self) -> Floats:
         """Each feature's share of the fall in impurity, averaged over members; all 0 without any.
 
         It favours features with many values: see `permutation_importance`.
@@ -199,7 +231,7 @@ class Estimator(Parameters, ModelHolder):
         return MemberDraws(self._model, known_data(self._model))
 
     @needs_independent("draws")
-    def draws_on(self, X: Any, y: Any, groups: Any = None) -> Draws:
+    def draws_on(self, X: TableLike, y: TargetLike, groups: ColumnLike | None = None) -> Draws:
         """Return a member's `Draws`, made again on its training data. Any other data is refused."""
         model = self._model
         if model.size != 1:

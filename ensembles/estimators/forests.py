@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
+from ..base.aliases import ColumnLike, TableLike, TargetLike
 from ..base.arrays import Array
 from ..base.scikit_learn import output_container
 from ..data.given import CONTAINERS, as_frame
@@ -24,9 +26,10 @@ from ..randomizers.bags import (
 )
 from ..randomizers.dropout import dropout_for
 from ..randomizers.halves import Halves
-from ..trees.parameters import GrowthParameters, SplitParameters, TreeSpec
+from ..trees.parameters import ClassWeight, GrowthParameters, SplitParameters, TreeSpec
 from .ensemble import ClassifierEnsemble, Ensemble, RegressorEnsemble
 from .glossary import named_method
+from .single_trees import DecisionTreeClassifier, DecisionTreeRegressor
 
 
 @dataclass(init=False, eq=False, repr=False, kw_only=True)
@@ -68,19 +71,46 @@ class RandomForestClassifier(ClassifierEnsemble, SampledForest):
     """Trees on bootstrap samples, whose nodes choose among a few random features (Breiman 2001).
 
     Its sources of θ are `rows`, `features` and `ties`, and with many categories also `dropout`.
+
+    Examples
+    --------
+    >>> from ensembles import RandomForestClassifier, datasets
+    >>> X, y = datasets.make_moons()
+    >>> forest = RandomForestClassifier(25, random_state=0).fit(X, y)
+    >>> forest.predict([[0, 1], [1, -0.5]]).tolist()  # the middle of each moon
+    [0, 1]
+    >>> forest.predict_proba(X).shape
+    (200, 2)
     """
 
     criterion: str = "gini"
     max_features: int | float | str | None = "sqrt"
-    class_weight: Any = None
+    class_weight: ClassWeight = None
+
+    if TYPE_CHECKING:
+
+        def _member(self, t: int) -> DecisionTreeClassifier: ...
 
 
 @named_method
 class RandomForestRegressor(RegressorEnsemble, SampledForest):
-    """The random forest for numbers. By default a node tries all features."""
+    """The random forest for numbers. By default a node tries all features.
+
+    Examples
+    --------
+    >>> from ensembles import RandomForestRegressor, datasets
+    >>> X, y = datasets.load_concrete()
+    >>> forest = RandomForestRegressor(25, oob_score=True, random_state=0).fit(X, y)
+    >>> round(forest.oob_score_, 1)
+    0.9
+    """
 
     criterion: str = "squared_error"
     max_features: int | float | str | None = 1.0
+
+    if TYPE_CHECKING:
+
+        def _member(self, t: int) -> DecisionTreeRegressor: ...
 
 
 @named_method
@@ -92,10 +122,14 @@ class ExtraTreesClassifier(ClassifierEnsemble, SampledForest):
 
     criterion: str = "gini"
     max_features: int | float | str | None = "sqrt"
-    class_weight: Any = None
+    class_weight: ClassWeight = None
     bootstrap: bool = False
 
     _splitter: ClassVar[str] = "random"
+
+    if TYPE_CHECKING:
+
+        def _member(self, t: int) -> DecisionTreeClassifier: ...
 
 
 @named_method
@@ -107,6 +141,10 @@ class ExtraTreesRegressor(RegressorEnsemble, SampledForest):
     bootstrap: bool = False
 
     _splitter: ClassVar[str] = "random"
+
+    if TYPE_CHECKING:
+
+        def _member(self, t: int) -> DecisionTreeRegressor: ...
 
 
 @named_method
@@ -123,9 +161,13 @@ class RotationForestClassifier(ClassifierEnsemble, GrowthParameters):
     sample_fraction: float = 0.75
     criterion: str = "gini"
     max_features: int | float | str | None = None
-    class_weight: Any = None
+    class_weight: ClassWeight = None
 
     _multi_output: ClassVar[bool] = False
+
+    if TYPE_CHECKING:
+
+        def _member(self, t: int) -> DecisionTreeClassifier: ...
 
     def _recipe(self, training: Training) -> Recipe:
         return Recipe(TreeSpec.of(self), (Rotate(self.group_size, self.sample_fraction),))
@@ -143,6 +185,10 @@ class RandomTreesEmbedding(Ensemble, GrowthParameters):
 
     _task: ClassVar[Task] = Task.NONE
 
+    if TYPE_CHECKING:
+
+        def _member(self, t: int) -> DecisionTreeRegressor: ...
+
     def _recipe(self, training: Training) -> Recipe:
         checks.flag("sparse_output", self.sparse_output)
         return Recipe(
@@ -150,13 +196,43 @@ class RandomTreesEmbedding(Ensemble, GrowthParameters):
         )
 
     def fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, ids: Any = None
+        self,
+        X: TableLike,
+        y: TargetLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ColumnLike | None = None,
+        ids: ColumnLike | None = None,
     ) -> Self:
-        """Grow the trees on `X`. `y` is ignored."""
-        return super().fit(X, None, sample_weight, groups, ids)
+        """Grow the trees on `X`.
 
-    def transform(self, X: Any) -> Any:
-        """A SciPy sparse matrix with a column for each leaf, and in each row a 1 for each tree."""
+        Parameters
+        ----------
+        X, sample_weight, groups, ids
+            As for the `fit` of any other estimator.
+        y
+            Ignored.
+
+        Returns
+        -------
+        self
+            This estimator, fitted.
+        """
+        return super().fit(X, None, sample_weight, groups, ids)  # type: ignore[arg-type]
+
+    def transform(self, X: TableLike) -> Any:
+        """Code each row by the leaves that it reaches.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        sparse matrix of shape (rows, leaves)
+            Each row has a 1 for each tree. With `sparse_output=False` it is an array, or the frame
+            that `set_output` asked for.
+        """
         code = leaf_code(self._model.forest, self._leaves(X))
         container = output_container(self)
         if container == "default":
@@ -174,7 +250,9 @@ class RandomTreesEmbedding(Ensemble, GrowthParameters):
             self._sklearn_output_config = {"transform": chosen}
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    def fit_transform(
+        self, X: TableLike, y: TargetLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Any:
         """Call `fit`, then `transform`."""
         return self.fit(X, y, sample_weight).transform(X)
 

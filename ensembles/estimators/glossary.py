@@ -118,9 +118,12 @@ def named_method(cls: Class) -> Class:
     meanings = dict(MEANINGS)
     for base in cls.__mro__:
         meanings |= OTHER_MEANINGS.get(base.__name__, {})
-    lines = [inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------"]
+    introduction, heading, examples = inspect.cleandoc(cls.__doc__ or "").partition(
+        "\n\nExamples\n"
+    )
+    lines = [introduction, "", "Parameters", "----------"]
     for parameter in in_order:
         lines.append(f"{parameter.name} : default {parameter.default!r}")
         lines += [_indented(meanings[parameter.name])]
-    cls.__doc__ = "\n".join(lines)
+    cls.__doc__ = "\n".join(lines) + heading + examples
     return cls

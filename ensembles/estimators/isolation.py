@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
+from ..base.aliases import ColumnLike, Floats, Ints, TableLike, TargetLike
 from ..base.arrays import Array
 from ..data.training import Task, Training
 from ..model.model import Model
@@ -15,6 +17,7 @@ from ..randomizers import Columns, Randomizer, Rows, WeightedRows
 from ..trees.parameters import IsolationSpec
 from .ensemble import Ensemble
 from .glossary import named_method
+from .single_trees import DecisionTreeRegressor
 
 _AUTO_ROWS = 256
 _AUTO_OFFSET = -0.5  # the score of a row that is as hard to isolate as is typical
@@ -27,15 +30,26 @@ class IsolationForest(Ensemble):
 
     A member, `forest[t]`, predicts a row's path length. The sources of θ are `rows`, `features`
     and `thresholds`; with `max_features` also `columns`, and with missing values `ties`.
+
+    Examples
+    --------
+    >>> from ensembles import IsolationForest, datasets
+    >>> X, _ = datasets.make_moons()
+    >>> IsolationForest(random_state=0).fit(X).predict([[0.5, 0.25], [9, 9]]).tolist()
+    [1, -1]
     """
 
     max_samples: int | float | str = "auto"
     contamination: float | str = "auto"
     max_features: int | float = 1.0
-    categorical_features: Any = "from_dtype"
+    categorical_features: str | ColumnLike | None = "from_dtype"
     bootstrap: bool = False
 
     _task: ClassVar[Task] = Task.OUTLIERS
+
+    if TYPE_CHECKING:
+
+        def _member(self, t: int) -> DecisionTreeRegressor: ...
 
     @property
     def _takes_groups(self) -> bool:
@@ -56,24 +70,70 @@ class IsolationForest(Ensemble):
         return with_offset(model, training, outlier_share(self.contamination), self.n_jobs)
 
     def fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, ids: Any = None
+        self,
+        X: TableLike,
+        y: TargetLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ColumnLike | None = None,
+        ids: ColumnLike | None = None,
     ) -> Self:
-        """Grow the trees on `X`. `y` is ignored, and weights set the chance that a row is drawn."""
-        return super().fit(X, None, sample_weight, groups, ids)
+        """Grow the trees on `X`.
 
-    def score_samples(self, X: Any) -> Array:
-        """Return minus the paper's anomaly score: from -1 to 0, and the lower the more abnormal."""
+        Parameters
+        ----------
+        X, ids
+            As for the `fit` of any other estimator.
+        y
+            Ignored.
+        sample_weight
+            Sets the chance that each row is drawn.
+        groups
+            Must be None, since a member draws single rows.
+
+        Returns
+        -------
+        self
+            This estimator, fitted.
+        """
+        return super().fit(X, None, sample_weight, groups, ids)  # type: ignore[arg-type]
+
+    def score_samples(self, X: TableLike) -> Floats:
+        """Score each row by how many splits it takes to isolate it.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        array of shape (rows,)
+            Minus the paper's anomaly score: from -1 to 0, and the lower the more abnormal.
+        """
         return self._ask(Model.negative_anomaly_score, X)
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: TableLike) -> Floats:
         """Return `score_samples` minus `offset_`, which is negative for an outlier."""
         return self.score_samples(X) - self.offset_
 
-    def predict(self, X: Any) -> Array:
-        """Return -1 for an outlier, and 1 for any other row."""
+    def predict(self, X: TableLike) -> Ints:
+        """Tell the outliers, whose `score_samples` is below `offset_`, from the other rows.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        array of shape (rows,)
+            -1 for an outlier, and 1 for any other row.
+        """
         return np.where(self.decision_function(X) < 0, -1, 1)
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+    def fit_predict(
+        self, X: TableLike, y: TargetLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Ints:
         """Call `fit`, then `predict`."""
         return self.fit(X, y, sample_weight).predict(X)
 

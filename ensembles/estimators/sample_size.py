@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
+from ..base.aliases import ColumnLike, TableLike, TargetLike
 from ..base.arrays import Array
 from ..base.parameters import unfitted_copy
 from ..base.printing import Printout, Result
@@ -35,20 +37,35 @@ class SampleSizeChoice(Result):
 
 
 def choose_sample_size(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: SupervisedEnsemble,
+    X: TableLike,
+    y: TargetLike,
     ratios: Sequence[float] | None = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    ids: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+    ids: ColumnLike | None = None,
 ) -> SampleSizeChoice:
     """Fit a copy of a forest or of bagging for each `max_samples` in `ratios`, and keep the best.
 
-    All copies share one θ, and a tie goes to the smaller ratio. The default ratios run from 0.05
-    to 1.2; without replacement, to 0.8. Large ratios leave few voters, so use many members. The
-    winner's score is optimistic, since it was chosen for it. This is `tune` for one parameter,
-    without its race: each copy gets all members, and is judged by its own `oob_score`.
+    All copies share one θ, and a tie goes to the smaller ratio. Large ratios leave few voters, so
+    use many members. The winner's score is optimistic, since it was chosen for it. This is `tune`
+    for one parameter, without its race: each copy gets all members, and is judged by its own
+    `oob_score`.
+
+    Parameters
+    ----------
+    estimator
+        One of our ensembles that has `max_samples`. It does not change.
+    X, y, sample_weight, groups, ids
+        As for `fit`.
+    ratios
+        The sizes to try, as fractions of the rows. By default they run from 0.05 to 1.2; without
+        replacement, to 0.8.
+
+    Returns
+    -------
+    SampleSizeChoice
+        The fitted `best_estimator` and its `best_ratio`, and the `oob_scores` of all `ratios`.
     """
     if not isinstance(estimator, SupervisedEnsemble) or "max_samples" not in estimator.get_params(
         deep=False

@@ -5,15 +5,25 @@ from __future__ import annotations
 import json
 import os
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
+from ..base.aliases import FilePath
 from ..base.atomic import check_writable
 from ..io.model_file import archive, state
 from ..io.model_file.state import Parts
 from ..io.model_file.values import with_left_out_parameters
 from ..model.holder import model_of, with_model
 from . import forests, isolation, single_trees, wrappers
+from .ensemble import ClassifierEnsemble, RegressorEnsemble
 from .estimator import Estimator
+
+AnyPredictor: TypeAlias = (
+    ClassifierEnsemble
+    | RegressorEnsemble
+    | single_trees.DecisionTreeClassifier
+    | single_trees.DecisionTreeRegressor
+)
+AnyEstimator: TypeAlias = AnyPredictor | isolation.IsolationForest | forests.RandomTreesEmbedding
 
 CLASSES: dict[str, type[Estimator]] = {
     kind.__name__: kind
@@ -58,16 +68,21 @@ def assemble(parts: Parts) -> Estimator:
 CATALOGUE = state.Catalogue(take_apart, assemble)
 
 
-def save(
-    estimator: Any, path: str | os.PathLike[str], *, notes: dict[str, Any] | None = None
-) -> None:
+def save(estimator: Estimator, path: FilePath, *, notes: dict[str, Any] | None = None) -> None:
     """Write a fitted estimator to `path`: plain arrays and JSON in one `.npz`, with no pickle.
 
     The file is replaced all at once or not at all, and its name is used as given. Foreign base
     estimators, users' randomizers and subclasses raise TypeError, since they are code: pickle
     those. Of a function given as `oob_score`, the name and the result are kept.
 
-    `notes` is a dict of JSON values, which the loaded model keeps and `describe` shows.
+    Parameters
+    ----------
+    estimator
+        One of ours, fitted.
+    path
+        The file to write.
+    notes
+        A dict of JSON values, which the loaded model keeps and `describe` shows.
     """
     if isinstance(estimator, str | os.PathLike):
         raise TypeError("the estimator comes first: call save(estimator, path)")
@@ -86,10 +101,29 @@ def _as_json(notes: Any) -> dict[str, Any]:
         raise TypeError(f"notes must be a dict of JSON values ({error})") from None
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: FilePath) -> AnyEstimator:
     """Read the estimator that `save` wrote. It predicts, slices and grows on as the saved one.
 
     No code from the file is run, and every index is checked. A file that is truncated, altered,
     oversized or of a newer format raises ValueError.
+
+    Parameters
+    ----------
+    path
+        A model file, of this release or an earlier one.
+
+    Returns
+    -------
+    estimator
+        Of the class that was saved. Only the file knows which, so tell a type checker with
+        `isinstance`.
+
+    Examples
+    --------
+    >>> from ensembles import RandomForestClassifier, datasets, load, save
+    >>> forest = RandomForestClassifier(5).fit(*datasets.make_moons())
+    >>> save(forest, "moons.npz")
+    >>> load("moons.npz").fingerprint() == forest.fingerprint()
+    True
     """
     return archive.read(path, CATALOGUE)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import copy
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
-from ..base.arrays import Array
+from ..base.aliases import ColumnLike, Floats, Ints, Labels, TableLike, TargetLike
 from ..base.parameters import unfitted_copy
 from ..data.training import Task, Training
 from ..forest.pruning import PruningPath, pruning_path
@@ -21,9 +23,15 @@ from ..inspection.tree_text import outline, tree_text
 from ..model.learn import on_threads
 from ..model.recipe import Recipe
 from ..theta import MemberTheta
-from ..trees.parameters import GrowthParameters, SplitParameters, TreeSpec
+from ..trees.parameters import ClassWeight, GrowthParameters, SplitParameters, TreeSpec
 from .glossary import named_method
 from .tasks import Classifier, Predictor, Regressor
+
+
+def _with_check_input(docstring: str | None) -> str:
+    """Add the one parameter that a tree's method has beyond an ensemble's."""
+    entry = "check_input\n    Ignored. It is there for programs written for scikit-learn.\n"
+    return inspect.cleandoc(docstring or "").replace("\nReturns\n", f"{entry}\nReturns\n")
 
 
 @dataclass(init=False, eq=False, repr=False, kw_only=True)
@@ -44,19 +52,20 @@ class Tree(Predictor, GrowthParameters, SplitParameters):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        groups: Any = None,
-        ids: Any = None,
+        X: TableLike,
+        y: TargetLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ColumnLike | None = None,
+        ids: ColumnLike | None = None,
         check_input: bool = True,
     ) -> Self:
         return self._fit(self._training(X, y, sample_weight, groups, ids), on_threads)
 
-    def predict(self, X: Any, check_input: bool = True) -> Array:
+    def predict(self, X: TableLike, check_input: bool = True) -> Labels:
         return super().predict(X)
 
-    fit.__doc__, predict.__doc__ = Predictor.fit.__doc__, Predictor.predict.__doc__
+    fit.__doc__ = _with_check_input(Predictor.fit.__doc__)
+    predict.__doc__ = _with_check_input(Predictor.predict.__doc__)
 
     @property
     def theta_(self) -> MemberTheta:
@@ -85,16 +94,16 @@ class Tree(Predictor, GrowthParameters, SplitParameters):
         """Return the number of leaves."""
         return self.tree_.n_leaves
 
-    def apply(self, X: Any, check_input: bool = True) -> Array:
+    def apply(self, X: TableLike, check_input: bool = True) -> Ints:
         """Return the leaf that each row reaches, as an index into `tree_`."""
         return self._leaves(X)[0].astype(np.int64)
 
-    def decision_path(self, X: Any, check_input: bool = True) -> Any:
+    def decision_path(self, X: TableLike, check_input: bool = True) -> Any:
         """Return a sparse matrix, rows by nodes, with 1 for each node that the row passes."""
         return decision_paths(self._model.forest, self._leaves(X))
 
     def cost_complexity_pruning_path(
-        self, X: Any, y: Any, sample_weight: Any = None
+        self, X: TableLike, y: TargetLike, sample_weight: ArrayLike | None = None
     ) -> PruningPath:
         """The `ccp_alphas` at which a tree grown on this data loses a branch, and its leaves'
         total `impurities` after each. This tree itself does not change."""
@@ -114,10 +123,10 @@ class Tree(Predictor, GrowthParameters, SplitParameters):
 
     def explain(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        groups: Any = None,
+        X: TableLike,
+        y: TargetLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ColumnLike | None = None,
         max_depth: int | None = 3,
     ) -> Explanation:
         """How this tree grew from its θ, node by node down to `max_depth`. Pass what `fit` had.
@@ -131,13 +140,34 @@ class Tree(Predictor, GrowthParameters, SplitParameters):
 
 @named_method
 class DecisionTreeClassifier(Classifier, Tree):
-    """A classification tree with exact best splits. Given a whole θ, it uses member 0's."""
+    """A classification tree with exact best splits. Given a whole θ, it uses member 0's.
+
+    Examples
+    --------
+    >>> from ensembles import DecisionTreeClassifier
+    >>> tree = DecisionTreeClassifier().fit({"age": [4, 9, 30, 50]}, ["child"] * 2 + ["adult"] * 2)
+    >>> tree.predict({"age": [19, 20]}).tolist()
+    ['child', 'adult']
+    """
 
     criterion: str = "gini"
-    class_weight: Any = None
+    class_weight: ClassWeight = None
 
-    def predict_proba(self, X: Any, check_input: bool = True) -> Any:
-        """Give the class shares of each row's leaf; with several outputs, a list of such tables."""
+    def predict_proba(self, X: TableLike, check_input: bool = True) -> Floats:
+        """Give the class shares of each row's leaf.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of the fit.
+        check_input
+            Ignored. It is there for programs written for scikit-learn.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            The columns follow `classes_`. With several outputs it is a list of such tables.
+        """
         return super().predict_proba(X)
 
 
@@ -146,6 +176,10 @@ class DecisionTreeRegressor(Regressor, Tree):
     """A regression tree with exact best splits. Given a whole θ, it uses member 0's."""
 
     criterion: str = "squared_error"
+
+    if TYPE_CHECKING:
+
+        def predict(self, X: TableLike, check_input: bool = True) -> Floats: ...
 
 
 @named_method
@@ -180,6 +214,26 @@ def export_text(
     """Write a tree as text, with the arguments and the layout of scikit-learn's function.
 
     Columns, categories and dates go by their names. `to_text` also says where missing values go.
+
+    Parameters
+    ----------
+    decision_tree
+        A fitted tree, or a member such as `forest[0]`.
+    feature_names, class_names
+        Names to show in place of the model's own, in the order of its columns and of `classes_`.
+    max_depth
+        Where deeper branches are cut off, or None to show all.
+    spacing
+        How far each level is indented.
+    decimals
+        How many digits a number has after the point.
+    show_weights
+        Whether a classifier's leaves also show the weight of each class.
+
+    Returns
+    -------
+    str
+        A line for each branch and each leaf.
     """
     require_tree(decision_tree, "decision_tree")
     model = decision_tree._model

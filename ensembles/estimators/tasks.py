@@ -5,11 +5,13 @@ from __future__ import annotations
 import copy
 import warnings
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks, scikit_learn
+from ..base.aliases import Floats, Ints, Labels, TableLike, TargetLike
 from ..base.arrays import Array, FixedList, read_only
 from ..data.targets import Targets, check_weights
 from ..data.training import Task, Training
@@ -20,6 +22,9 @@ from ..model.scores import default_score
 from ..votes import Predictions, Votes, code_dtype
 from .estimator import Estimator
 from .offers import needs_independent
+
+if TYPE_CHECKING:
+    from ..base.our_stats import stats
 
 
 class Predictor(Estimator):
@@ -35,15 +40,38 @@ class Predictor(Estimator):
             warnings.warn(message, scikit_learn.conversion_warning(), 3)
         return training
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Labels:
         """Give each row's likeliest class, the first of equals; or the members' mean prediction.
 
         With `costs`, it is the class with the least expected cost.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        array of shape (rows,) or (rows, outputs)
+            Classes as `y` had them, or numbers.
         """
         return self._ask(Model.predict, X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Compute a classifier's accuracy, or a regressor's R²."""
+    def score(self, X: TableLike, y: TargetLike, sample_weight: ArrayLike | None = None) -> float:
+        """Compute a classifier's accuracy, or a regressor's R².
+
+        Parameters
+        ----------
+        X, y
+            Rows and their true targets. Rows that the model learned from flatter it.
+        sample_weight
+            How much each row counts; by default all alike.
+
+        Returns
+        -------
+        float
+            At most 1, and the higher the better.
+        """
         targets, predicted = self._model.targets, self._ask(Model.choices, X)
         truth = targets.encode(y, len(predicted))
         weights = check_weights(sample_weight, len(predicted))
@@ -67,7 +95,11 @@ class Predictor(Estimator):
 class Regressor(Predictor):
     _task: ClassVar[Task] = Task.NUMBERS
 
-    def member_predictions(self, X: Any) -> Array:
+    if TYPE_CHECKING:
+
+        def predict(self, X: TableLike) -> Floats: ...
+
+    def member_predictions(self, X: TableLike) -> Floats:
         """Return each member's prediction: (members, rows), or (members, rows, outputs)."""
 
         def answer(model: Model, block: Array) -> Array:
@@ -77,8 +109,21 @@ class Regressor(Predictor):
         return self._ask(answer, X, axis=1)
 
     @needs_independent("predictions for statistics")
-    def predictions(self, X: Any, output: int | None = None) -> Predictions:
-        """Return every member's prediction, for `stats`. Of several outputs, name one by number."""
+    def predictions(self, X: TableLike, output: int | None = None) -> Predictions:
+        """Return every member's prediction, for `stats`.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of the fit.
+        output
+            The number of one output, if the model has several.
+
+        Returns
+        -------
+        Predictions
+            Its `values` have a row for each member, and a column for each row of `X`.
+        """
         chosen = self._model.targets.chosen_output(output)
         values = self._ask(lambda model, block: model.members.answers(block, chosen), X, axis=1)
         return Predictions(values)
@@ -108,38 +153,61 @@ class Classifier(Predictor):
         return items[0] if len(items) == 1 else items
 
     @property
-    def classes_(self) -> Any:
+    def classes_(self) -> Labels:
         """The sorted labels; with several outputs, a list of them."""
         return self._by_output(FixedList(map(read_only, self._model.targets.classes)))
 
     @property
-    def class_names_(self) -> Any:
+    def class_names_(self) -> list[str] | list[list[str]]:
         """The labels as text, written as the file of the fit had them; by output, if several."""
         return self._by_output(self._model.class_names)
 
     @property
-    def n_classes_(self) -> Any:
+    def n_classes_(self) -> int | list[int]:
         """How many labels there are; with several outputs, a list."""
         return self._by_output(FixedList(self._model.targets.class_counts))
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: TableLike) -> Floats:
         """The mean of the members' class shares, or with `voting="hard"` the shares of their votes.
 
-        With `calibrate=True` those are then made into probabilities. The columns follow `classes_`.
-        With several outputs it is a list of such tables.
+        With `calibrate=True` those are then made into probabilities.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of the fit.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            The columns follow `classes_`, and each row sums to 1. With several outputs it is a list
+            of such tables, which the annotation does not show.
         """
         means = self._ask(Model.probabilities, X)
         return self._by_output([means[:, output] for output in self._model.targets.out_columns])
 
     @np.errstate(divide="ignore")
-    def predict_log_proba(self, X: Any) -> Any:
+    def predict_log_proba(self, X: TableLike) -> Floats:
         """Return the natural logarithm of `predict_proba`."""
         shares = self.predict_proba(X)
         return [np.log(table) for table in shares] if isinstance(shares, list) else np.log(shares)
 
     @needs_independent("votes or p-values")
-    def votes(self, X: Any, output: int | None = None) -> Votes:
-        """Return every member's hard vote on every row. Of several outputs, name one by number."""
+    def votes(self, X: TableLike, output: int | None = None) -> Votes:
+        """Return every member's hard vote on every row.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of the fit.
+        output
+            The number of one output, if the model has several.
+
+        Returns
+        -------
+        Votes
+            What the tests in `stats` take. Its `counts` are the votes for each class.
+        """
         chosen = self._model.targets.chosen_output(output)
         classes = self._model.targets.classes[chosen]
         kind = code_dtype(len(classes))
@@ -148,7 +216,7 @@ class Classifier(Predictor):
         )
         return Votes(codes, classes)
 
-    def member_probabilities(self, X: Any, output: int | None = None) -> Array:
+    def member_probabilities(self, X: TableLike, output: int | None = None) -> Floats:
         """(members, rows, classes): each member's class shares, whose mean is the soft vote."""
         targets, n_out_columns = self._model.targets, self._model.targets.n_out_columns
         own = targets.out_columns[targets.chosen_output(output)]
@@ -157,16 +225,28 @@ class Classifier(Predictor):
         )
 
     @needs_independent("votes or p-values")
-    def vote_counts(self, X: Any, output: int | None = None) -> Array:
+    def vote_counts(self, X: TableLike, output: int | None = None) -> Ints:
         """Return `votes(X).counts`, in memory that does not grow with the members."""
         chosen = self._model.targets.chosen_output(output)
         return self._ask(lambda model, block: model.counts(block, chosen).astype(np.int64), X)
 
     @needs_independent("early stopping")
-    def predict_early(self, X: Any, rule: Any) -> tuple[Array, Array]:
-        """Vote on each row until `rule` is satisfied, and return `(labels, members_asked)`.
+    def predict_early(self, X: TableLike, rule: stats.StoppingRule) -> tuple[Labels, Ints]:
+        """Vote on each row only until `rule` is satisfied.
 
-        The rule comes from `stats.stopping_rule(n_members, n_classes)`.
+        Parameters
+        ----------
+        X
+            Rows with the columns of the fit.
+        rule
+            From `stats.stopping_rule(n_members, n_classes)`.
+
+        Returns
+        -------
+        labels : array of shape (rows,)
+            The class that led when the vote ended.
+        members_asked : array of shape (rows,)
+            How many votes that took.
         """
         checked = stopping_tables(rule, self._model)
         classes = self._model.targets.classes[0]

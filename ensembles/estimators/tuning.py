@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..base.aliases import ColumnLike, TableLike, TargetLike
 from ..base.arrays import Array, unit_of
 from ..base.parallel import Progress
 from ..base.parameters import described
@@ -87,13 +88,13 @@ def in_words(setting: Mapping[str, Any]) -> str:
 
 def tune(
     estimator: Tuned,
-    X: Any,
-    y: ArrayLike,
+    X: TableLike,
+    y: TargetLike,
     grid: Mapping[str, Collection[Any]] | None = None,
     *,
     sample_weight: ArrayLike | None = None,
-    groups: ArrayLike | None = None,
-    ids: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+    ids: ColumnLike | None = None,
 ) -> Tuned:
     """Fit a copy of the estimator with the best of several settings.
 
@@ -115,6 +116,14 @@ def tune(
     -------
     estimator
         What `fit` gives with the best setting. Its `tuning_` has the table of what was tried.
+
+    Examples
+    --------
+    >>> from ensembles import RandomForestClassifier, datasets, tune
+    >>> X, y = datasets.make_moons()
+    >>> stumps = RandomForestClassifier(30, max_depth=1, random_state=0)
+    >>> tune(stumps, X, y, {"max_depth": [1, 6]}).max_depth
+    6
     """
     if not isinstance(estimator, Predictor):
         raise TypeError(f"tune needs a classifier or regressor of ours, not {estimator!r:.80}")

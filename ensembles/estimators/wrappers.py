@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from ..base import checks, scikit_learn
+from ..base.aliases import Floats, Learner, TableLike
 from ..base.arrays import Array
 from ..base.parameters import unfitted_copy
 from ..data.training import Task, Training
@@ -29,12 +30,23 @@ from .estimator import Estimator
 from .glossary import named_method
 from .single_trees import TREES, DecisionTreeClassifier, DecisionTreeRegressor
 
+# A type checker takes positional arguments from the last base class first. So those that come
+# before `n_estimators` are declared in classes that stand after `Ensemble`.
+
 
 @dataclass(init=False, eq=False, repr=False, kw_only=True)
-class Wrapper(Ensemble):
-    """An ensemble of copies of `estimator`."""
+class _TakesEstimator:
+    estimator: Learner | None = None
 
-    estimator: Any = None
+
+@dataclass(init=False, eq=False, repr=False, kw_only=True)
+class _TakesRandomizers(_TakesEstimator):
+    randomizers: Sequence[Randomizer] | None = field(default=None, kw_only=False)
+
+
+@dataclass(init=False, eq=False, repr=False, kw_only=True)
+class Wrapper(Ensemble, _TakesEstimator):
+    """An ensemble of copies of `estimator`."""
 
     @property
     def _foreign_learner(self) -> Any:
@@ -80,7 +92,8 @@ class Wrapper(Ensemble):
 
     def _learner(self) -> Any:
         """Turn our tree into a spec for the growers. Keep anything else as a private copy."""
-        estimator, task = self.estimator, self._task
+        estimator: Any = self.estimator
+        task = self._task
         if estimator is None:
             estimator = (
                 DecisionTreeClassifier() if task is Task.CLASSES else DecisionTreeRegressor()
@@ -100,7 +113,7 @@ class Wrapper(Ensemble):
 class Bagging(Wrapper):
     """Each member gets a sample of the rows and of the columns."""
 
-    estimator: Any = field(default=None, kw_only=False)
+    estimator: Learner | None = field(default=None, kw_only=False)
     n_estimators: int = field(default=10, kw_only=False)
     max_samples: int | float | None = None
     max_features: int | float = 1.0
@@ -131,10 +144,17 @@ class BaggingClassifier(Bagging, ClassifierEnsemble):
     `bootstrap=False` with `max_samples` is pasting, `max_features` gives random subspaces, and
     both give random patches. Any object with `fit` and `predict` will do as the estimator; its
     `random_state` comes from the source `learner`.
+
+    Examples
+    --------
+    >>> from ensembles import BaggingClassifier, DecisionTreeClassifier, datasets
+    >>> bagging = BaggingClassifier(DecisionTreeClassifier(max_depth=3), random_state=0)
+    >>> bagging.fit(*datasets.make_moons())[0].get_depth()
+    3
     """
 
     @property
-    def decision_function(self) -> Callable[[Any], Array]:
+    def decision_function(self) -> Callable[[TableLike], Floats]:
         """`decision_function(X)` is the mean of the members'. It exists only if they have one."""
         members: Any = self._model.members if self.__sklearn_is_fitted__() else None
         require_decisions(self.estimator, members)
@@ -171,11 +191,10 @@ class ClassSwitchingClassifier(Wrapper, ClassifierEnsemble):
 
 
 @dataclass(init=False, eq=False, repr=False, kw_only=True)
-class OwnRecipe(Wrapper):
+class OwnRecipe(Wrapper, _TakesRandomizers):
     """The user lists the randomizers."""
 
-    estimator: Any = field(default=None, kw_only=False)
-    randomizers: Sequence[Randomizer] | None = field(default=None, kw_only=False)
+    estimator: Learner | None = field(default=None, kw_only=False)
 
     def _randomizers(self) -> Sequence[Randomizer]:
         randomizers = [Rows()] if self.randomizers is None else self.randomizers
@@ -219,6 +238,15 @@ class EnsembleClassifier(OwnRecipe, ClassifierEnsemble):
     """Your own ensemble: a base `estimator`, by default our tree, and a list of `randomizers`.
 
     They may be ours or yours (see `ensembles.randomizers`); by default it is bagging.
+
+    Examples
+    --------
+    >>> from ensembles import EnsembleClassifier, datasets
+    >>> from ensembles.randomizers import Columns, Rows
+    >>> patches = EnsembleClassifier(randomizers=[Rows(50), Columns(6)], n_estimators=5)
+    >>> draws = patches.fit(*datasets.load_sonar())[0].draws
+    >>> len(draws.rows), len(draws.columns)
+    (50, 6)
     """
 
 

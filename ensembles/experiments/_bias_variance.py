@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
+from ..base.aliases import ColumnLike, Learner, TableLike, TargetLike
 from ..base.arrays import Array
 from ..base.parallel import Progress
 from ..base.printing import Printout, Result
@@ -33,17 +35,27 @@ class BiasVariance(Result):
 
     Attributes
     ----------
-    error : the expected squared error at each test point.
-    noise : its part that no model can remove; None if unknown, and then it is inside `bias2`.
-    bias2 : the squared distance of the mean prediction from `target`.
-    data_variance : the variance over training sets that infinitely many members would keep.
-    theta_variance : the variance over θ, which falls as 1 / members.
-    average : each of the five by name, averaged over the test points; without an unknown noise.
-    interval : for each average, `(low, high)` at 95%, over training sets and θ.
-    predictions : the beam of fits, (training sets, test points), with a last axis for several
-        outputs or for `classes`.
-    target : `y_test`, shaped like one of `predictions`.
-    classes : a classifier's labels, else None.
+    error
+        The expected squared error at each test point.
+    noise
+        Its part that no model can remove; None if unknown, and then it is inside `bias2`.
+    bias2
+        The squared distance of the mean prediction from `target`.
+    data_variance
+        The variance over training sets that infinitely many members would keep.
+    theta_variance
+        The variance over θ, which falls as 1 / members.
+    average
+        Each of the five by name, averaged over the test points; without an unknown noise.
+    interval
+        For each average, `(low, high)` at 95%, over training sets and θ.
+    predictions
+        The beam of fits, (training sets, test points), with a last axis for several outputs or for
+        `classes`.
+    target
+        `y_test`, shaped like one of `predictions`.
+    classes
+        A classifier's labels, else None.
     """
 
     error: Array
@@ -67,18 +79,19 @@ class BiasVariance(Result):
 
 
 def bias_variance(
-    estimator: Any,
-    training: tuple[Any, Any] | Callable[[np.random.Generator], tuple[Any, Any]],
-    X_test: Any,
-    y_test: Any,
+    estimator: Learner,
+    training: tuple[TableLike, TargetLike]
+    | Callable[[np.random.Generator], tuple[TableLike, TargetLike]],
+    X_test: TableLike,
+    y_test: TargetLike,
     *,
-    noise_variance: Any = None,
+    noise_variance: ArrayLike | None = None,
     n_sets: int = 50,
     n_fits: int = 2,
     seed: int = 0,
-    sample_weight: Any = None,
-    groups: Any = None,
-    ids: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+    ids: ColumnLike | None = None,
     verbose: bool = False,
 ) -> BiasVariance:
     """Split the squared error on `X_test` by fitting `n_fits` times on each of `n_sets` data sets.
@@ -100,8 +113,19 @@ def bias_variance(
     noise_variance
         For a regressor, the variance of y around the true function: a number, or one for each
         test point. Without it, bias² and noise cannot be told apart, and `bias2` is their sum.
+    n_sets, n_fits
+        The number of training sets, and of fits on each with another θ. Both are at least 2.
+    seed
+        Seeds the training sets and the fits.
     sample_weight, groups, ids
         For a pair `(X, y)`. They go to `fit` with their rows, and groups are resampled whole.
+    verbose
+        Whether to show the progress on standard error.
+
+    Returns
+    -------
+    BiasVariance
+        The parts of the error at each test point, and their `average`.
     """
     require_learner(estimator)
     n_sets, n_fits = checks.integer("n_sets", n_sets, 2), checks.integer("n_fits", n_fits, 2)

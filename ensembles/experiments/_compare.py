@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
+from ..base.aliases import ColumnLike, Learner, TableLike, TargetLike
 from ..base.arrays import Array
 from ..base.parallel import Progress
 from ..base.printing import Printout, Result
@@ -31,13 +32,20 @@ class Comparison(Result):
 
     Attributes
     ----------
-    difference : the mean of the first estimator's metric minus the second's.
-    interval : its 95% interval over θ, `(low, high)`.
-    pvalue : of the two-sided paired t-test that the expected difference is 0.
-    standard_error : of `difference`.
-    unpaired_standard_error : what it would be if the two estimators had independent θ.
-    first, second : the metric of each estimator in each replicate.
-    metric : the metric's name.
+    difference
+        The mean of the first estimator's metric minus the second's.
+    interval
+        Its 95% interval over θ, `(low, high)`.
+    pvalue
+        Of the two-sided paired t-test that the expected difference is 0.
+    standard_error
+        Of `difference`.
+    unpaired_standard_error
+        What it would be if the two estimators had independent θ.
+    first, second
+        The metric of each estimator in each replicate.
+    metric
+        The metric's name.
     """
 
     difference: float
@@ -68,19 +76,19 @@ class Comparison(Result):
 
 
 def compare(
-    first: Any,
-    second: Any,
-    X: Any,
-    y: Any,
-    X_test: Any,
-    y_test: Any,
+    first: Learner,
+    second: Learner,
+    X: TableLike,
+    y: TargetLike,
+    X_test: TableLike,
+    y_test: TargetLike,
     *,
     metric: Callable[..., float] | str | None = None,
     n_replicates: int = 30,
     seed: int = 0,
-    sample_weight: Any = None,
-    groups: Any = None,
-    ids: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+    ids: ColumnLike | None = None,
     verbose: bool = False,
 ) -> Comparison:
     """Fit two estimators with the same θ, `n_replicates` times, and compare their test errors.
@@ -89,9 +97,28 @@ def compare(
     that source. So a small effect shows in fewer replicates than with unrelated seeds. The interval
     covers θ alone: it says nothing of another training set or other test rows.
 
-    `metric` is any that `sweep` takes: by default the error rate, or the mean squared error. `seed`
-    takes the place of the estimators' own, while frozen sources, edits by hand and lists of
-    members' θ are kept. Estimators of another library get the same `random_state`.
+    Parameters
+    ----------
+    first, second
+        Two classifiers or two regressors. Those of another library get the same `random_state`.
+    X, y, sample_weight, groups, ids
+        What each `fit` gets.
+    X_test, y_test
+        The rows on which both are judged.
+    metric
+        Any one that `sweep` takes: by default the error rate, or the mean squared error.
+    n_replicates
+        How many θ are tried, at least 2.
+    seed
+        Takes the place of the estimators' own, while frozen sources, edits by hand and lists of
+        members' θ are kept.
+    verbose
+        Whether to show the progress on standard error.
+
+    Returns
+    -------
+    Comparison
+        The metric of both in each replicate, and their mean difference with its interval.
     """
     require_learner(first, "first")
     require_learner(second, "second")

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
+from ..base.aliases import ColumnLike, TableLike, TargetLike
 from ..base.arrays import Array, as_floats
 from ..base.our_stats import stats
 from ..base.parallel import Progress
@@ -34,12 +36,18 @@ class Growth(Result):
 
     Attributes
     ----------
-    estimator : the fitted ensemble, equal to one that was fitted at its final size in one go.
-    n_members : that size.
-    stable : whether it is large enough; False if `max_members` ended the growth.
-    sizes : the size in each round.
-    needed : the size that each round's votes asked for; infinite if it is beyond all estimates.
-    needed_interval : the last round's 95% interval, `(low, high)`, from resampling the rows.
+    estimator
+        The fitted ensemble, equal to one that was fitted at its final size in one go.
+    n_members
+        That size.
+    stable
+        Whether it is large enough; False if `max_members` ended the growth.
+    sizes
+        The size in each round.
+    needed
+        The size that each round's votes asked for; infinite if it is beyond all estimates.
+    needed_interval
+        The last round's 95% interval, `(low, high)`, from resampling the rows.
     """
 
     estimator: Any
@@ -60,19 +68,19 @@ class Growth(Result):
 
 
 def grow_until_stable(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    X_unlabelled: Any = None,
+    estimator: SupervisedEnsemble,
+    X: TableLike,
+    y: TargetLike,
+    X_unlabelled: TableLike | None = None,
     *,
     confidence: float = 0.99,
     tolerance: float = 0.05,
     min_members: int = 101,
     max_members: int = 10_001,
     seed: int = 0,
-    sample_weight: Any = None,
-    groups: Any = None,
-    ids: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+    ids: ColumnLike | None = None,
     verbose: bool = False,
 ) -> Growth:
     """Fit a copy of an ensemble, and add members until its predictions have settled.
@@ -84,6 +92,8 @@ def grow_until_stable(
     ----------
     estimator
         One of our ensembles. Its `n_estimators` plays no part.
+    X, y, sample_weight, groups, ids
+        As for `fit`.
     X_unlabelled
         Rows like those to be predicted, and not in `X`. Without them the out-of-bag votes are
         used, which needs a method that samples rows.
@@ -99,6 +109,13 @@ def grow_until_stable(
         default can stop too soon.
     seed
         Seeds the interval, and the ensemble if it has no `theta` or `random_state` of its own.
+    verbose
+        Whether to show the progress on standard error.
+
+    Returns
+    -------
+    Growth
+        The fitted ensemble and its size, whether it settled, and the sizes on the way.
     """
     if not isinstance(require_ours(estimator, "grow_until_stable"), SupervisedEnsemble):
         raise TypeError(f"a {type(estimator).__name__} cannot grow: pass an ensemble")

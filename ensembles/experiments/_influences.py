@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
+from ..base.aliases import ColumnLike, TableLike, TargetLike
 from ..base.arrays import Array, as_floats, unit_of
 from ..base.parallel import run_all, slices
 from ..base.printing import Printout, Result
@@ -43,15 +45,23 @@ class RowInfluence(Result):
 
     Attributes
     ----------
-    with_rows, without_rows : a regressor's `predict`, or a classifier's uncalibrated shares.
-    influence : `with_rows` minus `without_rows`.
-    standard_error : of `influence`, as an estimate of the infinite ensemble's. It is infinite for
-        a single member, and too small if the members share a frozen source.
-    flipped : whether the predicted class depends on the rows; None for a regressor.
-    rows : the training rows that were left out.
-    refitted : the members that were fitted again.
-    n_members : the size of the ensemble.
-    classes : a classifier's labels, in the order of the columns; else None.
+    with_rows, without_rows
+        A regressor's `predict`, or a classifier's uncalibrated shares.
+    influence
+        `with_rows` minus `without_rows`.
+    standard_error
+        Of `influence`, as an estimate of the infinite ensemble's. It is infinite for a single
+        member, and too small if the members share a frozen source.
+    flipped
+        Whether the predicted class depends on the rows; None for a regressor.
+    rows
+        The training rows that were left out.
+    refitted
+        The members that were fitted again.
+    n_members
+        The size of the ensemble.
+    classes
+        A classifier's labels, in the order of the columns; else None.
     """
 
     with_rows: Array
@@ -87,17 +97,17 @@ class RowInfluence(Result):
 
 
 def row_influence(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    X_test: Any,
-    rows: Any,
+    estimator: Predictor,
+    X: TableLike,
+    y: TargetLike,
+    X_test: TableLike,
+    rows: ArrayLike,
     *,
     refit: bool = True,
     seed: int = 0,
-    sample_weight: Any = None,
-    groups: Any = None,
-    ids: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+    ids: ColumnLike | None = None,
     verbose: bool = False,
 ) -> RowInfluence:
     """Return how the predictions on `X_test` depend on one training row, or on several together.
@@ -107,12 +117,29 @@ def row_influence(
     `class_weight="balanced"` reads the data, as in the size of a stratum or in uneven chances.
     Rotated members are refused: a rotation is computed from the rows whatever their weight.
 
-    With `refit=False` nothing is fitted: `without_rows` is the mean of the members that drew none
-    of the rows. With `KeyedRows` that is unbiased for the infinite ensemble without them. With
-    `Rows` it is nearly so, since those bags are as large as the others.
+    Parameters
+    ----------
+    estimator
+        One of ours. A fitted one is examined as it is. Of an unfitted one a copy is fitted.
+    X, y, sample_weight, groups, ids
+        As for `fit`. A fitted estimator must be given the data that it was fitted on.
+    X_test
+        The rows whose predictions are compared.
+    rows
+        The position of the training row, or a list of those that are left out together.
+    refit
+        With False no member is fitted again: `without_rows` is the mean of the members that drew
+        none of the rows. With `KeyedRows` that is unbiased for the infinite ensemble without them.
+        With `Rows` it is nearly so, since those bags are as large as the others.
+    seed
+        For the copy, if the estimator has no `theta` or `random_state` of its own.
+    verbose
+        Whether to show the progress on standard error.
 
-    A fitted estimator is examined as it is, and must be given the data that it was fitted on. Of
-    an unfitted one a copy is fitted, with `seed` if it has no `theta` or `random_state` of its own.
+    Returns
+    -------
+    RowInfluence
+        The predictions with the rows and without them.
     """
     estimator, refit = require_ours(estimator, "row_influence"), checks.flag("refit", refit)
     training, recipe, thetas = _method_of(estimator, X, y, sample_weight, groups, ids, seed)
@@ -235,13 +262,20 @@ class FeatureInfluence(Result):
 
     Attributes
     ----------
-    with_features : a regressor's `predict`, or a classifier's uncalibrated shares, by test row.
-    without_feature : the same, of the ensemble that was fitted without each feature.
-    influence : `with_features` minus `without_feature`.
-    standard_error : of `influence`, as an estimate of the infinite ensemble's.
-    flipped : whether the predicted class depends on the feature; None for a regressor.
-    features, names : the positions and the names of the features that were left out in turn.
-    classes : a classifier's labels, in the order of the last axis; else None.
+    with_features
+        A regressor's `predict`, or a classifier's uncalibrated shares, by test row.
+    without_feature
+        The same, of the ensemble that was fitted without each feature.
+    influence
+        `with_features` minus `without_feature`.
+    standard_error
+        Of `influence`, as an estimate of the infinite ensemble's.
+    flipped
+        Whether the predicted class depends on the feature; None for a regressor.
+    features, names
+        The positions and the names of the features that were left out in turn.
+    classes
+        A classifier's labels, in the order of the last axis; else None.
     """
 
     with_features: Array
@@ -273,16 +307,16 @@ class FeatureInfluence(Result):
 
 
 def feature_influence(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    X_test: Any,
-    features: Any = None,
+    estimator: Predictor,
+    X: TableLike,
+    y: TargetLike,
+    X_test: TableLike,
+    features: int | str | ColumnLike | None = None,
     *,
     seed: int = 0,
-    sample_weight: Any = None,
-    groups: Any = None,
-    ids: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+    ids: ColumnLike | None = None,
     verbose: bool = False,
 ) -> FeatureInfluence:
     """Measure how the predictions on `X_test` depend on each feature, or on those of `features`.
@@ -291,9 +325,27 @@ def feature_influence(
     With `candidates="keyed"` a tree then changes only from the nodes that drew the feature. Other
     features may stand in for it, so each of two copies has little influence.
 
-    A fitted estimator must be given the data that it was fitted on, and is examined as it is if
-    its candidates are keyed. Otherwise a copy with keyed candidates is fitted, with `seed` if it
-    has no θ of its own. Members must be our trees, neither rotated nor on drawn columns.
+    Parameters
+    ----------
+    estimator
+        Its members must be our trees, neither rotated nor on drawn columns. A fitted one is
+        examined as it is if its candidates are keyed. Otherwise a copy with keyed candidates is
+        fitted.
+    X, y, sample_weight, groups, ids
+        As for `fit`. A fitted estimator must be given the data that it was fitted on.
+    X_test
+        The rows whose predictions are compared.
+    features
+        The names or positions of those to leave out, one at a time; by default all.
+    seed
+        For the copy, if the estimator has no θ of its own.
+    verbose
+        Whether to show the progress on standard error.
+
+    Returns
+    -------
+    FeatureInfluence
+        The predictions with all features, and without each.
     """
     estimator = require_ours(estimator, "feature_influence")
     training, recipe, thetas = _method_of(estimator, X, y, sample_weight, groups, ids, seed)

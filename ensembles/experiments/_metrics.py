@@ -72,7 +72,7 @@ def named_metrics(metrics: Any, has_classes: bool) -> dict[str, Metric]:
 
 
 def measure(
-    metrics: dict[str, Metric], model: Any, X_test: Any, y_test: Array, weights: Array | None = None
+    metrics: dict[str, Metric], model: Any, X_test: Any, y_test: Any, weights: Array | None = None
 ) -> list[float]:
     """Give each metric's value. The test rows' `weights` go to those that take `sample_weight`."""
     values, predictions = [], None

@@ -6,7 +6,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from numpy.typing import ArrayLike
+
 from ..base import checks, scikit_learn
+from ..base.aliases import ColumnLike, FilePath, Learner, TableLike, TargetLike
 from ..base.arrays import Array
 from ..data.cells import dense
 from ..data.given import indexable
@@ -31,25 +34,42 @@ if TYPE_CHECKING:
 
 
 def study(
-    methods: Mapping[str, Any],
-    tables: Mapping[str, tuple[Any, Any]],
+    methods: Mapping[str, Learner],
+    tables: Mapping[str, tuple[TableLike, TargetLike]],
     *,
     splits: Any = 20,
     metrics: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
     client: Client | None = None,
-    store: Any = None,
-    sample_weight: Mapping[str, Any] | None = None,
-    groups: Mapping[str, Any] | None = None,
-    ids: Mapping[str, Any] | None = None,
+    store: FilePath | None = None,
+    sample_weight: Mapping[str, ArrayLike] | None = None,
+    groups: Mapping[str, ColumnLike] | None = None,
+    ids: Mapping[str, ColumnLike] | None = None,
     verbose: bool = False,
 ) -> Study:
-    """Test each of the `methods`, estimators by name, on each of the `tables`, `(X, y)` by name.
+    """Test several methods on several tables.
 
     All methods get the same splits, and ours the same θ. Another library's estimator gets its
-    `random_state` from that θ. `sample_weight`, `groups` and `ids` are dicts by the table's name.
-    The other arguments are those of `sweep`. A `store` also takes more methods and more tables.
+    `random_state` from that θ.
+
+    Parameters
+    ----------
+    methods
+        Estimators by name: all classifiers, or all regressors.
+    tables
+        Pairs `(X, y)` by name.
+    splits, metrics, seed, n_jobs, client, verbose
+        As for `sweep`.
+    store
+        As for `sweep`. A later call may also add methods and tables.
+    sample_weight, groups, ids
+        Dicts by the table's name, for the tables that have them.
+
+    Returns
+    -------
+    Study
+        Each metric for each method, table and split. Its `summary` ranks the methods.
     """
     seed, side_by_side = checks.integer("seed", seed, 0), fits_side_by_side(n_jobs, client)
     for name, named in ("methods", methods), ("tables", tables):
@@ -154,11 +174,21 @@ def _is_regression(about: dict[str, Any]) -> bool:
     return not any("Classifier" in method["class"] for method in about["methods"].values())
 
 
-def read_store(path: Any) -> Study | Sweep:
+def read_store(path: FilePath) -> Study | Sweep:
     """Return the result that a finished study or sweep left in its store, without the data.
 
     It runs no code from the file. So values of a sweep's grid that are objects come back as text.
     The file's first line says, in JSON, what was run: the versions, parameters, seed and tables.
+
+    Parameters
+    ----------
+    path
+        The file that was given as `store`.
+
+    Returns
+    -------
+    Study or Sweep
+        Whichever wrote the file.
     """
     try:
         about, values = stored_values(path)

@@ -27,8 +27,10 @@ class Study(Result):
 
     Attributes
     ----------
-    methods, tables : their names.
-    values : for each metric by name, an array (tables, methods, splits).
+    methods, tables
+        Their names.
+    values
+        For each metric by name, an array (tables, methods, splits).
     """
 
     methods: tuple[str, ...]
@@ -108,11 +110,15 @@ class StudySummary(Result):
 
     Attributes
     ----------
-    methods, tables, metric, baseline : their names.
-    mean : the metric's mean over the splits: (tables, methods).
-    wins, ties, losses : for each method, on how many tables it had each against the baseline.
-    ranks : `stats.rank_test` of the means; None for one method. For regressors it is
-        `relative`, so that no target's unit matters.
+    methods, tables, metric, baseline
+        Their names.
+    mean
+        The metric's mean over the splits: (tables, methods).
+    wins, ties, losses
+        For each method, on how many tables it had each against the baseline.
+    ranks
+        `stats.rank_test` of the means; None for one method. For regressors it is `relative`, so
+        that no target's unit matters.
     """
 
     methods: tuple[str, ...]

@@ -6,12 +6,16 @@ from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from numpy.typing import ArrayLike
+
 from ..base import checks
+from ..base.aliases import ColumnLike, FilePath, TableLike, TargetLike
 from ..base.arrays import Array
 from ..base.parameters import changed_parameters
 from ..data.cells import dense
 from ..data.given import indexable
 from ..estimators.estimator import training_for
+from ..estimators.tasks import Predictor
 from ._experiment import MOST_RESULTS, Experiment
 from ._grid import Grid, arms_of, checked_grid, plain_grid, signature
 from ._lines import digest
@@ -29,10 +33,10 @@ if TYPE_CHECKING:
 
 
 def sweep(
-    estimator: Any,
+    estimator: Predictor,
     grid: dict[str, Any],
-    X: Any,
-    y: Any,
+    X: TableLike,
+    y: TargetLike,
     *,
     splits: Any = 20,
     n_replicates: int = 1,
@@ -40,10 +44,10 @@ def sweep(
     seed: int = 0,
     n_jobs: int | None = None,
     client: Client | None = None,
-    store: Any = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    ids: Any = None,
+    store: FilePath | None = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+    ids: ColumnLike | None = None,
     verbose: bool = False,
 ) -> Sweep:
     """Test every combination of the values in `grid`, an *arm*, on the same splits and the same θ.
@@ -55,6 +59,8 @@ def sweep(
     grid
         A list of values for each parameter to vary. Those of the key "freeze" are tuples of
         sources, for `Theta.freeze`. All values of "n_estimators" are slices of one fit.
+    X, y
+        The whole table, which is split into training and test rows.
     splits
         A count of random splits, each of which tests on a quarter of the rows, or of the `groups`.
         Or a splitter of scikit-learn's, or a list of pairs (train, test) of positions. Or "oob",
@@ -66,6 +72,8 @@ def sweep(
         One, a list, or a dict that names them. Each is "error" (the default: the error rate, or
         the mean squared error), a function of `(y_test, predictions)`, a function of `(model,
         X_test, y_test)`, or the name of a scorer of scikit-learn's.
+    seed
+        Seeds the random splits, and each replicate's θ.
     n_jobs
         How many fits run at once, on threads. No result depends on it.
     client
@@ -78,6 +86,22 @@ def sweep(
     sample_weight, groups, ids
         Go to each `fit` with their rows. The test rows' weights count in "error", and in each
         scorer or function that has a parameter `sample_weight`.
+    verbose
+        Whether to show the progress on standard error.
+
+    Returns
+    -------
+    Sweep
+        Each metric for each arm, split and replicate. Its `summary` gives means with intervals.
+
+    Examples
+    --------
+    >>> from ensembles import RandomForestClassifier, datasets, experiments
+    >>> X, y = datasets.make_moons()
+    >>> result = experiments.sweep(RandomForestClassifier(5), {"max_depth": [1, 6]}, X, y, splits=5)
+    >>> stumps, deep = result.summary().mean
+    >>> bool(deep < stumps)
+    True
     """
     estimator, seed = require_ours(estimator, "sweep"), checks.integer("seed", seed, 0)
     n_replicates = checks.integer("n_replicates", n_replicates, 1)

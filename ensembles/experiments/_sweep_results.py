@@ -26,10 +26,14 @@ class Sweep(Result):
 
     Attributes
     ----------
-    grid : the values of each key.
-    values : for each metric by name, an array (arms, splits, replicates).
-    splits : the positions `(train, test)` of each split; none in a result of `read_store`.
-    out_of_bag : whether the arms were judged so. The values then have one split, and `splits` none.
+    grid
+        The values of each key.
+    values
+        For each metric by name, an array (arms, splits, replicates).
+    splits
+        The positions `(train, test)` of each split; none in a result of `read_store`.
+    out_of_bag
+        Whether the arms were judged so. The values then have one split, and `splits` none.
     """
 
     grid: Grid
@@ -119,17 +123,26 @@ class SweepSummary(Result):
 
     Attributes
     ----------
-    grid, metric, baseline : what was varied, what was measured, and the arm compared with.
-    mean : the metric's mean.
-    mean_interval : its own 95% interval, (arms, 2). These may overlap though the arms differ.
-    data_sd, theta_sd : the metric's standard deviation over splits, were θ averaged out, and over
-        θ within a split. With one replicate they cannot be told apart, and are NaN.
-    difference : `mean` minus the baseline's.
-    interval : of the difference, (arms, 2); all hold at once at 95%. Infinite with one test set.
-    pvalue : that the expected difference is 0, multiplied by the number of comparisons.
-    difference_data_sd, difference_theta_sd : as above, of the paired difference. Where θ has the
-        larger part, more replicates or more members narrow the interval.
-    out_of_bag : whether the arms were judged so. Then no interval is finite, and no arm `differs`.
+    grid, metric, baseline
+        What was varied, what was measured, and the arm compared with.
+    mean
+        The metric's mean.
+    mean_interval
+        Its own 95% interval, (arms, 2). These may overlap though the arms differ.
+    data_sd, theta_sd
+        The metric's standard deviation over splits, were θ averaged out, and over θ within a split.
+        With one replicate they cannot be told apart, and are NaN.
+    difference
+        `mean` minus the baseline's.
+    interval
+        Of the difference, (arms, 2); all hold at once at 95%. Infinite with one test set.
+    pvalue
+        That the expected difference is 0, multiplied by the number of comparisons.
+    difference_data_sd, difference_theta_sd
+        As above, of the paired difference. Where θ has the larger part, more replicates or more
+        members narrow the interval.
+    out_of_bag
+        Whether the arms were judged so. Then no interval is finite, and no arm `differs`.
     """
 
     grid: Grid

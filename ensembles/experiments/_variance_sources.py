@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
+from ..base.aliases import ColumnLike, TableLike, TargetLike
 from ..base.arrays import Array, as_floats, unit_of
 from ..base.parallel import run_all, slices
 from ..base.printing import Printout, Result
 from ..estimators.estimator import recipe_of, training_for
+from ..estimators.tasks import Predictor
 from ..model.holder import threads_of
 from ..model.learn import learner_for
 from ..model.recipe import Learner, Recipe
@@ -31,14 +33,21 @@ class VarianceSources(Result):
 
     Attributes
     ----------
-    first_order : the share of the variance that would go if this source alone were held fixed.
-    total : the share that would stay if all other sources were held fixed.
-    first_order_interval, total_interval : 95% intervals, each `(low, high)`.
-    variance : of one member's prediction, averaged over the test rows. For a classifier it is the
-        chance that two members disagree.
-    variance_interval : its 95% interval.
-    used : the sources that can differ between members. The others have indices of exactly 0.
-    n_replicates : the number of independent pairs of members behind the estimates.
+    first_order
+        The share of the variance that would go if this source alone were held fixed.
+    total
+        The share that would stay if all other sources were held fixed.
+    first_order_interval, total_interval
+        95% intervals, each `(low, high)`.
+    variance
+        Of one member's prediction, averaged over the test rows. For a classifier it is the chance
+        that two members disagree.
+    variance_interval
+        Its 95% interval.
+    used
+        The sources that can differ between members. The others have indices of exactly 0.
+    n_replicates
+        The number of independent pairs of members behind the estimates.
     """
 
     first_order: dict[str, float]
@@ -64,16 +73,16 @@ class VarianceSources(Result):
 
 
 def variance_sources(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    X_test: Any,
+    estimator: Predictor,
+    X: TableLike,
+    y: TargetLike,
+    X_test: TableLike,
     *,
     n_replicates: int = 100,
     seed: int = 0,
-    sample_weight: Any = None,
-    groups: Any = None,
-    ids: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+    ids: ColumnLike | None = None,
     verbose: bool = False,
 ) -> VarianceSources:
     """Share out the variance of a member's predictions on `X_test` among the sources of θ.
@@ -85,10 +94,29 @@ def variance_sources(
     estimates are not clipped, so noise can take them outside [0, 1]. If members never differ,
     the indices of the used sources are NaN, with a warning.
 
-    `seed` takes the place of the estimator's own. A source that its `theta` freezes stays frozen,
-    and so counts as unused. Draws given by hand to single members play no part, and a list of
-    members' θ is refused unless they are distinct members of one θ. A base learner of another
-    library has the one source `learner`.
+    A source that its `theta` freezes stays frozen, and so counts as unused. Draws given by hand to
+    single members play no part, and a list of members' θ is refused unless they are distinct
+    members of one θ. A base learner of another library has the one source `learner`.
+
+    Parameters
+    ----------
+    estimator
+        One of our classifiers or regressors. It does not change.
+    X, y, sample_weight, groups, ids
+        As for `fit`.
+    X_test
+        The rows on which the members' predictions are compared.
+    n_replicates
+        How many members are drawn for each comparison. More of them narrow the intervals.
+    seed
+        Takes the place of the estimator's own.
+    verbose
+        Whether to show the progress on standard error.
+
+    Returns
+    -------
+    VarianceSources
+        Each source's `first_order` and `total` share of the `variance`, with intervals.
     """
     estimator = require_ours(estimator, "variance_sources")
     n_replicates = checks.integer("n_replicates", n_replicates, 2, checks.LARGEST)

@@ -6,11 +6,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
+from ..base.aliases import ColumnLike, TableLike, TargetLike
 from ..base.arrays import Array
 from ..base.our_stats import stats
 from ..base.parallel import Progress
@@ -58,12 +60,16 @@ class HalfSplits(Result):
 
     Attributes
     ----------
-    classes : the sorted labels.
-    reports : each split's `stats.difficulty_report`.
-    error_by_margin : `stats.error_by_margin` of all splits together, for Figure 3.
-    factorization : with `pairs=True`, `stats.factorization` of the first split, for Figure 1.
-    error_factorizations : with `pairs=True`, each split's `stats.error_factorization`, for
-        Figure 2.
+    classes
+        The sorted labels.
+    reports
+        Each split's `stats.difficulty_report`.
+    error_by_margin
+        `stats.error_by_margin` of all splits together, for Figure 3.
+    factorization
+        With `pairs=True`, `stats.factorization` of the first split, for Figure 1.
+    error_factorizations
+        With `pairs=True`, each split's `stats.error_factorization`, for Figure 2.
     """
 
     classes: np.ndarray
@@ -87,25 +93,42 @@ class HalfSplits(Result):
 
 
 def half_splits(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: ClassifierEnsemble,
+    X: TableLike,
+    y: TargetLike,
     *,
     n_splits: int = 100,
     seed: int = 0,
     pairs: bool = False,
     progress: str | None = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    ids: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+    ids: ColumnLike | None = None,
 ) -> HalfSplits:
-    """Fit a copy of one of our classifier ensembles on a random half of the rows, and test its
-    hard votes on the other half, `n_splits` times. The paper uses a forest of 1000 trees.
+    """Run the paper's protocol: fit on a random half of the rows, and test the votes on the rest.
 
-    Splits are not stratified, and an odd row goes to the test half; `groups` stay whole. Each
-    split's rows and its ensemble's seed depend only on `seed` and the split's number. `pairs=True`
-    also estimates the joint probabilities of Figures 1 and 2. `progress` labels a counter on
-    standard error.
+    Splits are not stratified, and an odd row goes to the test half. The votes are hard votes.
+
+    Parameters
+    ----------
+    estimator
+        One of our classifier ensembles, of which copies are fitted. The paper uses a forest of 1000
+        trees.
+    X, y, sample_weight, groups, ids
+        As for `fit`. A group stays whole in one half.
+    n_splits
+        How often to split, fit and test.
+    seed
+        Each split's rows and its ensemble's seed depend only on this and the split's number.
+    pairs
+        Whether to estimate the joint probabilities of Figures 1 and 2 as well.
+    progress
+        The label of a counter on standard error, or None for no counter.
+
+    Returns
+    -------
+    HalfSplits
+        Each split's `stats.difficulty_report`, and what the figures need.
     """
     if not isinstance(estimator, ClassifierEnsemble):
         raise TypeError(f"estimator must be one of our classifier ensembles, not {estimator!r}")

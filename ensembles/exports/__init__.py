@@ -9,12 +9,13 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..base import checks
 from ..base.atomic import atomic_write, check_writable
+from ..estimators.estimator import Estimator
 from .c_flash import flash_bytes
 from .c_header import c_header
 from .checking import ExportedFile
@@ -25,16 +26,19 @@ from .onnx_graph import onnx_file
 from .python_module import python_module
 from .tables import FlatForest
 
+if TYPE_CHECKING:
+    from ..base.our_stats import stats
+
 _BESIDE_C = {".py": python_module, ".mjs": javascript_module, ".onnx": onnx_file}
 
 
 def export(
-    estimator: Any,
+    estimator: Estimator,
     path: str | os.PathLike[str],
     *,
     output: int | None = None,
     alpha: float = 0.05,
-    rule: Any = None,
+    rule: stats.StoppingRule | None = None,
     input: str = "float64",
     layout: str = "table",
     missing: bool = True,
@@ -71,6 +75,14 @@ def export(
     -------
     ExportedFile
         It prints the file's size, and its `check(X)` compares the file with the model.
+
+    Examples
+    --------
+    >>> from ensembles import RandomForestClassifier, datasets, export
+    >>> forest = RandomForestClassifier(5).fit(*datasets.make_moons())
+    >>> written = export(forest, "moons.h")
+    >>> "moons_predict" in written.path.read_text("utf-8")
+    True
     """
     if isinstance(estimator, str | os.PathLike):
         raise TypeError("the estimator comes first: call export(estimator, path)")
@@ -106,13 +118,23 @@ def export(
 
 
 def export_size(
-    estimator: Any, input: str = "int16", missing: bool = False, *, output: int | None = None
+    estimator: Estimator, input: str = "int16", missing: bool = False, *, output: int | None = None
 ) -> int:
     """Return the bytes of flash that the model needs as a C header, without writing one.
 
     It counts the tables and the code that `model_predict` links on a Cortex-M0, in the layout
     "table", and errs on the high side. For a regressor it is `model_predict_sum`, which does
-    without floating point. The arguments are those of `export`.
+    without floating point.
+
+    Parameters
+    ----------
+    estimator, input, missing, output
+        As for `export`. The defaults here are those for a small device, so pass the same to both.
+
+    Returns
+    -------
+    int
+        The number of bytes.
     """
     input, missing = checks.choice("input", input, INPUTS), checks.flag("missing", missing)
     return flash_bytes(FlatForest.of(estimator, output, 0.05, np.dtype(input), missing))

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import engine
 from ..base import checks
+from ..base.aliases import TableLike
 from ..base.arrays import Array, as_floats, read_only
 from ..base.checks import infinite_value_error
 from ..base.parallel import run_all, slices
@@ -17,7 +18,7 @@ from ..data.schema import Schema
 from ..data.training import Task
 from ..forest import shapley
 from ..forest.forest import Forest
-from ..model.holder import SUPERVISED, refuse_rotations, threads_of, trees_of
+from ..model.holder import SUPERVISED, ModelHolder, refuse_rotations, threads_of, trees_of
 from ..model.model import Model
 from .nodes import NodeArrays
 
@@ -91,7 +92,7 @@ class Contributions(Result):
         return Printout("Contributions", header, rows, notes, alignments=">>><")
 
 
-def contributions(model: Any, X: Any, *, output: int | None = None) -> Contributions:
+def contributions(model: ModelHolder, X: TableLike, *, output: int | None = None) -> Contributions:
     """Share out each prediction among the features: exact path-dependent TreeSHAP.
 
     These are the Shapley values (Lundberg et al. 2020) of the game in which a row obeys the splits
@@ -100,8 +101,31 @@ def contributions(model: Any, X: Any, *, output: int | None = None) -> Contribut
     world, and features that carry the same information share the credit. In an isolation
     forest they add up to the path length, so the most negative one is why a row is an outlier.
 
-    `model` is a fitted tree or ensemble of our trees, without rotations. With several outputs, name
-    one by its number. The time grows with rows x nodes x depth, and the model's `n_jobs` is used.
+    The time grows with rows x nodes x depth, and the model's `n_jobs` is used.
+
+    Parameters
+    ----------
+    model
+        A fitted tree or ensemble of our trees, without rotations.
+    X
+        The rows whose predictions are to be explained.
+    output
+        The number of one output, if the model has several.
+
+    Returns
+    -------
+    Contributions
+        Its `values` are (rows, features), with a last axis for a classifier's classes. A row's
+        values and the `base` add up to its `prediction`.
+
+    Examples
+    --------
+    >>> from ensembles import RandomForestRegressor, contributions, datasets
+    >>> X, y = datasets.make_friedman()
+    >>> forest = RandomForestRegressor(5).fit(X, y)
+    >>> found = contributions(forest, X[:1])
+    >>> bool(abs(found.base + found.values.sum() - forest.predict(X[:1])[0]) < 1e-9)
+    True
     """
     fitted, output = _explained(model, output, "contributions")
     forest, schema = one_output(fitted, output, fitted.decision.shares_are_hard), fitted.schema
@@ -125,12 +149,24 @@ def contributions(model: Any, X: Any, *, output: int | None = None) -> Contribut
     return Contributions(values, base, prediction, *columns, classes)
 
 
-def to_shap(model: Any, *, output: int | None = None) -> dict[str, Any]:
+def to_shap(model: ModelHolder, *, output: int | None = None) -> dict[str, Any]:
     """The trees in the form that `shap.TreeExplainer` takes, for its plots and its other games.
 
     It explains `predict`, or a classifier's uncalibrated shares. Give the explainer numbers:
     `model.encode(X)`, if X has text or categories. That form has only thresholds, so a model is
     refused whose sets of categories no threshold gives, or whose categories are numbers.
+
+    Parameters
+    ----------
+    model
+        A fitted tree or ensemble of our trees, without rotations.
+    output
+        The number of one output, if the model has several.
+
+    Returns
+    -------
+    dict
+        What to pass to `shap.TreeExplainer` in place of a model.
     """
     fitted, output = _explained(model, output, "to_shap")
     forest = one_output(fitted, output, fitted.decision.shares_are_hard)

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..base import checks
+from ..base.aliases import ColumnLike, TableLike
 from ..base.arrays import Array, as_floats
 from ..base.printing import Printout, Result
 from ..data import times
 from ..data.cells import is_missing
 from ..data.columns import column_number, columns_of
 from ..data.given import GivenTable, shuffled
-from ..model.holder import SUPERVISED, has_task, model_of, threads_of
+from ..model.holder import SUPERVISED, ModelHolder, has_task, model_of, threads_of
 
 _MOST_CELLS = 2**28  # 2 GiB
 
@@ -68,16 +69,38 @@ def _told_apart(values: list[float], gap: float) -> list[Any]:
 
 
 def partial_dependence(
-    model: Any, X: Any, feature: int | str, *, grid: Any = 100, output: int | None = None
+    model: ModelHolder,
+    X: TableLike,
+    feature: int | str,
+    *,
+    grid: int | ColumnLike = 100,
+    output: int | None = None,
 ) -> PartialDependence:
     """Set one feature of all rows of `X` to each value of a grid, and record the predictions.
 
-    A classifier's are its `predict_proba`. `feature` is a name or an index. `grid` is a list of
-    values, or their number: then they run evenly from the 5th to the 95th percentile, or are all
-    the feature's values if it has fewer. For categories they are the commonest.
+    A classifier's are its `predict_proba`.
 
     It describes the model, and not what a change would cause. Where features go together, many of
     these rows are unlike any real one.
+
+    Parameters
+    ----------
+    model
+        One of our classifiers or regressors, fitted.
+    X
+        The rows to average over. A few hundred typical ones will do.
+    feature
+        The column's name or index.
+    grid
+        A list of values, or their number: then they run evenly from the 5th to the 95th percentile,
+        or are all the feature's values if it has fewer. For categories they are the commonest.
+    output
+        The number of one output, if the model has several.
+
+    Returns
+    -------
+    PartialDependence
+        The `grid`, each row's `individual` curve along it, and their `average`.
     """
     if not has_task(model, *SUPERVISED):
         raise TypeError(

@@ -143,11 +143,21 @@ def _sent_left(model: Model, node: int) -> set[Any] | float:
     return set(categories[: int(np.clip(forest.threshold[node] + 1, 0, len(categories)))])
 
 
-def diff(a: Any, b: Any) -> Diff:
+def diff(a: ModelHolder, b: ModelHolder) -> Diff:
     """Return which members differ between two fitted models of one size, and where each first does.
 
     A path such as "LR" leads to the shallowest node whose split or answer differs; "" is the root,
     or a member that is no tree of ours. Features are matched by name if both models have names.
+
+    Parameters
+    ----------
+    a, b
+        Two of our fitted estimators, such as one before and one after an edit of θ.
+
+    Returns
+    -------
+    Diff
+        Its `paths` have an entry for each member, which is None where the two are the same.
     """
     if not (isinstance(a, ModelHolder) and isinstance(b, ModelHolder)):
         raise TypeError("diff compares two of our fitted estimators")

@@ -19,8 +19,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks, scikit_learn
+from ..base.aliases import ColumnLike, Seed, TableLike, TargetLike
 from ..base.arrays import Array, unit_of
 from ..base.printing import Printout, Result
 from ..data.given import form_of
@@ -30,7 +32,15 @@ from ..forest.forest import Forest
 from ..model import scores
 from ..model.draws import known_data, weights_of_fit
 from ..model.foreign import Constant, ForeignMembers
-from ..model.holder import SUPERVISED, has_task, model_of, on_numbers, refuse_rotations, trees_of
+from ..model.holder import (
+    SUPERVISED,
+    ModelHolder,
+    has_task,
+    model_of,
+    on_numbers,
+    refuse_rotations,
+    trees_of,
+)
 from ..model.model import Model
 from ..model.out_of_bag import out_of_bag_trials
 from ..theta import Theta
@@ -96,25 +106,46 @@ def _negative_brier_score(classifier: Any, X: Any, y: Any, sample_weight: Any = 
 
 
 def permutation_importance(
-    estimator: Any,
-    X: Any,
-    y: Any,
+    estimator: ModelHolder,
+    X: TableLike,
+    y: TargetLike,
     *,
     scoring: Callable[..., float] | str | None = None,
     n_repeats: int = 5,
     n_jobs: int | None = None,
-    random_state: Any = 0,
-    sample_weight: Any = None,
+    random_state: Seed = 0,
+    sample_weight: ArrayLike | None = None,
 ) -> Importances:
     """Return the fall in a fitted estimator's score on held-out data when each feature is shuffled.
 
-    The score is by default R², or for classes minus the Brier score, which unlike the accuracy also
-    moves with a rare class. It may be "accuracy", `scoring(estimator, X, y)`, or a scorer that
-    scikit-learn knows by name. A trial is one of `n_repeats` shuffles. Features that carry the same
-    information hide each other.
+    Features that carry the same information hide each other.
 
     `pvalue` counts the shuffles that did no harm. On held-out rows it is exact for a feature that
     is independent of y and of the other features. To reach 0.05 it needs 19 repeats.
+
+    Parameters
+    ----------
+    estimator
+        One of our classifiers or regressors, fitted.
+    X, y
+        Rows that it did not learn from, and their true targets.
+    scoring
+        By default R², or for classes minus the Brier score, which unlike the accuracy also moves
+        with a rare class. It may be "accuracy", `scoring(estimator, X, y)`, or a scorer that
+        scikit-learn knows by name.
+    n_repeats
+        How often each feature is shuffled. Each shuffle is a trial.
+    n_jobs
+        The number of threads. No result depends on it.
+    random_state
+        Seeds the shuffles.
+    sample_weight
+        How much each row counts in the score.
+
+    Returns
+    -------
+    Importances
+        Each feature's fall in each trial, with their mean, their spread and the `pvalue`.
     """
     if not has_task(estimator, *SUPERVISED):
         raise TypeError(
@@ -134,7 +165,7 @@ def permutation_importance(
     checks.integer("n_repeats", n_repeats, 1)
     if needs_own_table:
         n_rows = len(model.schema.read_lazily(X, type(estimator).__name__))
-        scorer = copy.copy(estimator)
+        scorer: Any = copy.copy(estimator)
         tables = shuffled_as_given(X, model.schema, n_rows, theta, n_repeats)
     else:  # coded once, and not for each shuffle
         X = np.array(model.schema.read(X, type(estimator).__name__), float, order="C")
@@ -152,20 +183,44 @@ def permutation_importance(
 
 
 def oob_permutation_importance(
-    forest: Any,
-    X: Any,
-    y: Any,
+    forest: ModelHolder,
+    X: TableLike,
+    y: TargetLike,
     *,
-    groups: Any = None,
-    random_state: Any = 0,
-    sample_weight: Any = None,
+    groups: ColumnLike | None = None,
+    random_state: Seed = 0,
+    sample_weight: ArrayLike | None = None,
 ) -> Importances:
     """Measure Breiman's importance: the rise in each member's error on its out-of-bag rows.
 
-    `X` and `y` are the training data. The error is the mean squared error, or the Brier score,
-    which for pure leaves is the share of wrong votes. A trial is a member, so `importances_std` is
-    the spread over members; one that left no row out is skipped. Errors count by `sample_weight`,
-    or else by the weights of the fit, and a row of weight 0 takes no part.
+    The error is the mean squared error, or the Brier score, which for pure leaves is the share of
+    wrong votes. A trial is a member, so `importances_std` is the spread over members; one that left
+    no row out is skipped.
+
+    Parameters
+    ----------
+    forest
+        A fitted ensemble that samples rows.
+    X, y, groups
+        The training data.
+    random_state
+        Seeds the shuffles.
+    sample_weight
+        How much each row's error counts; by default as in the fit. A row of weight 0 takes no part.
+
+    Returns
+    -------
+    Importances
+        For each feature and member, how far the error rose when the feature was shuffled.
+
+    Examples
+    --------
+    >>> from ensembles import RandomForestRegressor, datasets, oob_permutation_importance
+    >>> X, y = datasets.make_friedman(500)  # only the first five features matter
+    >>> forest = RandomForestRegressor(20, random_state=0).fit(X, y)
+    >>> found = oob_permutation_importance(forest, X, y)
+    >>> sorted(found.importances_mean.argsort()[-5:].tolist())
+    [0, 1, 2, 3, 4]
     """
     if not (has_task(forest, *SUPERVISED) and hasattr(forest, "n_estimators")):
         raise TypeError(f"forest must be one of our ensembles that sample rows, not {forest!r}")
@@ -235,7 +290,12 @@ class ImpurityImportances(Importances):
 
 
 def oob_impurity_importance(
-    forest: Any, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None
+    forest: ModelHolder,
+    X: TableLike,
+    y: TargetLike,
+    *,
+    groups: ColumnLike | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Importances:
     """An importance that does not favour features with many values, as `feature_importances_` does.
 
@@ -245,9 +305,22 @@ def oob_impurity_importance(
     exactly 0 for a feature that is independent of y and of the other features. So it can be
     negative. Noise that is correlated with a signal still gets credit.
 
-    `X` and `y` are the training data. A trial is a member, and one that left no row out is skipped.
-    Members share one data set, so their spread is no ground for a test. Rows count by
-    `sample_weight`, or else by the weights of the fit.
+    A trial is a member, and one that left no row out is skipped. Members share one data set, so
+    their spread is no ground for a test.
+
+    Parameters
+    ----------
+    forest
+        A fitted ensemble of our trees that samples rows, without rotations.
+    X, y, groups
+        The training data.
+    sample_weight
+        How much each row counts; by default as in the fit.
+
+    Returns
+    -------
+    Importances
+        Each feature's score in each member, with their mean and spread.
     """
     model = trees_of(forest, "oob_impurity_importance", SUPERVISED)
     refuse_rotations(model, "oob_impurity_importance")

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..base import checks
+from ..base.aliases import ColumnLike, TableLike, TargetLike
 from ..base.arrays import Array
 from ..base.parallel import slices
 from ..data.targets import Targets
 from ..data.training import Data
 from ..model.draws import as_held_out, known_data
-from ..model.holder import threads_of, trees_of
+from ..model.holder import ModelHolder, threads_of, trees_of
 from ..model.model import Model
 from ..model.out_of_bag import out_of_bag_trials
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
 MOST_PAIRS = 2**27  # 1.5 GiB, and twice that while the blocks are joined
 _PAIRS_A_BLOCK = 2**21
@@ -25,21 +29,36 @@ _BYTES_A_BLOCK = 2**22
 
 
 def proximities(
-    forest: Any,
-    X: Any,
-    X_other: Any = None,
+    forest: ModelHolder,
+    X: TableLike,
+    X_other: TableLike | None = None,
     *,
     oob: bool = False,
-    y: Any = None,
-    groups: Any = None,
-) -> Any:
-    """Return the share of members in which two rows end in one leaf, as a sparse CSR matrix.
+    y: TargetLike | None = None,
+    groups: ColumnLike | None = None,
+) -> csr_matrix:
+    """Find the share of members in which two rows end in one leaf.
 
-    It has a row for each of `X`, and a column for each of `X_other`, by default X again. Trees keep
-    their own training rows of different classes apart. `oob=True` avoids that: X is then the
-    training data, and a pair is judged only by the members that left out both, about one in 7.4
-    with a bootstrap. A pair that has none gets 0, and the matrix need not be positive semidefinite.
-    Pass `y` and `groups` if the bags depend on them. At most 2**27 pairs may share a leaf.
+    Trees keep their own training rows of different classes apart, which `oob=True` avoids. At most
+    2**27 pairs may share a leaf.
+
+    Parameters
+    ----------
+    forest
+        A fitted ensemble of our trees.
+    X, X_other
+        Each row of the first is compared with each of the second, which by default is `X` again.
+    oob
+        Whether a pair is judged only by the members that left out both, about one in 7.4 with a
+        bootstrap. `X` is then the training data. A pair that has no such member gets 0, and the
+        matrix need not be positive semidefinite.
+    y, groups
+        Those of the fit, for `oob=True` if the bags depend on them.
+
+    Returns
+    -------
+    sparse CSR matrix
+        Shares from 0 to 1, with a row for each of `X` and a column for each of `X_other`.
     """
     model, owner = trees_of(forest, "proximities"), type(forest).__name__
     table, n_threads = model.schema.read(X, owner), threads_of(forest)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import engine
 from ..base import checks
+from ..base.aliases import ColumnLike, Floats, TableLike, TargetLike
 from ..base.arrays import Array
 from ..data.training import Task, Training
 from ..forest.quantiles import NO_RANK, LeafRows, Queries
 from ..model.draws import as_held_out, bags_needing_data, draws_of, known_training
-from ..model.holder import SUPERVISED, threads_of, trees_of
+from ..model.holder import SUPERVISED, ModelHolder, threads_of, trees_of
 from ..model.model import Model
 from ..model.provenance import Grown
 from ..model.tree_learner import TreeLearner
@@ -24,26 +26,31 @@ from ..trees.plan import Features, Plan
 from ..trees.weighting import class_factors
 from .leaves import by_row, joined, leaf_sums, leaves_of, left_out, products, query_blocks
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
 _ROUNDING = 1e-12  # of a cumulated weight
 
 
 def forest_weights(
-    forest: Any,
-    X: Any,
-    y: Any,
-    X_new: Any = None,
+    forest: ModelHolder,
+    X: TableLike,
+    y: TargetLike,
+    X_new: TableLike | None = None,
     *,
     rows: str = "bag",
-    sample_weight: Any = None,
-    groups: Any = None,
-) -> Any:
-    """How much each training row counts in each prediction: sparse CSR, (queries, training rows).
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+) -> csr_matrix:
+    """Find how much each training row counts in each prediction.
 
     A member shares its say among the training rows in the query's leaf, so each query's weights
     sum to 1. At most 2**27 of all weights may be positive.
 
     Parameters
     ----------
+    forest
+        A fitted classifier or regressor of our trees.
     X, y, sample_weight, groups
         What `fit` was given, since a model keeps no data.
     X_new : optional
@@ -55,6 +62,11 @@ def forest_weights(
         A model is refused whose answers are
         no such means, as with drawn labels, `absolute_error` or `monotonic_cst`. With "all"
         (Meinshausen 2006), every training row counts by its weight in the fit.
+
+    Returns
+    -------
+    sparse CSR matrix of shape (queries, training rows)
+        Each query's weights.
     """
     model = trees_of(forest, "forest_weights", SUPERVISED)
     training = known_training(model, X, y, sample_weight, groups)
@@ -67,25 +79,40 @@ def forest_weights(
 
 
 def predict_quantiles(
-    forest: Any,
-    X: Any,
-    y: Any,
-    X_new: Any,
-    quantiles: Any,
+    forest: ModelHolder,
+    X: TableLike,
+    y: TargetLike,
+    X_new: TableLike | None,
+    quantiles: ArrayLike,
     *,
     rows: str = "all",
-    sample_weight: Any = None,
-    groups: Any = None,
-) -> Array:
-    """Estimate quantiles of y for each row of `X_new` (Meinshausen 2006): (queries, quantiles).
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+) -> Floats:
+    """Estimate quantiles of y for each row of `X_new` (Meinshausen 2006).
 
-    Each is the least training y at which the weights of `forest_weights`, whose other arguments
-    these are, reach the quantile. So they never cross, nor leave the range of y. A single number
-    as `quantiles` gives the shape (queries,), and several outputs add a last axis. Out of bag, a
-    row that no member left out gets NaN.
+    Each is the least training y at which the weights of `forest_weights` reach the quantile. So
+    they never cross, nor leave the range of y. They have no guarantee of coverage, and tend to be
+    too narrow with leaves of one row: use `min_samples_leaf=5`, or `stats.interval_rule`.
 
-    They have no guarantee of coverage, and tend to be too narrow with leaves of one row: use
-    `min_samples_leaf=5`, or `stats.interval_rule`.
+    Parameters
+    ----------
+    forest
+        A fitted regressor of our trees, without `monotonic_cst`.
+    X, y, sample_weight, groups
+        What `fit` was given, since a model keeps no data.
+    X_new
+        The queries, or None for the training rows, out of bag. A row that no member left out then
+        gets NaN.
+    quantiles
+        A level from 0 to 1, or a list of them.
+    rows : "all" or "bag"
+        Which training rows count in a leaf, as in `forest_weights`.
+
+    Returns
+    -------
+    array of shape (queries, quantiles)
+        A single level gives the shape (queries,), and several outputs add a last axis.
     """
     model = trees_of(forest, "predict_quantiles", [Task.NUMBERS])
     levels = _checked_levels(quantiles)

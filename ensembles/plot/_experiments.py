@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
 from ..base.arrays import Array
@@ -27,12 +28,28 @@ _MOST_LINES = 24
 _MOST_TICKS = 10
 
 
-def bias_variance(result: BiasVariance, x: Any = None, *, ax: Axes | None = None) -> Axes:
+def bias_variance(
+    result: BiasVariance, x: ArrayLike | None = None, *, ax: Axes | None = None
+) -> Axes:
     """Draw the parts of the squared error that `experiments.bias_variance` found.
 
-    Without `x`, each part's average is a bar with its 95% interval. With `x`, a number for each
-    test point, the parts are stacked along it, up to the error, and the legend has their averages.
     An estimate can fall below 0.
+
+    Parameters
+    ----------
+    result
+        What that experiment returned.
+    x
+        A number for each test point. With it, the parts are stacked along `x`, up to the error, and
+        the legend has their averages. Without it, each part's average is a bar with its 95%
+        interval.
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the bars or the stack.
     """
     style.require(result, BiasVariance, "experiments.bias_variance")
     parts = {part: look for part, look in _PARTS.items() if part in result.average}
@@ -76,11 +93,24 @@ def _average_parts(
     return ax
 
 
-def fits(result: BiasVariance, x: Any, *, ax: Axes | None = None) -> Axes:
+def fits(result: BiasVariance, x: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Draw the beam of fits that `experiments.bias_variance` found for a regressor of one output.
 
-    `x` has a number for each test point. The beam's width is the variance, and the gap between its
-    mean and the truth is the bias.
+    The beam's width is the variance, and the gap between its mean and the truth is the bias.
+
+    Parameters
+    ----------
+    result
+        What that experiment returned.
+    x
+        A number for each test point, such as its one feature.
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the beam, its mean and the targets.
     """
     style.require(result, BiasVariance, "experiments.bias_variance")
     if result.predictions.ndim != 2:
@@ -106,6 +136,18 @@ def variance_sources(result: VarianceSources, *, ax: Axes | None = None) -> Axes
 
     The first-order share is what a source causes alone; the total adds what it causes together
     with others. Sources that the method does not use are left out.
+
+    Parameters
+    ----------
+    result
+        What that experiment returned. Its members must have differed.
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes, with two bars for each source.
     """
     style.require(result, VarianceSources, "experiments.variance_sources")
     if not result.variance > 0:
@@ -151,11 +193,29 @@ def sweep(
     baseline: dict[str, Any] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a `metric` of `experiments.sweep` against the key `x`, by default the first of each.
+    """Draw a metric of a sweep against one key of its grid.
 
     Each combination of the other keys is a line, with the 95% interval of each mean. Those may
-    overlap though the arms differ. With a `baseline` it draws each arm's paired difference
-    instead, as `result.summary(baseline)` gives it: an interval clear of 0 is then a difference.
+    overlap though the arms differ.
+
+    Parameters
+    ----------
+    result
+        From `experiments.sweep`.
+    x
+        The key to draw along; by default the first.
+    metric
+        The name of one of its metrics; by default the first.
+    baseline
+        An arm to compare with. Each arm's paired difference is then drawn, as
+        `result.summary(baseline)` gives it, and an interval clear of 0 is a difference.
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the lines.
     """
     style.require(result, Sweep, "experiments.sweep")
     grid, summary = result.grid, result.summary(baseline, metric)
@@ -242,8 +302,19 @@ def _dodged(ascending: Array, shift: float, is_log: bool) -> Array:
 def critical_difference(result: Study | StudySummary, *, ax: Axes | None = None) -> Axes:
     """Draw the methods' mean ranks, with a bar over each run of methods that cannot be told apart.
 
-    `result` comes from `experiments.study`, or from its `summary`. The bars follow the pairwise
-    tests of `stats.rank_test`, so there is no one critical distance.
+    The bars follow the pairwise tests of `stats.rank_test`, so there is no one critical distance.
+
+    Parameters
+    ----------
+    result
+        From `experiments.study` with two methods or more, or from its `summary`.
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the diagram.
     """
     summary = result.summary() if isinstance(result, Study) else result
     style.require(summary, StudySummary, "experiments.study")

@@ -20,7 +20,7 @@ _LONGEST_NAME = 20
 
 
 def importances(
-    source: Any,
+    source: Estimator | Importances,
     *,
     feature_names: Sequence[str] | None = None,
     top: int | None = 20,
@@ -28,9 +28,25 @@ def importances(
 ) -> Axes:
     """Draw the `top` features by importance: a bar for the mean, a line for the spread.
 
-    `source` is a fitted model, for `feature_importances_` and its spread over the members, or the
-    result of `permutation_importance` or `oob_permutation_importance`, whose trials are shuffles
-    or members. The line covers the middle half of them; it is no confidence interval.
+    The line covers the middle half of the members or trials. It is no confidence interval.
+
+    Parameters
+    ----------
+    source
+        A fitted model, for `feature_importances_` and its spread over the members. Or the result of
+        `permutation_importance` or `oob_permutation_importance`, whose trials are shuffles or
+        members.
+    feature_names
+        Names to show in place of the model's own.
+    top
+        How many features to show, or None for all.
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the bars.
     """
     if isinstance(source, Estimator):
         model, unit, quantity = model_of(source), "members", "share of the fall in impurity"
@@ -68,12 +84,32 @@ def importances(
 
 
 def contributions(
-    result: Contributions, row: int = 0, *, label: Any = None, top: int = 10, ax: Axes | None = None
+    result: Contributions,
+    row: int = 0,
+    *,
+    label: object = None,
+    top: int = 10,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw the way from the base to one row's prediction, a bar for each of the `top` features.
 
-    `result` comes from `ensembles.contributions`. For a classifier the picture is of the class
-    `label`, by default the predicted one. The other features share a last bar.
+    Parameters
+    ----------
+    result
+        From `ensembles.contributions`.
+    row
+        The row's position among those that were explained.
+    label
+        For a classifier, the class to show; by default the predicted one.
+    top
+        How many features get a bar of their own. The others share a last one.
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the bars.
     """
     style.require(result, Contributions, "ensembles.contributions")
     at = result.class_index(row, label)

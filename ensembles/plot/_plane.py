@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..base import checks
+from ..base.aliases import TableLike, TargetLike
 from ..base.arrays import Array
 from ..base.our_stats import stats
 from ..data.schema import Schema
@@ -31,8 +32,8 @@ _MOST_PANELS = 12
 
 def partition(
     member: Tree,
-    X: Any,
-    y: Any = None,
+    X: TableLike,
+    y: TargetLike | None = None,
     n_splits: int | None = None,
     *,
     legend: bool = True,
@@ -44,6 +45,26 @@ def partition(
     `n_splits`, the newest cut is bold. A cell has the colour of its leading class, or of its mean.
     A rotated member cuts aslant, and a set of categories takes several strips. Points with a
     missing value are not drawn.
+
+    Parameters
+    ----------
+    member
+        A lone tree, or a member such as `forest[0]`.
+    X
+        The points to show, which also set the range of the picture.
+    y
+        Their targets, by which they are marked.
+    n_splits
+        How many splits to show, or None for the whole tree.
+    legend
+        Whether to say what the colours mean.
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the cells.
     """
     model = _planar_tree(member)
     order = split_order(model.forest)
@@ -87,11 +108,28 @@ def partition(
 
 
 def growth(
-    member: Tree, X: Any, y: Any = None, n_splits: Sequence[int] | None = None, *, ax: Any = None
+    member: Tree,
+    X: TableLike,
+    y: TargetLike | None = None,
+    n_splits: Sequence[int] | None = None,
+    *,
+    ax: Iterable[Axes] | None = None,
 ) -> list[Axes]:
-    """Draw `partition` after each of `n_splits`: by default six steps, from one split to all.
+    """Draw a tree of two features as it grows, with a `partition` for each step.
 
-    `ax` is a list of as many axes as steps.
+    Parameters
+    ----------
+    member, X, y
+        As for `partition`.
+    n_splits
+        The number of splits at each step. By default there are six steps, from one split to all.
+    ax
+        As many axes as steps; by default those of a new figure.
+
+    Returns
+    -------
+    list of matplotlib.axes.Axes
+        A panel for each step.
     """
     total = len(split_order(_planar_tree(member).forest))
     if n_splits is None:
@@ -188,8 +226,8 @@ def _cut(corners: Array, heights: Array) -> tuple[Array, Array, Array]:
 
 def regions(
     model: Classifier,
-    X: Any,
-    y: Any = None,
+    X: TableLike,
+    y: TargetLike | None = None,
     *,
     alpha: float | None = 0.05,
     resolution: int = 300,
@@ -199,9 +237,29 @@ def regions(
     """Draw the decision regions of a classifier of two numeric features, around the points `X`.
 
     A region has the colour of what `predict` says. The hatched band holds the difficult points,
-    whose hard votes `stats.binomial_test` cannot tell from coin flips at level `alpha`. A lone tree
-    has no band, nor has `alpha=None`. With `y` the points show their classes. The plane is sampled
-    on a grid of `resolution` by `resolution` cells.
+    whose hard votes `stats.binomial_test` cannot tell from coin flips at level `alpha`.
+
+    Parameters
+    ----------
+    model
+        One of our classifiers, fitted.
+    X
+        The points to show, which also set the range of the picture.
+    y
+        With it, the points show their classes.
+    alpha
+        The level of that test, or None for no band. A lone tree never has one.
+    resolution
+        The plane is sampled on a grid of this many cells each way.
+    legend
+        Whether to say what the colours and the band mean.
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the map.
     """
     fitted = _planar_classifier(model)
     checks.integer("resolution", resolution, 2, 2000)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
+from ..base.aliases import ColumnLike, TableLike, TargetLike
 from ..base.arrays import Array
 from ..estimators.single_trees import Tree, require_tree
 from ..inspection.explanation import Candidate
@@ -29,6 +31,9 @@ from . import style
 from .style import Axes
 
 Places = dict[int, tuple[float, float]]  # by node: its column, and minus its depth
+
+if TYPE_CHECKING:
+    from matplotlib.text import Annotation
 
 _MOST_BOXES = 255
 _MOST_SMALL_BOXES = 2047  # for `plot_tree`, whose users zoom in
@@ -53,8 +58,26 @@ def tree(
 
     A box holds the node's test, with its threshold rounded to `digits`, its number of rows and its
     answer. Its colour is that of the leading class, paler where the node is mixed; in a regression
-    it deepens with the mean. In a given `ax` the text shrinks until the boxes fit. Where missing
-    values go is not shown: see `member.to_text()`.
+    it deepens with the mean. Where missing values go is not shown: see `member.to_text()`.
+
+    Parameters
+    ----------
+    member
+        A fitted tree of ours.
+    max_depth
+        Where deeper branches are cut off, or None to show all.
+    feature_names
+        Names to show in place of the model's own.
+    digits
+        How many digits of a threshold to show.
+    ax
+        Where to draw; the text then shrinks until the boxes fit. By default a new figure is made to
+        fit them.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the diagram.
     """
     require_tree(member)
     if max_depth is not None:
@@ -90,11 +113,40 @@ def plot_tree(
     precision: int = 3,
     ax: Axes | None = None,
     fontsize: float | None = None,
-) -> list[Any]:
-    """Draw a tree with the arguments and the facts of scikit-learn's function; returns the boxes.
+) -> list[Annotation]:
+    """Draw a tree with the arguments and the facts of scikit-learn's function.
 
-    It clears `ax`, by default the current axes, and fits the text to it. `plot.tree` draws plainer
-    boxes, on a figure of the size that they need. Both need matplotlib.
+    `plot.tree` draws plainer boxes, on a figure of the size that they need. Both need matplotlib.
+
+    Parameters
+    ----------
+    decision_tree
+        A fitted tree, or a member such as `forest[0]`.
+    max_depth
+        Where deeper branches are cut off, or None to show all.
+    feature_names, class_names
+        Names to show for the columns, and for the classes in the order of `classes_`.
+    label : "all", "root" or "none"
+        Which boxes say what their numbers are.
+    filled
+        Whether a box has the colour of its answer.
+    impurity, node_ids
+        Whether a box shows its impurity, and its number in `tree_`.
+    proportion
+        Whether to show shares in place of counts.
+    rounded
+        Whether the boxes have round corners.
+    precision
+        How many digits a number has after the point.
+    ax
+        Where to draw; by default on the current axes. It is cleared first.
+    fontsize
+        The size of the text; by default it is fitted to the axes.
+
+    Returns
+    -------
+    list of matplotlib.text.Annotation
+        The boxes.
     """
     require_tree(decision_tree, "decision_tree")
     model, nodes = model_of(decision_tree), decision_tree.tree_
@@ -255,20 +307,35 @@ def _fit(
 
 def split_gains(
     member: Tree,
-    X: Any,
-    y: Any,
+    X: TableLike,
+    y: TargetLike,
     path: str = "",
     *,
-    sample_weight: Any = None,
-    groups: Any = None,
-    ax: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ColumnLike | None = None,
+    ax: Iterable[Axes] | None = None,
 ) -> list[Axes]:
     """Draw the gain at every threshold of each candidate of the node at `path`, such as "LR".
 
-    Pass what `fit` had. Each candidate has a panel, in the order drawn; of over 12, the best 12.
-    A dot marks the threshold that it offered, which in extra trees is random, and a star the
-    winner. A set of categories has no threshold, so its gain is a level line. `ax` is a list of as
-    many axes as panels.
+    Each candidate has a panel, in the order drawn; of over 12, the best 12. A dot marks the
+    threshold that it offered, which in extra trees is random, and a star the winner. A set of
+    categories has no threshold, so its gain is a level line.
+
+    Parameters
+    ----------
+    member
+        A lone tree, or a member such as `forest[0]`.
+    X, y, sample_weight, groups
+        What `fit` had.
+    path
+        The turns from the root to the node, "L" for left and "R" for right. "" is the root.
+    ax
+        As many axes as panels; by default those of a new figure.
+
+    Returns
+    -------
+    list of matplotlib.axes.Axes
+        A panel for each candidate that is shown.
     """
     require_tree(member)
     model = model_of(member)

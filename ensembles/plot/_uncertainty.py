@@ -2,23 +2,43 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
+from ..base.aliases import TableLike
 from ..base.our_stats import stats
+from ..estimators.tasks import Predictor
 from ..inspection import dependence
 from . import style
 from .style import Axes
 
 
-def intervals(result: Any, y: Any, *, x: Any = None, ax: Axes | None = None) -> Axes:
+def intervals(
+    result: stats.Intervals, y: ArrayLike, *, x: ArrayLike | None = None, ax: Axes | None = None
+) -> Axes:
     """Draw each row's interval, and mark whether it holds the true `y`.
 
-    `result` comes from `IntervalRule.apply`. The rows are in the order of their predictions, or
-    placed at `x`, such as one feature. Misses that gather in one place show where the coverage,
-    which is only an average, fails.
+    Misses that gather in one place show where the coverage, which is only an average, fails.
+
+    Parameters
+    ----------
+    result
+        From `predict_interval`, or from `IntervalRule.apply`.
+    y
+        The true targets of the same rows.
+    x
+        Where to place each row, such as one feature. By default they are in the order of their
+        predictions.
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the intervals.
     """
     if not all(hasattr(result, name) for name in ("low", "prediction", "high")):
         raise TypeError(
@@ -50,15 +70,34 @@ def intervals(result: Any, y: Any, *, x: Any = None, ax: Axes | None = None) -> 
 
 
 def reliability(
-    result: Any, y: Any = None, *, label: str | None = None, ax: Axes | None = None
+    result: stats.Reliability | ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    label: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw how often a class came true against its predicted probability, with intervals.
 
-    `result` comes from `stats.reliability`, or is the probabilities, with `y`. Points on the
-    diagonal can be taken at their word. To compare models, draw each on one `ax` with its `label`.
+    Points on the diagonal can be taken at their word.
+
+    Parameters
+    ----------
+    result
+        From `stats.reliability`; or the probabilities, with `y`.
+    y
+        The true labels, if `result` is the probabilities.
+    label
+        The model's name in the legend.
+    ax
+        Where to draw. To compare models, draw each on the same one with its `label`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes, with a point for each bin.
     """
-    result = result if y is None else stats.reliability(result, y)
-    style.require(result, stats.Reliability, "stats.reliability")
+    result = result if y is None else stats.reliability(cast(ArrayLike, result), y)
+    result = style.require(result, stats.Reliability, "stats.reliability")
     ax = style.axes(ax, (4.8, 4.8))
     number, shown = len(ax.containers), np.r_[result.low, result.high, result.predicted]
     room = 0.03 * np.ptp(
@@ -92,22 +131,39 @@ def reliability(
 
 
 def partial_dependence(
-    result: Any,
-    X: Any = None,
-    feature: Any = None,
+    result: dependence.PartialDependence | Predictor,
+    X: TableLike | None = None,
+    feature: int | str | None = None,
     *,
-    of_class: Any = None,
+    of_class: object = None,
     n_curves: int = 50,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the mean prediction against one feature, over the own curves of `n_curves` rows.
 
-    `result` comes from `ensembles.partial_dependence`, or is the model, with `X` and `feature`.
-    For a classifier it shows the probability `of_class`, by default the last. Curves that are not
-    parallel show that the feature acts together with others.
+    Curves that are not parallel show that the feature acts together with others.
+
+    Parameters
+    ----------
+    result
+        From `ensembles.partial_dependence`; or the model, with `X` and `feature`.
+    X, feature
+        As for that function, if `result` is a model.
+    of_class
+        For a classifier, the class whose probability is shown; by default the last.
+    n_curves
+        How many rows' own curves to show.
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the curves.
     """
-    result = result if X is None else dependence.partial_dependence(result, X, feature)
-    style.require(result, dependence.PartialDependence, "ensembles.partial_dependence")
+    if X is not None:  # that function refuses what is no model, or no feature
+        result = dependence.partial_dependence(result, X, feature)  # type: ignore[arg-type]
+    result = style.require(result, dependence.PartialDependence, "ensembles.partial_dependence")
     curves, said = result.individual, "prediction"
     if result.classes is not None:
         classes = result.classes.tolist()

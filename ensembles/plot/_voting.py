@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import checks
 from ..base.arrays import Array
@@ -30,6 +31,22 @@ def vote_convergence(
 
     Each share lies inside its `stats.vote_interval`. That holds at `confidence` for any one size,
     not for all sizes at once: to stop a vote, use `stats.stopping_rule`.
+
+    Parameters
+    ----------
+    votes
+        They are counted in the order of the members.
+    instance
+        Its position among those that were voted on.
+    confidence
+        That of the band around each share.
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the shares and their bands.
     """
     votes = as_votes(votes)
     codes = votes.codes[:, checks.integer("instance", instance, 0, votes.codes.shape[1] - 1)]
@@ -72,16 +89,29 @@ def vote_convergence(
 
 def error_curve(
     votes: stats.VotesLike,
-    y: Any,
-    n_members: Any = None,
+    y: ArrayLike,
+    n_members: ArrayLike | None = None,
     *,
     label: str = "majority vote",
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the expected error against the size of the ensemble, from `stats.error_curve`.
 
-    Use held-out or out-of-bag votes. The line is dotted where `n_members` asks for more members
-    than voted. To compare ensembles, call it again with the same `ax` and another `label`.
+    Parameters
+    ----------
+    votes, y
+        Held-out or out-of-bag votes, and the true labels.
+    n_members
+        The sizes to show. The line is dotted where they ask for more members than voted.
+    label
+        The line's name in the legend.
+    ax
+        Where to draw. To compare ensembles, pass the same one again with another `label`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes, with the sizes on a logarithmic scale.
     """
     curve = stats.error_curve(votes, y, n_members)
     order = np.argsort(curve.n_members)
@@ -103,7 +133,7 @@ def error_curve(
 
 def kappa_error(
     votes: stats.VotesLike,
-    y: Any,
+    y: ArrayLike,
     *,
     label: str = "pairs of members",
     max_members: int = 50,
@@ -113,8 +143,22 @@ def kappa_error(
 
     This is Margineantu and Dietterich's diagram. Kappa is 1 for equal votes and 0 for agreement by
     chance, so a good ensemble lies low and to the left. The large mark is the mean of the pairs.
-    Use held-out or out-of-bag votes; a pair is judged where both voted. To compare ensembles, call
-    it again with the same `ax` and another `label`.
+
+    Parameters
+    ----------
+    votes, y
+        Held-out or out-of-bag votes, and the true labels. A pair is judged where both voted.
+    label
+        The cloud's name in the legend.
+    max_members
+        How many members to pair, from 2 to 1000.
+    ax
+        Where to draw. To compare ensembles, pass the same one again with another `label`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes, with a point for each pair.
     """
     votes = as_votes(votes)[: checks.integer("max_members", max_members, 2, 1000)]
     truth = class_codes(y, votes.codes.shape[1], votes.classes)
@@ -157,14 +201,26 @@ def _pairs(codes: Array, truth: Array) -> tuple[Array, Array]:
 
 
 def margins(
-    votes: stats.VotesLike, y: Any, *, label: str = "margins", ax: Axes | None = None
+    votes: stats.VotesLike, y: ArrayLike, *, label: str = "margins", ax: Axes | None = None
 ) -> Axes:
     """Draw the share of instances whose margin is at most each value from -1 to 1.
 
     A margin is the true class's share of the votes, less that of the best other class. Below 0 the
-    vote is wrong, so the curve crosses 0 at the error. Use held-out or out-of-bag votes; instances
-    without any are left out. To compare ensembles, call it again with the same `ax` and another
-    `label`.
+    vote is wrong, so the curve crosses 0 at the error.
+
+    Parameters
+    ----------
+    votes, y
+        Held-out or out-of-bag votes, and the true labels. Instances without a vote are left out.
+    label
+        The curve's name in the legend.
+    ax
+        Where to draw. To compare ensembles, pass the same one again with another `label`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the curve.
     """
     votes = as_votes(votes)
     truth = class_codes(y, votes.codes.shape[1], votes.classes)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,14 +17,29 @@ _JOINT, _FACTORIZED = "Joint probability", "Product of the two members' probabil
 
 
 def factorization(
-    result: stats.Factorization, classes: Sequence[Any] | Any = None, *, ax: Any = None
+    result: stats.Factorization,
+    classes: Iterable[object] | None = None,
+    *,
+    ax: Iterable[Axes] | None = None,
 ) -> list[Axes]:
     """Figure 1: the joint probability of two members' votes against the product of its margins.
 
-    A point is an instance, and independent members put it on the diagonal. The three panels are
-    the label pairs (1, 1), (1, 2) and (2, 2); of more than two classes, the two most voted are
-    shown. `classes` names the labels, as `votes.classes` does. `ax` is three axes to draw on.
-    Returns the three axes.
+    A point is an instance, and independent members put it on the diagonal. The three panels are the
+    label pairs (1, 1), (1, 2) and (2, 2); of more than two classes, the two most voted are shown.
+
+    Parameters
+    ----------
+    result
+        From `stats.factorization`.
+    classes
+        The names of the labels, such as `votes.classes`.
+    ax
+        Three axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    list of matplotlib.axes.Axes
+        The three panels.
     """
     style.require(result, stats.Factorization, "stats.factorization")
     n_classes = result.joint.shape[1]
@@ -46,14 +61,27 @@ def factorization(
 
 
 def error_factorization(
-    results: stats.ErrorFactorization | Sequence[stats.ErrorFactorization], *, ax: Any = None
+    results: stats.ErrorFactorization | Sequence[stats.ErrorFactorization],
+    *,
+    ax: Iterable[Axes] | None = None,
 ) -> list[Axes]:
     """Figure 2: the probability that two members both err against the product of their errors.
 
-    `results` is one result, or one for each split of the data. On the left, a point is an
-    instance of the first split, and lies on the diagonal. On the right, a point is a split's
-    average over its instances, and lies above it, because some instances are harder than others.
-    `ax` is two axes to draw on. Returns the two axes.
+    On the left, a point is an instance of the first split, and lies on the diagonal. On the right,
+    a point is a split's average over its instances, and lies above it, because some instances are
+    harder than others.
+
+    Parameters
+    ----------
+    results
+        One result of `stats.error_factorization`, or one for each split of the data.
+    ax
+        Two axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    list of matplotlib.axes.Axes
+        The left panel and the right.
     """
     splits = list(results) if isinstance(results, Sequence) else [results]
     if not splits:
@@ -77,8 +105,19 @@ def error_by_margin(
 ) -> Axes:
     """Figure 3: the error of the majority vote against the minority's share of the votes.
 
-    `results` is one result, or several by name, each of which gets a curve. As the vote nears a
-    tie, the error nears that of a coin toss. Empty bins are skipped. Returns the axes.
+    As the vote nears a tie, the error nears that of a coin toss. Empty bins are skipped.
+
+    Parameters
+    ----------
+    results
+        One result of `stats.error_by_margin`, or several by name, each of which gets a curve.
+    ax
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes with the curves.
     """
     named = dict(results) if isinstance(results, Mapping) else {"": results}
     if not named:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,8 @@ GREY = "#666666"
 COLOURS = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW, BLACK)
 # Seven markers against eight colours: a pair comes back only after 56 series.
 MARKERS = ("o", "^", "s", "D", "v", "P", "X")
+
+Result = TypeVar("Result")
 
 
 def pyplot() -> ModuleType:
@@ -136,6 +138,7 @@ def counts_on_log_axis(ax: Axes) -> None:
     ax.tick_params(axis="x", which="minor", labelbottom=False)
 
 
-def require(result: Any, kind: type, maker: str) -> None:
+def require(result: object, kind: type[Result], maker: str) -> Result:
     if not isinstance(result, kind):
         raise TypeError(f"result must come from {maker}, not be a {type(result).__name__}")
+    return result

@@ -16,12 +16,25 @@ __all__ = ["Data", "Draws", "Randomizer"]
 class Draws:
     """What one member drew: indices of rows and columns, labels, a rotation matrix, weights.
 
-    The member learns from `X[rows][:, columns]` and `labels[rows]`. With a rotation, `X` stands
-    for the standardized features times that matrix, which may have any number of columns.
-    `labels` and `weights` have an entry for every row of X, drawn or not, and
-    `weights` multiply `sample_weight`. `dropped` lists, as pairs of row and column, the cells in
-    which a member that is not rotated sees "other" for the category. `leaf_rows` are those of
-    `rows` that fill an honest tree's leaves. None means nothing was drawn.
+    The member learns from `X[rows][:, columns]` and `labels[rows]`. With a rotation, `X` stands for
+    the standardized features times that matrix, which may have any number of columns. None means
+    nothing was drawn.
+
+    Parameters
+    ----------
+    rows, columns
+        Positions in X, with repeats.
+    labels
+        A target for every row of X, drawn or not.
+    rotation
+        A matrix with a row for each feature.
+    weights
+        A factor on `sample_weight` for every row of X, drawn or not.
+    dropped
+        As pairs of row and column, the cells in which a member that is not rotated sees "other" for
+        the category.
+    leaf_rows
+        Those of `rows` that fill an honest tree's leaves.
     """
 
     rows: Array | None = None
@@ -41,4 +54,17 @@ class Randomizer(Protocol):
         """The name of its stream in θ."""
 
     def draw(self, stream: Stream, data: Data) -> Any:
-        """Return one member's draw: an array, or `Draws`."""
+        """Make one member's draw.
+
+        Parameters
+        ----------
+        stream
+            That member's random numbers for this `source`.
+        data
+            The training data.
+
+        Returns
+        -------
+        array or Draws
+            An array for the field of `Draws` that `source` names, or else a whole `Draws`.
+        """

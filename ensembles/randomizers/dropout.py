@@ -23,6 +23,11 @@ class DropCategories:
     Rare and new categories are "other" too. So the member learns what to answer where the category
     tells nothing, as a language model does by word dropout. An empty cell stays empty. A cell's
     draw depends only on θ, the row's id and the column's name.
+
+    Parameters
+    ----------
+    rate
+        The chance that a cell is shown as "other".
     """
 
     rate: float = 0.1

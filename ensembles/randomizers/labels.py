@@ -17,10 +17,14 @@ from .base import Data
 class SwitchLabels:
     """Gives some rows another class (Martínez-Muñoz and Suárez 2005).
 
-    `relative_switch_rate`, in [0, 1), is a share of the highest rate at which the true label
-    stays the likeliest. With `switching="uniform"` that limit is (K - 1)/K; exactly that share
-    of the rows, rounded, is switched, each to any other class alike. `"proportional"` is
-    Breiman's output flipping: it keeps the classes' shares, and its limit is low when they differ.
+    Parameters
+    ----------
+    relative_switch_rate
+        In [0, 1): a share of the highest rate at which the true label stays the likeliest.
+    switching : "uniform" or "proportional"
+        With "uniform" and K classes that limit is (K - 1)/K; exactly that share of the rows,
+        rounded, is switched, each to any other class alike. "proportional" is Breiman's output
+        flipping: it keeps the classes' shares, and its limit is low when they differ.
     """
 
     relative_switch_rate: float = 0.6

@@ -20,9 +20,16 @@ _MOST_CELLS = 2**29  # 4 GiB, in the terms or in the projected table
 class Rotate:
     """Principal axes within random groups of features (Rodríguez, Kuncheva and Alonso 2006).
 
-    Each group of `group_size` standardized features, the last maybe fewer, gets its axes from a
-    bootstrap sample: `sample_fraction` of the rows of a random non-empty set of classes, or of
-    all rows if there are no classes. All axes are kept, so the matrix is orthogonal.
+    Each group of standardized features gets its axes from a bootstrap sample of the rows of a
+    random non-empty set of classes, or of all rows if there are no classes. All axes are kept, so
+    the matrix is orthogonal.
+
+    Parameters
+    ----------
+    group_size
+        The number of features in a group. The last may have fewer.
+    sample_fraction
+        The size of that sample, as a fraction in (0, 1] of the rows that it is drawn from.
     """
 
     group_size: int = 3
@@ -54,11 +61,15 @@ class Rotate:
 class Project:
     """Sparse random combinations of the standardized features, for an oblique forest.
 
-    Each combination adds `n_terms` different features, with weights that are uniform in (-1, 1).
-    `size` is their number: a count, or as a float a multiple of the number of features.
-
     This is Breiman's Forest-RC (2001), but for one thing. He draws new combinations at each node.
     Here a member draws one pool, from which its nodes take their `max_features` candidates.
+
+    Parameters
+    ----------
+    size
+        The number of combinations: a count, or as a float a multiple of the number of features.
+    n_terms
+        How many different features each one adds, with weights that are uniform in (-1, 1).
     """
 
     size: int | float = 4.0

@@ -49,7 +49,12 @@ class _Sample:
 class Rows(_Sample):
     """A sample of the rows: the bootstrap, or with `replace=False` pasting.
 
-    `size` is a count, or a fraction of the rows, which with replacement may exceed 1.
+    Parameters
+    ----------
+    size
+        A count, or a fraction of the rows, which with replacement may exceed 1.
+    replace
+        Whether a row can be drawn more than once.
     """
 
     def draw(self, stream: Stream, data: Data) -> Array:
@@ -60,6 +65,11 @@ class WeightedRows(_Sample):
     """A sample of the rows in which each draw's chances follow `sample_weight`.
 
     A row of weight 0 is never drawn. With equal weights, or none, it draws just what `Rows` does.
+
+    Parameters
+    ----------
+    size, replace
+        As for `Rows`. Without replacement, that many rows must have a weight above 0.
     """
 
     def draw(self, stream: Stream, data: Data) -> Array:
@@ -125,7 +135,15 @@ def _draw_by_weight(stream: Stream, weights: Array, count: int) -> Array:
 
 @dataclass(frozen=True)
 class Columns(_Sample):
-    """A sample of the columns, for a random subspace. `size` is a count or a fraction."""
+    """A sample of the columns, for a random subspace.
+
+    Parameters
+    ----------
+    size
+        A count, or a fraction of the columns.
+    replace
+        Whether a column can be drawn more than once.
+    """
 
     size: int | float = 0.5
     replace: bool = False
@@ -150,7 +168,13 @@ class AllColumnsBut:
 
 
 class StratifiedRows(_Sample):
-    """A sample of `size` rows in which each class keeps its share, and has one row at least."""
+    """A sample of the rows in which each class keeps its share, and has one row at least.
+
+    Parameters
+    ----------
+    size, replace
+        As for `Rows`. The size is that of all classes together.
+    """
 
     def draw(self, stream: Stream, data: Data) -> Array:
         data.classes_for("a stratified sample")
@@ -161,7 +185,15 @@ class StratifiedRows(_Sample):
 
 
 class BalancedRows(_Sample):
-    """As many rows from every class: `size` is that count, or a fraction of the rarest class."""
+    """A sample with as many rows from every class.
+
+    Parameters
+    ----------
+    size
+        The count for each class, or a fraction of the rarest class.
+    replace
+        Whether a row can be drawn more than once.
+    """
 
     def draw(self, stream: Stream, data: Data) -> Array:
         n_classes = len(data.classes_for("a balanced sample"))
@@ -170,9 +202,16 @@ class BalancedRows(_Sample):
 
 
 class GroupRows(_Sample):
-    """A sample of whole groups, from `fit(X, y, groups=...)`. `size` counts groups.
+    """A sample of whole groups, from `fit(X, y, groups=...)`.
 
     All of a patient's rows are in or out of the bag together, so out-of-bag error is honest.
+
+    Parameters
+    ----------
+    size
+        A count of groups, or a fraction of them.
+    replace
+        Whether a group can be drawn more than once.
     """
 
     def draw(self, stream: Stream, data: Data) -> Array:
@@ -188,9 +227,14 @@ class GroupRows(_Sample):
 class KeyedRows:
     """A bootstrap in which a row's count depends only on the member's θ and the row's id.
 
-    The counts are Poisson with the mean `size`, a float up to 100, so bags differ in size and may
-    be empty. Ids come from `fit(X, y, ids=...)`, and are by default the rows' positions. Adding
-    or removing a row then changes only the members that hold it.
+    Ids come from `fit(X, y, ids=...)`, and are by default the rows' positions. Adding or removing a
+    row then changes only the members that hold it.
+
+    Parameters
+    ----------
+    size
+        The mean of a row's count, a float up to 100. The counts are Poisson, so bags differ in size
+        and may be empty.
     """
 
     size: float = 1.0

@@ -120,9 +120,25 @@ def _hand_draw(source: str, draw: ArrayLike) -> NDArray[Any]:
 class Theta:
     """The randomness of an endless ensemble; `theta[t]` is member t's share of it.
 
-    It is immutable: `redraw`, `freeze` and `replace` return a changed copy. Without a seed it
-    takes fresh entropy, which `seed` then holds. Its sources are `rows`, `columns`, `labels`,
-    `rotation`, `features`, `thresholds`, `ties`, `learner`, and any that a randomizer names.
+    It is immutable: `redraw`, `freeze` and `replace` return a changed copy. Its sources are `rows`,
+    `columns`, `labels`, `rotation`, `features`, `thresholds`, `ties`, `learner`, and any that a
+    randomizer names.
+
+    Parameters
+    ----------
+    seed
+        A whole number from 0 up. Without one it takes fresh entropy, which `seed` then holds.
+
+    Examples
+    --------
+    >>> from ensembles import RandomForestClassifier, Theta, datasets
+    >>> X, y = datasets.make_moons()
+    >>> first = RandomForestClassifier(3, theta=Theta(0)).fit(X, y)
+    >>> second = RandomForestClassifier(3, theta=Theta(0).redraw("features")).fit(X, y)
+    >>> bool((first.bag_counts() == second.bag_counts()).all())
+    True
+    >>> first.fingerprint() == second.fingerprint()
+    False
     """
 
     __slots__ = ("_by_hand", "_frozen", "_redrawn", "_redrawn_in_part", "_seed", "_splits")
@@ -155,8 +171,22 @@ class Theta:
     ) -> Theta:
         """Draw these sources anew, also where they were given by hand. The rest stay.
 
-        Only the listed `members` get them, if any are listed. With a `path` such as "LR", only
-        that node and those below it do, for the sources `features`, `thresholds` and `ties`.
+        Parameters
+        ----------
+        sources
+            Their names, such as "rows".
+        seed
+            The seed of the new draws; by default fresh entropy.
+        members
+            If any are listed, only these members get new draws.
+        path
+            With one such as "LR", only that node and those below it do, for the sources `features`,
+            `thresholds` and `ties`.
+
+        Returns
+        -------
+        Theta
+            A changed copy.
         """
         names, seed = _source_names(sources), Theta(seed).seed
         path = "" if path is None else checked_path(path)
@@ -186,7 +216,18 @@ class Theta:
         return tuple(sorted({self[_integer(member, "each of members")].index for member in listed}))
 
     def freeze(self, *sources: str) -> Theta:
-        """Give every member the draw that member 0 has of these sources. None changes nothing."""
+        """Give every member the draw that member 0 has of these sources.
+
+        Parameters
+        ----------
+        sources
+            Their names, such as "rows". Without any, nothing changes.
+
+        Returns
+        -------
+        Theta
+            A copy whose members differ only in the other sources.
+        """
         if not sources:
             return self
         names = _source_names(sources)

@@ -12,7 +12,21 @@ from ..base.arrays import Array
 
 @dataclass
 class Split:
-    """The best split of a node on one feature. `score` is -inf if the feature cannot split."""
+    """The best split of a node on one feature. `score` is -inf if the feature cannot split.
+
+    Attributes
+    ----------
+    feature, threshold
+        A row goes left if its value in this column is at most the threshold.
+    missing_left
+        Whether a row without a value goes left.
+    score
+        What ranks the candidates of one node.
+    gain
+        The fall in weighted impurity.
+    levels
+        The categories that go left, in place of a threshold.
+    """
 
     feature: int
     threshold: float = np.nan
@@ -29,7 +43,25 @@ class Split:
 
 @dataclass
 class Node:
-    """A node of a plain tree. A leaf has no `children`."""
+    """A node of a plain tree. A leaf has no `children`.
+
+    Attributes
+    ----------
+    path
+        The turns from the root, such as "LRL".
+    rows
+        The positions of the training rows that reach it.
+    value
+        The share of each class, or the mean of each output.
+    candidates, split
+        The best `Split` on each feature that it tried, and the one that it took, if any.
+    children
+        The left node and the right.
+    count, weight
+        Its rows, each as often as it was drawn, and their total weight.
+    impurity
+        How mixed its targets are, by the tree's criterion.
+    """
 
     path: str  # the turns from the root, such as "LRL"
     rows: Array

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import copy
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from ..base import checks
+from ..base.aliases import ColumnLike
 from ..base.checks import LARGEST
 from .criteria import CRITERIA
+
+ClassWeight: TypeAlias = str | Mapping[Any, float] | Sequence[Mapping[Any, float]] | None
 
 
 @dataclass(init=False, eq=False, repr=False, kw_only=True)
@@ -28,12 +32,12 @@ class GrowthParameters:
 class SplitParameters:
     """What trees take whose splits are on the columns of X, and serve a target."""
 
-    categorical_features: Any = "from_dtype"
+    categorical_features: str | ColumnLike | None = "from_dtype"
     min_samples_level: int = 5
-    monotonic_cst: Any = None
+    monotonic_cst: ColumnLike | Mapping[Any, int] | None = None
     ccp_alpha: float = 0.0
     candidates: str = "shuffled"
-    grower: Any = None
+    grower: type | None = None
 
 
 class Settings(NamedTuple):

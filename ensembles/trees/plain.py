@@ -32,16 +32,37 @@ from .special import SpecialSearch
 class PlainGrower:
     """`PlainGrower(X, Y, theta[t]).grow()` is the root of member t's tree on these rows.
 
-    `Y` has a column for each class, 1 where the row has it, or for each output of a regression.
-    For a forest's member, pass its resample, or in `counts` how often it drew each row. The limits
-    are those of `DecisionTreeClassifier`, as whole numbers; `n_outputs` is how many outputs share
-    the columns of `Y`.
+    The parameters from `categorical` on are for special cases, and a first reading can skip them.
 
-    The last arguments are for special cases, and a first reading can skip them. For each feature,
-    `categorical` says whether it holds codes of categories, and `monotonic_cst` gives its direction
-    (which steers the splits; the estimators also clip the leaves). With `keys`, a feature's random
-    numbers follow its key and not its place, and `level_keys` does that for its categories.
-    `by_hand` maps a path to the (feature, threshold) that the node must take.
+    Parameters
+    ----------
+    X
+        The rows, as numbers. For a forest's member, pass its resample, or all rows with `counts`.
+    Y
+        A column for each class, 1 where the row has it, or for each output of a regression.
+    theta
+        The member's randomness, `theta[t]`.
+    sample_weight
+        How much each row counts in impurities and leaves.
+    criterion, splitter, max_features
+        How a split is chosen, as in `DecisionTreeClassifier`. `max_features` is a count.
+    max_depth, min_samples_split, min_samples_leaf, max_leaf_nodes
+        That tree's limits, as whole numbers.
+    min_weight_fraction_leaf, min_impurity_decrease, min_samples_level
+        Its other limits.
+    n_outputs
+        How many outputs share the columns of `Y`.
+    counts
+        How often the member drew each row.
+    categorical
+        For each feature, whether it holds codes of categories.
+    monotonic_cst
+        Each feature's direction. It steers the splits; the estimators also clip the leaves.
+    keys, level_keys
+        With these, the random numbers of a feature, and of its categories, follow their keys and
+        not their places.
+    by_hand
+        Maps a path to the (feature, threshold) that the node must take.
     """
 
     X: Array

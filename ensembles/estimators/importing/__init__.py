@@ -11,7 +11,7 @@ from ...data.targets import Targets
 from ...model.members import TreeMembers
 from ...model.model import Model
 from ...model.recipe import Recipe
-from ..saving import CLASSES
+from ..saving import CLASSES, AnyPredictor
 from .bags import provenance_of, training_size
 from .trees import forest_of, schema_of
 
@@ -20,7 +20,7 @@ _NAMES = [family + task for family in _FAMILIES for task in ("Classifier", "Regr
 _NOT_TAKEN = "random_state", "estimator", "warm_start", "verbose", "categorical_features"
 
 
-def from_sklearn(fitted: Any, *, bags: bool = True) -> Any:
+def from_sklearn(fitted: Any, *, bags: bool = True) -> AnyPredictor:
     """Return a fitted tree or forest of scikit-learn's as our estimator of the same name.
 
     It takes trees, random forests, extra trees and bagged trees, and predicts as they do. The
@@ -37,7 +37,8 @@ def from_sklearn(fitted: Any, *, bags: bool = True) -> Any:
 
     Returns
     -------
-    Our estimator, fitted.
+    estimator
+        Ours, fitted. It keeps the parameters that both libraries have, but for the seed.
     """
     keeps_bags = checks.flag("bags", bags)
     ours = _unfitted_twin(fitted)

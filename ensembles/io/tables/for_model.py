@@ -15,7 +15,7 @@ from ...data.categories import Coder
 from ...data.spelling import Spelling
 from ...data.text import MANY_LEVELS, MISSING_ANYWHERE
 from ...model.draws import known_data
-from ...model.holder import model_of
+from ...model.holder import ModelHolder, model_of
 from ...model.model import Model
 from .options import TableOptions
 from .reader import read_features
@@ -24,12 +24,29 @@ from .table import Table, is_missing
 
 
 def read_for_model(
-    source: Source, model: Any, options: TableOptions | None = None, *, with_target: bool = False
+    source: Source,
+    model: ModelHolder,
+    options: TableOptions | None = None,
+    *,
+    with_target: bool = False,
 ) -> Table:
     """Read the columns that a fitted estimator needs, as `ensembles predict` does.
 
-    What the file leaves open is settled by the file that the model was fitted on. The result's
-    ``columns`` can be the model's ``X``. ``with_target`` reads the target too.
+    What the file leaves open is settled by the file that the model was fitted on.
+
+    Parameters
+    ----------
+    source, options
+        As for `read_table`.
+    model
+        One of our estimators, fitted.
+    with_target
+        Whether to read the target too, so that the model can be judged.
+
+    Returns
+    -------
+    Table
+        Its `columns` can be the model's `X`.
     """
     fitted = model_of(model)
     schema, spelling = fitted.schema, fitted.schema.spelling or Spelling()

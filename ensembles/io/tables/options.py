@@ -32,24 +32,42 @@ class TableOptions:
 
     A column is given by its header or by its number from 1.
 
-    Attributes:
-        delimiter: One character, or "comma", "semicolon", "tab", "bar" or "space" (runs of them).
-        decimal: "." or ",", also as "point" or "comma".
-        encoding: The name of a Python text codec; UTF-8 by default.
-        header: Whether the first row holds the column names.
-        skip_lines: How many lines stand above the table.
-        missing: The words for a missing cell. In text columns and the target they replace the
-            usual ones, so ``[""]`` keeps a class called NA; in number columns they are added.
-        text: Columns to read as text whatever they look like.
-        drop: Columns to leave out.
-        target: The column to predict; the last one that is not dropped by default.
-        keep: Columns to hand over as written, in ``Table.kept``. `read_table` learns from none.
-        sheet: The name of a workbook's sheet.
-        row_names: Whether a header that is one name short lacks the first, as R writes it.
-        feature: Columns to learn from although they look like ids. This or ``drop`` answers the
-            question about a column that may be an id, and predicts the target.
-        day_first: Whether 01/02/2024 is in February, or else in January.
-        year_first: Whether 23-11-20 is in 2023.
+    Pass it to `read_table`, `read_for_model` or `read_features`.
+
+    Parameters
+    ----------
+    delimiter
+        One character, or "comma", "semicolon", "tab", "bar" or "space" (runs of them).
+    decimal
+        "." or ",", also as "point" or "comma".
+    encoding
+        The name of a Python text codec; UTF-8 by default.
+    header
+        Whether the first row holds the column names.
+    skip_lines
+        How many lines stand above the table.
+    missing
+        The words for a missing cell. In text columns and the target they replace the usual ones, so
+        ``[""]`` keeps a class called NA; in number columns they are added.
+    text
+        Columns to read as text whatever they look like.
+    drop
+        Columns to leave out.
+    target
+        The column to predict; the last one that is not dropped by default.
+    keep
+        Columns to hand over as written, in ``Table.kept``. `read_table` learns from none.
+    sheet
+        The name of a workbook's sheet.
+    row_names
+        Whether a header that is one name short lacks the first, as R writes it.
+    feature
+        Columns to learn from although they look like ids. This or ``drop`` answers the question
+        about a column that may be an id, and predicts the target.
+    day_first
+        Whether 01/02/2024 is in February, or else in January.
+    year_first
+        Whether 23-11-20 is in 2023.
     """
 
     delimiter: str | None = None

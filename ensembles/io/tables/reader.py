@@ -22,11 +22,32 @@ _KINDS = ("number", "text", *times.KINDS)
 
 
 def read_table(source: Source, options: TableOptions | None = None) -> Table:
-    """Read a table of features and a target from a path, a binary file or "-" (standard input).
+    """Read a table of features and a target.
 
     Rows without a target are left out and reported. Whatever is unreadable or ambiguous raises a
     one-line ValueError that names the file, the place and the flag that settles it. Each
     flag is a field of `TableOptions`.
+
+    Parameters
+    ----------
+    source
+        A path, a binary file, or "-" for standard input.
+    options
+        What the file does not settle by itself.
+
+    Returns
+    -------
+    Table
+        Its `columns` can be an estimator's `X`, and `target_of` gives the `y`.
+
+    Examples
+    --------
+    >>> import io, os
+    >>> from ensembles.io.tables import read_table
+    >>> lines = ["weight;fruit", "1,5;melon", "0,2;pear", "0,3;pear"]
+    >>> table = read_table(io.BytesIO(os.linesep.join(lines).encode()))
+    >>> table.target, table.columns["weight"].tolist()
+    ('fruit', [1.5, 0.2, 0.3])
     """
     with _opened(source, options, None, {}) as file:
         names, options, parser = file.names, file.options, file.parser
@@ -126,10 +147,27 @@ def read_features(
 ) -> Table:
     """Read the columns that a model needs, and ignore all others.
 
-    ``kinds`` maps each feature's name to its kind, as in `Table.kinds`, and orders the result.
-    The ``names``, ``target``, ``decimal`` and ``form`` of the `Table` that the model was fitted
-    on, and its ``categories`` by name, settle what this file leaves open. ``with_target`` reads
-    the target too; without it the options ``target``, ``text`` and ``drop`` play no part.
+    With a fitted model at hand, `read_for_model` fills in these arguments.
+
+    Parameters
+    ----------
+    source, options
+        As for `read_table`.
+    kinds
+        Maps each feature's name to its kind, as in `Table.kinds`, and orders the result.
+    fitted_names, fitted_target, fitted_decimal, fitted_form
+        The `names`, `target`, `decimal` and `form` of the `Table` that the model was fitted on.
+        They settle what this file leaves open.
+    categories
+        That table's categories, by the column's name, to the same end.
+    with_target
+        Whether to read the target too. Without it the options `target`, `text` and `drop` play no
+        part.
+
+    Returns
+    -------
+    Table
+        Its `columns` are those of `kinds`, and its `notes` say which others were ignored.
     """
     if not kinds or not all(isinstance(one, str) and kinds[one] in _KINDS for one in kinds):
         raise ValueError(f"kinds must map at least one column name to one of {listed(_KINDS)}")

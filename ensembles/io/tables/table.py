@@ -13,19 +13,32 @@ from ...data.cells import has_text, is_blank
 class Table:
     """A table's features and target, and what was understood of its file.
 
-    Attributes:
-        names: Every column of the file in order: the header's names, or "1", "2", ...
-        columns: The features by name, ready to be an estimator's ``X``: float64, datetime64 or
-            object arrays, with NaN, NaT or None where missing. A model that is fitted on them
-            learns how the file wrote its cells, and reads new rows in the same way.
-        lines: The line, from 1, on which each row starts.
-        target: The target's name, if one was read.
-        labels: The target's cells as written, without padding, as an object array of str.
-        id_columns: The columns that were set aside as ids.
-        notes: One-line messages for the user: first what was understood, then what to check.
-        decimal: The decimal mark, "." or ",".
-        kept: The cells of the option ``keep`` as written, by name.
-        form: How the file was written, as JSON values for `read_features`.
+    `read_table` and the other readers make it.
+
+    Attributes
+    ----------
+    names
+        Every column of the file in order: the header's names, or "1", "2", ...
+    columns
+        The features by name, ready to be an estimator's ``X``: float64, datetime64 or object
+        arrays, with NaN, NaT or None where missing. A model that is fitted on them learns how the
+        file wrote its cells, and reads new rows in the same way.
+    lines
+        The line, from 1, on which each row starts.
+    target
+        The target's name, if one was read.
+    labels
+        The target's cells as written, without padding, as an object array of str.
+    id_columns
+        The columns that were set aside as ids.
+    notes
+        One-line messages for the user: first what was understood, then what to check.
+    decimal
+        The decimal mark, "." or ",".
+    kept
+        The cells of the option ``keep`` as written, by name.
+    form
+        How the file was written, as JSON values for `read_features`.
     """
 
     names: tuple[str, ...]

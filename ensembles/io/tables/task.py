@@ -41,8 +41,17 @@ class Target(NamedTuple):
 def target_of(table: Table, task: str | None = None) -> Target:
     """Give a table's target as classes or as quantities, as `ensembles fit` does.
 
-    `task` is "classification" or "regression". Without it the values decide, and where they could
-    be either that is a ValueError.
+    Parameters
+    ----------
+    table
+        One that was read with its target.
+    task : "classification" or "regression", optional
+        Without it the values decide, and where they could be either that is a ValueError.
+
+    Returns
+    -------
+    Target
+        The `task`, the `y` to fit on, and `notes` for the user.
     """
     if table.labels is None:
         raise ValueError("the table was read without a target")
@@ -68,7 +77,20 @@ def target_of(table: Table, task: str | None = None) -> Target:
 
 
 def groups_of(table: Table, missing: Sequence[str] | None = None) -> np.ndarray | None:
-    """Return each row's group, from the one column that the table `kept`; or None without one."""
+    """Return each row's group, from the one column that the table `kept`.
+
+    Parameters
+    ----------
+    table
+        One that was read with the groups' column as the option `keep`.
+    missing
+        The words for a missing cell, as in `TableOptions`. A row without a group is refused.
+
+    Returns
+    -------
+    array of str, or None
+        What `fit` takes as `groups`, or None if no column was kept.
+    """
     if not table.kept:
         return None
     ((name, cells),) = table.kept.items()
