@@ -82,7 +82,8 @@ def ranked(
             out.ranks[:, some] = np.where(is_narrow, own.buckets, own.ranks).T
 
     blocks = slices(shape[0], max(1, _CELLS_AT_ONCE // len(X)))
-    if with_ranks and _holds_codes(X[:8]).mean() > 0.5:
+    # The kernels have room for as many ranks as there are rows, and no more.
+    if with_ranks and len(X) > _MOST_CODES and _holds_codes(X[:8]).mean() > 0.5:
         is_ranked = _rank_codes(X, out, by_row)
         blocks = [some for some in blocks if not is_ranked[some].all()]
     run_all(rank, blocks, n_threads)

@@ -207,3 +207,11 @@ def test_both_refuse_an_infinite_value(engine):
             ask([[np.inf]])
     with pytest.raises(ValueError, match="infinite"):
         forest.fit([[0], [-np.inf]], [0, 1])
+
+
+@pytest.mark.parametrize("n_rows", [2, 16, 32, 33])
+def test_no_rank_exceeds_the_rows_for_which_the_kernels_have_room(n_rows):
+    from ensembles.engine.tuned import ranked
+
+    X = np.resize([31.0, 0.0, 17.0], (n_rows, 2))
+    assert ranked(X, any_missing=False, with_ranks=True).n_ranks.max() <= n_rows
