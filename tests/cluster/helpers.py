@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import dask
 from distributed import Client, LocalCluster
 
 import ensembles
@@ -18,6 +19,8 @@ def two_workers():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     scheduler = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
     with (
+        # Or a local cluster gives up a worker that is down again just 15 seconds after a death.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(
             n_workers=2, threads_per_worker=2, scheduler_kwargs=scheduler, **options
         ) as two,
