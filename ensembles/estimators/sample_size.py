@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +24,7 @@ RATIOS = (0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0, 1.2)
 class SampleSizeChoice(Result):
     """The fitted `best_estimator`, its `best_ratio`, and the `oob_scores` of all `ratios`."""
 
-    best_estimator: Any
+    best_estimator: SupervisedEnsemble
     best_ratio: float
     ratios: Array
     oob_scores: Array
@@ -94,4 +93,5 @@ def choose_sample_size(
         if best is None or fitted.oob_score_ > max(scores):
             best = fitted
         scores.append(fitted.oob_score_)
+    assert best is not None
     return SampleSizeChoice(best, float(tried[np.argmax(scores)]), tried, np.array(scores))

@@ -27,6 +27,9 @@ from ..trees.parameters import ClassWeight, GrowthParameters, SplitParameters, T
 from .glossary import named_method
 from .tasks import Classifier, Predictor, Regressor
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
 
 def _with_check_input(docstring: str | None) -> str:
     """Add the one parameter that a tree's method has beyond an ensemble's."""
@@ -98,7 +101,7 @@ class Tree(Predictor, GrowthParameters, SplitParameters):
         """Return the leaf that each row reaches, as an index into `tree_`."""
         return self._leaves(X)[0].astype(np.int64)
 
-    def decision_path(self, X: TableLike, check_input: bool = True) -> Any:
+    def decision_path(self, X: TableLike, check_input: bool = True) -> csr_matrix:
         """Return a sparse matrix, rows by nodes, with 1 for each node that the row passes."""
         return decision_paths(self._model.forest, self._leaves(X))
 

@@ -163,7 +163,7 @@ class Classifier(Predictor):
         return self._by_output(self._model.class_names)
 
     @property
-    def n_classes_(self) -> int | list[int]:
+    def n_classes_(self) -> int:
         """How many labels there are; with several outputs, a list."""
         return self._by_output(FixedList(self._model.targets.class_counts))
 

@@ -6,7 +6,6 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,7 +49,7 @@ class Growth(Result):
         The last round's 95% interval, `(low, high)`, from resampling the rows.
     """
 
-    estimator: Any
+    estimator: SupervisedEnsemble
     n_members: int
     stable: bool
     sizes: tuple[int, ...]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from ..data.targets import Targets, target_table
 from ..model import scores
 
 Interval = tuple[float, float]
+MetricLike = str | Callable[..., float]
+Metrics = MetricLike | Sequence[MetricLike] | Mapping[str, MetricLike] | None
 
 _ROUNDING = 1e-10  # values that differ by less than this share of their size are equal
 

@@ -19,14 +19,14 @@ from ..estimators.tasks import Predictor
 from ..model.holder import SUPERVISED, has_task
 from ._experiment import MOST_RESULTS, Experiment
 from ._grid import signature
-from ._metrics import named_metrics
+from ._metrics import Metrics, named_metrics
 from ._running import fits_side_by_side, results_of
 from ._store import Store, rule_of, settings_of, stored_values
 from ._study_results import COLUMNS, Study
 from ._subjects import require_learner, seeded, seeds
 from ._sweep import stored_sweep
 from ._sweep_results import Sweep
-from ._train_test import checked_splits
+from ._train_test import Splits, checked_splits
 from ._trials import Method, Trials, methods_of, subject, without_threads
 
 if TYPE_CHECKING:
@@ -37,8 +37,8 @@ def study(
     methods: Mapping[str, Learner],
     tables: Mapping[str, tuple[TableLike, TargetLike]],
     *,
-    splits: Any = 20,
-    metrics: Any = None,
+    splits: Splits = 20,
+    metrics: Metrics = None,
     seed: int = 0,
     n_jobs: int | None = None,
     client: Client | None = None,

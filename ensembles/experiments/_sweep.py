@@ -19,13 +19,13 @@ from ..estimators.tasks import Predictor
 from ._experiment import MOST_RESULTS, Experiment
 from ._grid import Grid, arms_of, checked_grid, plain_grid, signature
 from ._lines import digest
-from ._metrics import named_metrics
+from ._metrics import Metrics, named_metrics
 from ._out_of_bag import OUT_OF_BAG
 from ._running import fits_side_by_side, results_of
 from ._store import Store, rule_of, settings_of
 from ._subjects import require_ours, seeded, seeds
 from ._sweep_results import RESERVED, Sweep
-from ._train_test import checked_splits
+from ._train_test import Splits, checked_splits
 from ._trials import Trials, methods_of, subject
 
 if TYPE_CHECKING:
@@ -38,9 +38,9 @@ def sweep(
     X: TableLike,
     y: TargetLike,
     *,
-    splits: Any = 20,
+    splits: Splits = 20,
     n_replicates: int = 1,
-    metrics: Any = None,
+    metrics: Metrics = None,
     seed: int = 0,
     n_jobs: int | None = None,
     client: Client | None = None,

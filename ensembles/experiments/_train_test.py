@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ..base import checks
+from ..base.aliases import ColumnLike
 from ..base.arrays import Array, read_only
 from ..data.training import Training
 from ..estimators.estimator import Estimator, takes_groups
@@ -18,6 +19,16 @@ from ._subjects import fit_options
 _BY_CHANCE = 0.05  # how much more of their test rows random splits may share than is expected
 _MOST_SPLITS = 10**5
 _MOST_POSITIONS = 2**29  # in all splits together: 2 GiB
+
+
+class Splitter(Protocol):
+    """One of scikit-learn's, such as `KFold(5)`."""
+
+    @property
+    def get_n_splits(self) -> Callable[..., int]: ...
+
+
+Splits = int | str | Splitter | Iterable[Iterable[ColumnLike]]
 
 
 class TrainTest(NamedTuple):

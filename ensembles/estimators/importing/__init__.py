@@ -38,7 +38,7 @@ def from_sklearn(fitted: Any, *, bags: bool = True) -> AnyPredictor:
     Returns
     -------
     estimator
-        Ours, fitted. It keeps the parameters that both libraries have, but for the seed.
+        Ours, fitted, with the same limits on growth and sampling.
     """
     keeps_bags = checks.flag("bags", bags)
     ours = _unfitted_twin(fitted)
