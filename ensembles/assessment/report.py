@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from ..base.printing import as_json
-from ..base.wording import counted, listed, quoted
+from ..base.wording import counted, figure, listed, quoted
 from ..compression import Compression
 from ..estimators.tuning import Tuning, in_words
 from ..model.new_rows import FOLDS
@@ -176,7 +176,7 @@ class Assessment(Report):
         tried = counted(len(tuning.tried), "setting")
         if not tuning.best:
             return [("Tuned", f"as given, since none of {tried} was clearly better")]
-        fair = f"{score} {losses[0]:.4g}, and untuned {losses[1]:.4g}"
+        fair = f"{score} {figure(losses[0])}, and untuned {figure(losses[1])}"
         return [
             ("Tuned", f"{in_words(tuning.best)}, the best of {tried}"),
             ("", f"{fair}; unlike the figures above, this allows for the choosing"),

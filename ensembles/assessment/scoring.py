@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.wording import quoted
+from ..base.wording import figure, quoted
 from ..data.targets import Targets
 from ..model import scores
 
@@ -85,7 +85,7 @@ def number_scores(truth: Array, predicted: Array, weights: Array | None) -> Scor
 def about_error(found: Scores) -> str:
     if found.r2 is None:
         return f"{found.error:.1%}; the commonest class alone has {found.baseline_error:.1%}"
-    text = f"root mean square {found.rmse:.4g}, mean absolute {found.mae:.4g}"
+    text = f"root mean square {figure(found.rmse)}, mean absolute {figure(found.mae)}"
     return text if math.isnan(found.r2) else f"{text}, R^2 {found.r2:.3f}"
 
 

@@ -18,6 +18,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def figure(number: float) -> str:
+    """Give four digits of an error or a loss, but all the whole ones: 92,970, not 9.297e+04."""
+    return f"{number:,.0f}" if 999.95 <= abs(number) < 1e15 else f"{number:.4g}"
+
+
 def on_lines(lines: list[int]) -> str:
     return f"line{'' if len(lines) == 1 else 's'} {listed(map(int, lines))}"
 

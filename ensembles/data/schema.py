@@ -28,6 +28,7 @@ from .columns import (
 )
 from .given import GivenTable, converted, form_of
 from .spelling import SpelledColumns, Spelling
+from .whole_numbers import check_stay_apart, long_columns
 
 _PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32})
 
@@ -72,12 +73,24 @@ class Schema:
             has_times = table.dtype.kind in "OmM" and any(map(times.kind_of, table.T))
             reads_text = by_type and _holds_text(table)
             if (categorical_features is None or by_type) and not (has_times or reads_text):
-                return cls(table.shape[1]), as_floats(numbers(table, "X"))
+                coded = as_floats(numbers(table, "X"))
+                if table.dtype.kind in "iuO" and table.itemsize == 8:
+                    for j in long_columns(coded):
+                        check_stay_apart(f"x{j}", table[:, j])
+                return cls(table.shape[1]), coded
             columns = [Column(f"x{j}", values) for j, values in enumerate(table.T)]
         schema = cls.of(columns, names, categorical_features, with_other)
         if isinstance(X, SpelledColumns) and X.spelling is not None:
             schema = schema.spelled(X.spelling)
-        return schema, schema._encode(columns)
+        coded = schema._encode(columns)
+        # Categories are as they were given, unless a gap has made floats of them.
+        rounded = [j for j in schema.categories if columns[j].values.dtype.kind == "f"]
+        suspects = long_columns(coded) + [j for j in rounded if long_columns(columns[j].values)]
+        if suspects:
+            named = named_series(without_index(X)) or [column[:2] for column in columns]
+            for j in suspects:
+                check_stay_apart(*named[j])
+        return schema, coded
 
     def spelled(self, spelling: Spelling) -> Schema:
         """Return a schema that reads new rows as this file's were read."""
