@@ -93,12 +93,17 @@ def moments(values: Floats) -> Moments:
         # In a unit near their range, the answers can be squared whatever their size.
         unit = power_of_two_near(below.max(axis=0))
         below /= unit
-        shift = ratio(below.sum(axis=0), count[some])
+        shift = ratio(_column_sums(below), count[some])
         below -= shift
         below *= answered
         mean[some] = top - shift * unit
-        deviation[some] = unit * np.sqrt(np.einsum("ti,ti->i", below, below) / count[some])
+        deviation[some] = unit * np.sqrt(_column_sums(below * below) / count[some])
     return Moments(count, mean, deviation)
+
+
+def _column_sums(tile: Floats) -> Floats:
+    """Add in the members' order. NumPy adds a lone column in pairs, which rounds otherwise."""
+    return tile.cumsum(axis=0)[-1] if tile.shape[1] == 1 else tile.sum(axis=0)
 
 
 def power_of_two_near(sizes: Floats) -> Floats:
