@@ -15,6 +15,7 @@ from ..base.arrays import Array
 from ..base.parallel import Progress
 from ..base.parameters import unfitted_copy
 from ..base.printing import Printout, Result
+from ..base.wording import figure
 from ..data.training import Training
 from ..estimators.calibrating import coverage_of
 from ..estimators.ensemble import SupervisedEnsemble
@@ -78,10 +79,17 @@ class Compression(Result):
 
     def _printout(self) -> Printout:
         title = f"Compressed to {self.n_bytes:,} of {self.max_bytes:,} bytes"
-        note = (
-            f"The first was built on all rows. Its held-out {self.error_name} is {self.error:.4g}."
-        )
-        return Printout(title, list(self.tried[0]), [[*one.values()] for one in self.tried], [note])
+        rows = [[*(one | {"error": figure(one["error"])}).values()] for one in self.tried]
+        notes = [
+            f"The first was built on all rows. Its held-out {self.error_name}, which allows for "
+            f"the choosing, is {figure(self.error)}."
+        ]
+        if any(one["error"] < self.tried[0]["error"] for one in self.tried):
+            notes += [
+                "A lower error further down is within the noise of the held-out rows. Near ties go",
+                "to refitted designs, which tend to gain on new rows, and then by a steadier loss.",
+            ]
+        return Printout(title, list(self.tried[0]), rows, notes)
 
 
 @overload

@@ -17,6 +17,7 @@ from ..base.arrays import Array, unit_of
 from ..base.parallel import Progress
 from ..base.parameters import described
 from ..base.printing import Printout, Result, as_json
+from ..base.wording import figure
 from ..data.targets import group_codes
 from ..data.training import Training
 from ..model.holder import model_of
@@ -71,12 +72,12 @@ class Tuning(Result):
             [
                 in_words(one.setting),
                 one.members,
-                f"{one.loss:.4g}",
+                figure(one.loss),
                 "best" * (one.setting is self.best),
             ]
             for one in self.tried
         ]
-        note = f"expect a loss of {self.loss:.4g}, which allows for the choosing"
+        note = f"expect a loss of {figure(self.loss)}, which allows for the choosing"
         return Printout(
             f"Settings, by {self.evaluation}", ["", "members", "loss", ""], rows, [note]
         )
