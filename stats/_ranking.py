@@ -10,6 +10,7 @@ from ._inputs import Floats, Ints
 from ._records import ColumnRecord, record
 
 _DRAWS = 400  # pairs of simulated ensembles
+_CONTENDERS = 2000
 _BANDS = (15, 50, 150, 500)  # where the features are divided, from the noisiest on
 _ATOMS = 600  # values that a true importance may have
 _LEAST_SIGNAL = 0.02
@@ -68,6 +69,7 @@ def ranking_stability(
     counts = check.whole_numbers(np.ravel(sizes), "sizes", 1)
 
     table /= np.abs(table).max() or 1.0  # so that no square overflows
+    table = table[_contenders(table, max(_CONTENDERS, 10 * top))]
     random, means = check.generator(0), table.mean(axis=1)
     deviations = (table - means[:, None]) / np.sqrt(n_members - 1)
     truths = _true_means(means, np.linalg.norm(deviations, axis=1) / np.sqrt(n_members), random)
@@ -79,6 +81,11 @@ def ranking_stability(
         both = np.sort(np.hstack([*firsts]))
         overlap.append((both[:, 1:] == both[:, :-1]).sum(axis=1).mean() / top)
     return RankingStability(counts.copy(), np.array(overlap))
+
+
+def _contenders(table: Floats, n: int) -> Ints:
+    """Find the features that could lead: the n with the highest means, or the widest spreads."""
+    return np.union1d(np.argsort(-table.mean(axis=1))[:n], np.argsort(-table.std(axis=1))[:n])
 
 
 def _true_means(means: Floats, errors: Floats, random: np.random.Generator) -> Floats:

@@ -14,6 +14,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import csr_array
 
 import ensembles as en
 from ensembles import experiments
@@ -58,6 +59,11 @@ def models():
         "compressed_numbers": (compressed(regressor(), number), "numbers"),
         "imported": (imported("RandomForestClassifier", two, oob_score=True), "numbers"),
         "imported_bagging": (imported("BaggingRegressor", number, max_features=3), "numbers"),
+        # From version 4 on.
+        "intervals": (regressor(calibrate=True).fit(levels, number), "many levels"),
+        "sets": (forest(calibrate=True).fit(table("dates"), two), "dates"),
+        "honest": (regressor(honest=True).fit(X, number), "numbers"),
+        "sparse": (forest().fit(csr_array(X * (X > 0)), two), "numbers"),
         "joined": (
             en.concatenate([forest().fit(X, two), forest(max_depth=1, random_state=1).fit(X, two)]),
             "numbers",
@@ -70,6 +76,8 @@ def answers(model, kind):
     found = {"fingerprint": model.fingerprint(), "predict": cases.contents(model.predict(X))}
     if hasattr(model, "predict_proba"):
         found["probabilities"] = model.predict_proba(X).round(12).tolist()
+    if getattr(model, "calibrate", False) and hasattr(model, "predict_interval"):
+        found["high"] = model.predict_interval(X, 0.7).high.round(9).tolist()
     for name in "oob_score_", "offset_", "estimators_samples_", "estimators_features_":
         if hasattr(model, name):
             found[name] = cases.contents(getattr(model, name))
