@@ -59,9 +59,7 @@ def faults_of(thing):
 @pytest.mark.parametrize("name", PUBLIC)
 def test_parameters_and_results_are_described(name):
     thing = PUBLIC[name]
-    if thing is ensembles.compile_kernels:  # it takes nothing, and tells its result in a sentence
-        assert faults_of(thing) in ([], ["the result"])
-    elif not inspect.isclass(thing):
+    if not inspect.isclass(thing):
         assert not faults_of(thing)
     elif issubclass(thing, Exception) or getattr(thing, "_is_protocol", False):
         assert thing.__doc__

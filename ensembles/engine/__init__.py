@@ -97,8 +97,12 @@ def compile_kernels() -> bool:
     """Compile all kernels for this machine now, or load them if they are on disk.
 
     Later processes then start on them, as is wanted for a container image or a classroom. It
-    raises ImportError if numba is absent, or is one that the kernels do not work with. It returns
-    whether the kernels are on disk now, which they are not if no folder could be written.
+    raises ImportError if numba is absent, or is one that the kernels do not work with.
+
+    Returns
+    -------
+    bool
+        Whether the kernels are on disk now, which they are not if no folder could be written.
     """
     for job in *GROWING_JOBS, *ROUTINES, ONE_ROW, PROGRAMS:
         job.load()

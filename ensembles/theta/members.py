@@ -121,7 +121,7 @@ class MemberThetas:
             close = difflib.get_close_matches(name, known, 1)
             hint = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(known)}"
             raise ValueError(
-                f"theta names the unknown source {name!r}, which this fit does not read: {hint}"
+                f"theta names the unknown source {name!r}, unread by this fit: {hint}"
             )
 
 
