@@ -212,7 +212,7 @@ class Assessment(Report):
         what = "votes" if self.class_counts else "predictions"
         text = f"out-of-bag {what}, about {self.votes_per_row:,} a row{grouped}"
         if unjudged := self.rows - self.rows_judged:
-            text += f"; {counted(unjudged, 'row')} had none"
+            text += f"; {counted(unjudged, 'row')} had none, or no weight"
         return text
 
     def _about_new_rows(self) -> list[Line]:

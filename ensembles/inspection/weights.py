@@ -12,6 +12,7 @@ from .. import engine
 from ..base import checks
 from ..base.aliases import ColumnLike, Floats, TableLike, TargetLike
 from ..base.arrays import Array
+from ..data.cells import NoRows
 from ..data.training import Task, Training
 from ..forest.quantiles import NO_RANK, LeafRows, Queries
 from ..model.draws import as_held_out, bags_needing_data, draws_of, known_training
@@ -117,7 +118,10 @@ def predict_quantiles(
     model = trees_of(forest, "predict_quantiles", [Task.NUMBERS])
     levels = _checked_levels(quantiles)
     training = known_training(model, X, y, sample_weight, groups)
-    queries = None if X_new is None else model.schema.read(X_new, type(forest).__name__)
+    try:
+        queries = None if X_new is None else model.schema.read(X_new, type(forest).__name__)
+    except NoRows:  # no rows get no answers, as from `predict`
+        queries = np.empty((0, model.schema.n_features))
     n_queries = model.n_rows if queries is None else len(queries)
     found = np.full((n_queries, levels.size, model.targets.n_outputs), np.nan)
     reached = levels.ravel() - _ROUNDING
