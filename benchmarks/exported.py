@@ -51,7 +51,8 @@ def onnx_files(referee: Referee) -> Iterator[Result]:
         X, y, X_test, _ = case.halves
         ours = OURS.fitted(case, OURS.form(case, X), y)
         with tempfile.TemporaryDirectory() as folder:
-            content = ensembles.export(ours, Path(folder, "forest.onnx")).path.read_bytes()
+            ensembles.export(ours, path := Path(folder, "forest.onnx"))
+            content = path.read_bytes()
         theirs = RUNTIME.convert(case, SCIKIT_LEARN.fitted(case, X, y))
         jobs = {US: partial(onnx_predictor(content), ours.encode(OURS.form(case, X_test)))}
         jobs["skl2onnx"] = partial(theirs, RUNTIME.form(case, X_test))
@@ -68,7 +69,8 @@ def _c_header(forest: Any, X: np.ndarray, folder: str, referee: Referee) -> Call
 
 
 def _python(forest: Any, X: np.ndarray, folder: str, referee: Referee) -> Callable[[], float]:
-    module = runpy.run_path(str(ensembles.export(forest, Path(folder, "forest.py")).path))
+    ensembles.export(forest, path := Path(folder, "forest.py"))
+    module = runpy.run_path(str(path))
     return partial(referee.quickest, partial(module["predict"], X))
 
 

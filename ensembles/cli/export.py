@@ -27,21 +27,19 @@ def run(args: Namespace) -> None:
     try:
         if Path(args.out).suffix.lower() == ".h" and args.input is None:
             _keep_to_budget(args, ensembles.describe(model).fit or {})
-        exported = ensembles.export(
+        ensembles.export(
             model,
             args.out,
             input=args.input or "float64",
             layout=args.layout or "table",
             missing=args.with_missing,
             confidence=args.interval,
+            check=table,
+            verbose=True,
         )
     except TypeError as error:  # a kind of model that has no export
         raise ValueError(f"{args.model}: {error}") from None
     console.notice(f"wrote {args.out}")
-    console.show_report(exported)
-    if table is not None:
-        n_rows = exported.check(table.columns, table.lines.tolist())
-        console.show(f"check: the export agrees with the model on all {n_rows:,} rows")
 
 
 def _keep_to_budget(args: Namespace, notes: dict) -> None:

@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..base import checks
+from ..base.aliases import TableLike
 from ..base.atomic import atomic_write, check_writable
 from ..estimators.estimator import Estimator
+from ..io.tables import Table
 from .c_flash import flash_bytes
 from .c_header import c_header
 from .checking import ExportedFile
@@ -43,7 +45,9 @@ def export(
     layout: str = "table",
     missing: bool = True,
     confidence: float | None = None,
-) -> ExportedFile:
+    check: TableLike | Table | None = None,
+    verbose: bool = False,
+) -> None:
     """Write a fitted model of our trees as one file that predicts as it does.
 
     Parameters
@@ -70,20 +74,39 @@ def export(
         False leaves out of a header all that missing values need.
     confidence : float, optional
         Gives a regressor's file `predict_interval` at this confidence. It needs `calibrate=True`.
-
-    Returns
-    -------
-    ExportedFile
-        It prints the file's size, and its `check(X)` compares the file with the model.
+    check : table, optional
+        Rows on which to run the written file, as an `X` or a `Table`. Unless it answers as the
+        model does, that is a ValueError. It needs a C compiler, Node.js or ONNX Runtime.
+    verbose : bool
+        Whether to print the size of the file's tables, its largest error, and the check's result.
 
     Examples
     --------
     >>> from ensembles import RandomForestClassifier, datasets, export
-    >>> forest = RandomForestClassifier(5).fit(*datasets.make_moons())
-    >>> written = export(forest, "moons.h")
-    >>> "moons_predict" in written.path.read_text("utf-8")
-    True
+    >>> X, y = datasets.make_moons()
+    >>> export(RandomForestClassifier(5).fit(X, y), "moons.py", check=X)
     """
+    written = write_export(estimator, path, output, alpha, rule, input, layout, missing, confidence)
+    if verbose:
+        print(written, flush=True)
+    if check is not None:
+        rows = (check.columns, check.lines.tolist()) if isinstance(check, Table) else (check,)
+        n_rows = written.check(*rows)
+        if verbose:
+            print(f"check: the export agrees with the model on all {n_rows:,} rows", flush=True)
+
+
+def write_export(
+    estimator: Estimator,
+    path: str | os.PathLike[str],
+    output: int | None = None,
+    alpha: float = 0.05,
+    rule: stats.StoppingRule | None = None,
+    input: str = "float64",
+    layout: str = "table",
+    missing: bool = True,
+    confidence: float | None = None,
+) -> ExportedFile:
     if isinstance(estimator, str | os.PathLike):
         raise TypeError("the estimator comes first: call export(estimator, path)")
     check_writable(path)

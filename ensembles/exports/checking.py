@@ -1,4 +1,4 @@
-"""What `export` returns, and the check of a file against its model."""
+"""A written file's size and error, and its check against the model."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _ROUNDING = 1e-9  # of an interval's ends, beside its width: each runtime has it
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ExportedFile:
-    """The result of `export`.
+    """A file that `export` wrote.
 
     Attributes
     ----------

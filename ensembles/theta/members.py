@@ -120,9 +120,7 @@ class MemberThetas:
 
             close = difflib.get_close_matches(name, known, 1)
             hint = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(known)}"
-            raise ValueError(
-                f"theta names the unknown source {name!r}, unread by this fit: {hint}"
-            )
+            raise ValueError(f"theta names the unknown source {name!r}, unread by this fit: {hint}")
 
 
 def seed_of(random_state: Any) -> int | None:

@@ -159,8 +159,7 @@ print(f"your coverage: {float(coverage(intervals.low, intervals.high, y_new)):.1
 # %%
 with tempfile.TemporaryDirectory() as folder:  # name a folder of your own to keep the file
     path = Path(folder) / "penguin_mass.py"
-    n_rows = ensembles.export(tuned, path, confidence=0.9).check(X_new)
-    print(f"the file agrees with the forest on all {n_rows} rows")
+    ensembles.export(tuned, path, confidence=0.9, check=X_new, verbose=True)
     exported = runpy.run_path(str(path))
 
 penguin = {

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import ensembles
+from ensembles import exports
 from tests.exports.programs import TARGETS, needs, needs_gcc
 
 
@@ -27,13 +28,13 @@ def test_the_check_passes_a_true_export_and_fails_another(run, data, monkeypatch
     run(f"fit {table} --out m.npz --trees 5")
     assert "agrees with the model on all 80 rows" in run(f"export m.npz {out} --check {table}").out
 
-    def write_another(model, path, **options):
-        exported = write_export(model, path, **options)
-        write_export(model[:4], path, **options)
+    def write_another(model, path, *options):
+        exported = write_export(model, path, *options)
+        write_export(model[:4], path, *options)
         return exported
 
-    write_export = ensembles.export
-    monkeypatch.setattr(ensembles, "export", write_another)
+    write_export = exports.write_export
+    monkeypatch.setattr(exports, "write_export", write_another)
     failed = run(f"export m.npz {out} --check {table}")
     assert failed.status == 2
     assert re.search(
@@ -48,14 +49,14 @@ def test_the_check_compares_outliers(run, data, monkeypatch, out):
     assert "all 80 rows" in run(f"export m.npz {out} --check numbers.csv").out
 
     forest.set_params(contamination=0.3).fit(data[0])  # the same trees
-    write_export = ensembles.export
+    write_export = exports.write_export
 
-    def write_another(model, path, **options):
-        exported = write_export(model, path, **options)
+    def write_another(model, path, *options):
+        exported = write_export(model, path, *options)
         write_export(forest, path)
         return exported
 
-    monkeypatch.setattr(ensembles, "export", write_another)
+    monkeypatch.setattr(exports, "write_export", write_another)
     assert "disagrees" in run(f"export m.npz {out} --check numbers.csv").err
 
 

@@ -29,6 +29,7 @@ import stats
 from ensembles import cluster, experiments, plot
 from ensembles.cli import main
 from ensembles.experiments.paper import half_splits
+from ensembles.exports import write_export
 from tests.combinations import reference
 from tests.combinations.options import N_MEMBERS, N_ROWS
 from tests.combinations.reference import coded, first_output, means, members_of, plain_means, said
@@ -350,7 +351,7 @@ def check_coverage(draft, model, tools):
     assert (wider.low <= found.low).all() and (found.high <= wider.high).all()
     assert_array_equal(found.low, twin.predict_interval(X, 0.6).low)
     for ending in ".py", ".onnx":
-        answers = answers_of(en.export(model, tools.folder / f"m{ending}", confidence=0.6), X)
+        answers = answers_of(write_export(model, tools.folder / f"m{ending}", confidence=0.6), X)
         close(answers, np.column_stack([found.prediction, found.low, found.high]))
 
 

@@ -13,6 +13,7 @@ from ensembles.compression import building
 from ensembles.compression.building import Design
 from ensembles.compression.ranking import ranked
 from ensembles.data.targets import Targets
+from ensembles.exports import write_export
 from ensembles.exports.source import c_type
 from tests.exports.programs import answers_of, needs
 
@@ -70,7 +71,7 @@ def test_it_is_seeded_and_prints_what_it_tried(capsys):
 def test_files_and_exports_give_its_very_answers(task, ending, input, tmp_path):
     model, path = task[0], tmp_path / f"m{ending}"
     en.save(pickle.loads(pickle.dumps(model)), tmp_path / "m.npz")
-    exported = en.export(en.load(tmp_path / "m.npz"), path, input=input)
+    exported = write_export(en.load(tmp_path / "m.npz"), path, input=input)
     answers = answers_of(exported, NEW)
     assert_array_equal(answers[:, 0], model.predict(NEW))
     if hasattr(model, "classes_"):
@@ -194,7 +195,7 @@ def test_a_header_gives_its_very_answers_over_many_orders_of_magnitude(few_desig
     model = en.compress(en.RandomForestRegressor(), X[:400, :2], y, 700)
     rows = NEW[NEW[:, 1] < 85, :2]
     assert np.median(abs(model.predict(rows) - (rows[:, 0] + rows[:, 1] / 2))) < 5
-    exported = en.export(model, tmp_path / "m.h", input="int16", missing=False)
+    exported = write_export(model, tmp_path / "m.h", input="int16", missing=False)
     assert_array_equal(answers_of(exported, NEW[:, :2])[:, 0], model.predict(NEW[:, :2]))
     assert exported.max_error == 0 and en.export_size(model) <= 700
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 import ensembles as e
-from ensembles.exports import running
+from ensembles.exports import running, write_export
 from tests.exports.programs import needs, run_c, run_node
 
 START = datetime(1969, 12, 31, 23, 59, 50, 123456)
@@ -131,7 +131,7 @@ def test_the_header_and_onnx_say_which_number_to_pass(tmp_path, timed):
 def test_a_category_that_is_a_number_is_passed_as_itself(tmp_path, file, input, order):
     doors = pd.Categorical([-2, 0, 7, 30, None] * 4, order, ordered=bool(order))
     tree = e.DecisionTreeRegressor().fit({"doors": doors}, [5, 9, 4, 8, 1] * 4)
-    exported = e.export(tree, tmp_path / file, input=input)
+    exported = write_export(tree, tmp_path / file, input=input)
     rows = np.array([[-2], [0], [-0.0], [7], [30], [np.nan], [1], [2]])
     run = running._run_onnx if file.endswith("x") else running._run_c
     arguments = (rows,) if file.endswith("x") else (exported._tables, rows)

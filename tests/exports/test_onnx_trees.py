@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ensembles as en
+from ensembles.exports import write_export
 
 runtime = pytest.importorskip("onnxruntime")
 
@@ -22,7 +23,7 @@ def test_onnx_sends_every_value_where_the_library_does(tmp_path, n_levels, task)
 
     X = model.encode(table)
     X[:9, 0] = -1, -64, 1e-20, 0.5, np.nextafter(1, 0), -0.0, n_levels + 1, 2.0**32, 1e300
-    session = runtime.InferenceSession(en.export(model, tmp_path / "model.onnx").path)
+    session = runtime.InferenceSession(write_export(model, tmp_path / "model.onnx").path)
     found = session.run(None, {"X": X})[-1]
     np.testing.assert_array_equal(found.reshape(len(X), -1), model._model.means(X))
 
@@ -32,5 +33,5 @@ def test_trees_in_several_groups_answer_as_in_one(tmp_path, monkeypatch):
     X, y = np.arange(4.0)[:, None], np.array([0.1, 0.1, 0.7, 0.3])
     model = en.RandomForestRegressor(70, random_state=0).fit(X, y)
     assert 0 < sum(tree.get_n_leaves() == 1 for tree in model) < 70
-    session = runtime.InferenceSession(en.export(model, tmp_path / "model.onnx").path)
+    session = runtime.InferenceSession(write_export(model, tmp_path / "model.onnx").path)
     np.testing.assert_array_equal(session.run(None, {"X": X})[0], model.predict(X))

@@ -8,6 +8,7 @@ from scipy.special import log_softmax
 
 import ensembles as en
 from ensembles import experiments
+from ensembles.exports import write_export
 from ensembles.model import calibration
 from tests.exports.programs import answers_of, needs
 
@@ -123,7 +124,7 @@ def test_every_export_decides_alike(ending, input, options, tmp_path):
     model.set_params(**options).fit(X[:500], Y[:500])
     en.save(model, tmp_path / "m.npz")
     path = tmp_path / f"m{ending}"
-    exported = en.export(en.load(tmp_path / "m.npz"), path, input=input)
+    exported = write_export(en.load(tmp_path / "m.npz"), path, input=input)
     answers = answers_of(exported, NEW)
     assert_allclose(answers[:, 1:], model.predict_proba(NEW), rtol=0, atol=exported.max_error)
     assert_array_equal(model.classes_[answers[:, 0].astype(int)], model.predict(NEW))

@@ -188,7 +188,9 @@ def fits_anew(function):
 
 def exported(model, X, path):
     en.export(model, path)
-    return Path(path).stat().st_size > 0 and (path != "m.py" or en.export(model, path).check(X))
+    return Path(path).stat().st_size > 0 and (
+        path != "m.py" or en.export(model, path, check=X) is None
+    )
 
 
 def through_a_file(model, X):

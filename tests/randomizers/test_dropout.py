@@ -15,6 +15,7 @@ from ensembles import experiments
 from ensembles import randomizers as rz
 from ensembles.compression.building import Builder, Design
 from ensembles.estimators.estimator import training_for
+from ensembles.exports import write_export
 from tests.exports.programs import needs, needs_gcc, run_c
 
 pytestmark = pytest.mark.filterwarnings("ignore:column .* were not seen")
@@ -214,7 +215,7 @@ def test_exports_tell_new_from_empty(suffix, tmp_path):
     )
     widths = np.ptp([(found := model.predict_interval(asked, 0.8)).low, found.high], axis=0)
     assert len(set(widths[::3].round(9))) < len(set(widths[2::3].round(9)))
-    assert en.export(model, tmp_path / f"model.{suffix}", confidence=0.8).check(asked) == 60
+    assert write_export(model, tmp_path / f"model.{suffix}", confidence=0.8).check(asked) == 60
 
 
 @needs_gcc

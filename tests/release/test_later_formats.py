@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 
 import ensembles as en
 from ensembles.cli import main
+from ensembles.exports import write_export
 from tests.exports.programs import TARGETS
 from tests.release import format_2_cases, later_cases
 from tests.release.test_pins import includes
@@ -91,5 +92,5 @@ def test_the_shell_s_old_answers_are_the_model_s(folder, name, tmp_path):
 def test_and_so_they_are_the_exports(name, out, tmp_path):
     pd = pytest.importorskip("pandas")
     model, X = en.load(FOLDERS[0] / f"shell_{name}.npz"), FOLDERS[0] / "table.csv"
-    exported = en.export(model, tmp_path / out, confidence=0.8 if name == "amounts" else None)
+    exported = write_export(model, tmp_path / out, confidence=0.8 if name == "amounts" else None)
     assert exported.check(pd.read_csv(X, sep=";")) == 90
