@@ -213,7 +213,7 @@ def test_building_keeps_a_student_s_work(tmp_path):
     command = [sys.executable, tmp_path / "lessons" / "build.py"]
     for flags in [], ["--solved"]:
         subprocess.run(command + flags, check=True)
-    assert work.read_text() == "my answers" and len(list(work.parent.iterdir())) == 9
+    assert work.read_text() == "my answers" and len(list(work.parent.iterdir())) == 11
     assert "# solution" in work.with_stem("1_one_tree_solved").read_text("utf-8")
     subprocess.run([*command, "--replace"], check=True)
     assert "# your code" in work.read_text("utf-8")
