@@ -20,6 +20,7 @@ from ...data.times import LOCAL, NO_ZONE, UTC, zone_of_cell
 from .cells import MissingWords
 from .table import is_missing
 
+KEPT_APART = "differ only in case, spacing or a full stop: kept apart"
 AS_TEXT = "; or read the column as categories with --text, or leave it out with --drop"
 
 # A target with more distinct numbers than this is a quantity, in which a word is a fault.
@@ -236,8 +237,7 @@ class Parser:
         self.gaps_in_text |= gaps
         words = [cell for cell in meaning if cell not in gaps]
         self._remark_on_alike(column.name, words, clean, "differ only in padding: read as one")
-        apart = "differ only in case, spacing or a full stop: kept apart"
-        self._remark_on_alike(column.name, map(clean, words), _letters, apart)
+        self._remark_on_alike(column.name, map(clean, words), _letters, KEPT_APART)
         values = _by_cell(column.cells, (meaning | dict.fromkeys(gaps)).get, object)
         return declaring(values, categorical=True)
 

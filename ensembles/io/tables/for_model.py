@@ -17,6 +17,7 @@ from ...data.text import MANY_LEVELS, MISSING_ANYWHERE
 from ...model.draws import known_data
 from ...model.holder import ModelHolder, model_of
 from ...model.model import Model
+from .columns import KEPT_APART
 from .options import TableOptions
 from .reader import read_features
 from .source import Source, source_name
@@ -71,7 +72,9 @@ def read_for_model(
         categories={name: coder.lookup for name, coder in coders.items()},
         with_target=with_target,
     )
-    notes = list(table.notes)
+    # Which spellings are one category is for the model to say, below.
+    theirs = tuple(f"column {quoted(name)}:" for name in coders)
+    notes = [one for one in table.notes if not (one.startswith(theirs) and KEPT_APART in one)]
     try:
         _check_percentages(table, spelling)
         for name, coder in coders.items():
