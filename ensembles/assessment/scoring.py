@@ -83,7 +83,7 @@ def number_scores(truth: Array, predicted: Array, weights: Array | None) -> Scor
 
 
 def about_error(found: Scores) -> str:
-    if found.r2 is None:
+    if found.rmse is None or found.mae is None or found.r2 is None:
         return f"{found.error:.1%}; the commonest class alone has {found.baseline_error:.1%}"
     text = f"root mean square {figure(found.rmse)}, mean absolute {figure(found.mae)}"
     return text if math.isnan(found.r2) else f"{text}, R^2 {found.r2:.3f}"

@@ -63,6 +63,8 @@ def _cell(value: Any) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_cell, value))}]"
     if isinstance(value, float):
+        if 1e5 <= abs(value) < 1e15:  # 1114053 is easier to read than 1.11405e+06
+            return f"{value:.0f}"
         return f"{value:.3g}" if abs(value) < 100 else f"{value:.6g}"
     return str(value)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ensembles.base.printing import Printout
 from ensembles.base.wording import figure
 from ensembles.compression import Compression
 from ensembles.estimators.tuning import Tried, Tuning
@@ -28,3 +29,8 @@ def test_compression_says_why_its_first_design_is_not_the_least_wrong(second, is
     text = repr(Compression(900, 1000, 2.1e6, "mean squared error", tried, *np.zeros((2, 1))))
     assert ("Near ties" in text) == is_explained
     assert "e+" not in text
+
+
+def test_millions_in_any_table_are_written_out():
+    cells, _ = Printout("Sweep", ["error"], [[1114053.2], [729421.4], [3e200]]).cells(None)
+    assert cells[1:] == [["1114053"], ["729421"], ["3e+200"]]
