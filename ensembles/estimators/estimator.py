@@ -314,8 +314,9 @@ class Estimator(Parameters, ModelHolder):
         others = {name: value for name, value in vars(self).items() if name not in parts.parameters}
         if parts.model is not None:
             del others["_fitted"]
-        if (search := getattr(self, "compression_", None)) is not None:
-            others["compression_"] = search
+        for name in "compression_", "tuning_":  # which the state does not hold
+            if (record := getattr(self, name, None)) is not None:
+                others[name] = record
         return others | {_PICKLE_KEY: state.pickled(parts) | {"slots": slots}}
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
@@ -326,16 +327,23 @@ class Estimator(Parameters, ModelHolder):
                 parts = state.unpickled(content)
                 if parts.model is not None:
                     self._check_can_hold(parts.model)
-                    self._holding(parts.model)
-                    search = attributes.pop("compression_", None)
-                    if isinstance(parts.model.provenance, Refitted):
-                        self._holding(replace(parts.model, provenance=Refitted(search)))
+                    self._holding(_with_records(parts.model, attributes))
             except ValueError as error:
                 raise ValueError(f"cannot unpickle this {type(self).__name__}: {error}") from error
             attributes = with_left_out_parameters(type(self), parts.parameters) | attributes
             for name, value in content.get("slots", {}).items():
                 setattr(self, name, value)
         vars(self).update(attributes)
+
+
+def _with_records(model: Model, attributes: dict[str, Any]) -> Model:
+    """Move what `compress` or `tune` tried from a pickle's attributes into its model."""
+    search, tuning = attributes.pop("compression_", None), attributes.pop("tuning_", None)
+    if isinstance(model.provenance, Refitted):
+        return replace(model, provenance=Refitted(search))
+    if isinstance(model.provenance, Grown) and tuning is not None:
+        return replace(model, provenance=replace(model.provenance, tuning=tuning))
+    return model
 
 
 # The steps of a fit, for the experiments and the cluster.

@@ -86,8 +86,8 @@ class Predictor(Estimator):
 
     @property
     def tuning_(self) -> Any:
-        """What `tune` tried and chose, if it made this model. A stored model does not keep it."""
-        if (tuning := self._model.memo.get("tuning")) is None:
+        """What `tune` tried and chose, if it made this model. A model file does not keep it."""
+        if (tuning := getattr(self._model.provenance, "tuning", None)) is None:
             raise NotKept("only a model that comes straight from tune has tuning_")
         return tuning
 

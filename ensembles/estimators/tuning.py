@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,7 +20,7 @@ from ..base.printing import Printout, Result, as_json
 from ..base.wording import figure
 from ..data.targets import group_codes
 from ..data.training import Training
-from ..model.holder import model_of
+from ..model.holder import model_of, with_model
 from ..model.new_rows import copied_rows, folds_of
 from ..model.out_of_bag import NoRowOut
 from ..theta import Theta
@@ -154,8 +154,9 @@ def tune(
     )
     tuning = Tuning(tried, tried[best].setting, unit * scores.of_choosing(folds), evaluation)
     fitted = candidates[best].fitted()
-    model_of(fitted).memo["tuning"] = tuning
-    return fitted
+    model = model_of(fitted)
+    grown = replace(model.provenance.require_grown("tuning"), tuning=tuning)
+    return with_model(fitted, replace(model, provenance=grown))
 
 
 def _settings_of(grid: Any, estimator: Predictor) -> list[dict[str, Any]]:

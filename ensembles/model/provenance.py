@@ -143,6 +143,7 @@ class Grown(Bagged):
 
     thetas: MemberThetas
     digests: dict[str, str]  # it keeps no training data, but knows it again
+    tuning: Any = None  # the `Tuning`, if `tune` chose its settings; a model file does not keep it
 
     name: ClassVar[str] = "grown"
 

@@ -1,5 +1,7 @@
 """`tune` gives what `fit` would with the best setting, and an error that is not flattered."""
 
+import pickle
+
 import numpy as np
 import pytest
 from sklearn.neighbors import KNeighborsRegressor
@@ -143,3 +145,12 @@ def test_other_members_need_a_grid_and_progress_shows(capsys):
 def test_a_bad_grid_is_named(grid, cause):
     with pytest.raises(ValueError, match=cause):
         en.tune(forest(), *table(30, 1), grid)
+
+
+def test_the_record_stays_with_the_model_and_its_pickle_but_not_with_another_fit():
+    data = en.datasets.make_moons()
+    best = en.tune(en.RandomForestClassifier(10, random_state=0), *data)
+    shown = repr(best.tuning_)
+    best.set_params(voting="hard").predict(data[0])
+    assert repr(pickle.loads(pickle.dumps(best)).tuning_) == shown
+    assert not hasattr(best[:3], "tuning_") and not hasattr(best.fit(*data), "tuning_")
