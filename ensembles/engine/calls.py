@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Array, aligned_zeros, read_only
+from ..base.arrays import Array, aligned_zeros, as_floats, read_only
 from ..base.checks import infinite_value_error
 from ..base.parallel import check_stop, slices
 from ..base.sparse import SparseTable
@@ -70,7 +70,7 @@ def count_subsamples(keys: Array, size: int, n_rows: int) -> Array:
 
 def rotate(Z: Array, rotation: Rotation) -> Array:
     rotated = np.zeros((len(Z), rotation.width or Z.shape[1]))
-    columns.rotate(Z, rotation.sources, rotation.targets, rotation.values, rotated)
+    columns.rotate(as_floats(Z), rotation.sources, rotation.targets, rotation.values, rotated)
     return rotated
 
 
@@ -89,7 +89,7 @@ def add_votes(forest: Forest, X: Array, output: int, out: Array) -> None:
 
 
 def add_values(forest: Forest, X: Array, out: Array, skip: Array | None) -> None:
-    skip = _NO_SKIPS if skip is None else np.ascontiguousarray(skip)
+    skip = _NO_SKIPS if skip is None else np.require(skip, requirements="CW")
     if program := quicker_program(forest, len(X), VALUES):
         lines = program.values(forest), skip, len(forest)
         _run(row_sets.add_values, forest, program, None, lines, X, out)
@@ -111,7 +111,7 @@ def add_votes_sparse(forest: Forest, X: SparseTable, output: int, out: Array) ->
 
 
 def add_values_sparse(forest: Forest, X: SparseTable, out: Array, skip: Array | None) -> None:
-    skip = _NO_SKIPS if skip is None else np.ascontiguousarray(skip)
+    skip = _NO_SKIPS if skip is None else np.require(skip, requirements="CW")
     _walk_sparse(sparse_rows.add_values, forest, _answers(forest, skip), X, out)
 
 

@@ -311,13 +311,13 @@ def c_export(draft, model, tools):
         layout=draft.pick("table", "code"),
         input="int32" if is_whole else "float64",
     )
-    cells = np.nan_to_num(table, nan=-1).astype(int) if is_whole else table
+    cells = np.nan_to_num(table, nan=-99).astype(int) if is_whole else table
     expected = means(model, draft.queries)
     call = f"model_{name}(x[i], out)" if name == "predict_proba" else f"out[0] = model_{name}(x[i])"
     source = f"""
         #include <math.h>
         #include <stdio.h>
-        {"#define MODEL_MISSING -1" if is_whole else ""}
+        {"#define MODEL_MISSING -99" if is_whole else ""}
         #include "model.h"
         static const {"int32_t" if is_whole else "double"} x[][MODEL_N_FEATURES] =
             {str(cells.tolist()).replace("[", "{").replace("]", "}").replace("nan", "NAN")};

@@ -50,7 +50,7 @@ def test_a_small_job_with_no_kernels_on_disk_imports_neither_numba_nor_scipy(ins
 
 
 def test_kernels_on_disk_are_used_at_once():
-    report = "print(ensembles.engine.GROWING_BY_COUNTS.is_loaded)"
+    report = "print(ensembles.engine.growing.GROWING_BY_COUNTS.is_loaded)"
     fit = "import ensembles\nensembles.DecisionTreeClassifier().fit([[0], [1]], [0, 1])\n"
     compile_all = "from ensembles.cli import main\nraise SystemExit(main(['compile']))"
     assert "compiled" in finish(start(compile_all, ROOT))

@@ -57,7 +57,7 @@ def test_every_form_of_input_gives_the_same_model_and_compiles_nothing_new(kind)
         assert_array_equal(answers(model, form(X)), expected)
     for form in TABLES:
         assert_array_equal(answers(make(kind, 3).fit(form(X), y, weights), form(X)), expected)
-    assert max(compiled().values(), default=0) <= 1, compiled()
+    assert [name for name, n_versions in compiled().items() if n_versions > 1] == []
 
 
 def spoilt(array, value):

@@ -14,7 +14,6 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_array
 
 import ensembles as en
 from ensembles import experiments
@@ -45,6 +44,8 @@ def imported(name, y, **options):
 
 def models():
     """By name: a fitted model, and the kind of its table."""
+    from scipy.sparse import csr_array  # which reading the pins does without
+
     X, two, four = table("numbers"), target("two classes"), target("four classes")
     number, levels = target("number"), table("many levels")
     return {

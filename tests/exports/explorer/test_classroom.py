@@ -118,8 +118,9 @@ def test_a_rotated_member_s_axes_are_drawn(page, woods):
         page.fill("#pick", t)
         drawn = values_at(page, np.array(page.each("#member-map .axis", ends)), "#member-map")
         rotation = woods.ensemble("Rotation forest")[t].draws_on(woods.X, woods.y).rotation
-        # Along each drawn axis, that rotated feature grows and the other stays.
-        steps = (drawn[:, 1] - drawn[:, 0]) / woods.X.std(axis=0) @ rotation
+        # Along each drawn axis, that rotated feature grows and the other stays. The table's last
+        # row is an outlier, which does not set the scale.
+        steps = (drawn[:, 1] - drawn[:, 0]) / woods.X[:-1].std(axis=0) @ rotation
         assert steps / np.linalg.norm(steps, axis=1)[:, None] == pytest.approx(np.eye(2), abs=0.02)
         assert page.texts("#member-map text:not(.count)") == ["z0", "z1"]
         assert "z0, z1: its axes" in page.text("#member-legend")
