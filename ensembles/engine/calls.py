@@ -89,7 +89,7 @@ def add_votes(forest: Forest, X: Array, output: int, out: Array) -> None:
 
 
 def add_values(forest: Forest, X: Array, out: Array, skip: Array | None) -> None:
-    skip = _NO_SKIPS if skip is None else np.require(skip, requirements="CW")
+    skip = _NO_SKIPS if skip is None else np.require(skip, requirements=["C", "W"])
     if program := quicker_program(forest, len(X), VALUES):
         lines = program.values(forest), skip, len(forest)
         _run(row_sets.add_values, forest, program, None, lines, X, out)
@@ -111,7 +111,7 @@ def add_votes_sparse(forest: Forest, X: SparseTable, output: int, out: Array) ->
 
 
 def add_values_sparse(forest: Forest, X: SparseTable, out: Array, skip: Array | None) -> None:
-    skip = _NO_SKIPS if skip is None else np.require(skip, requirements="CW")
+    skip = _NO_SKIPS if skip is None else np.require(skip, requirements=["C", "W"])
     _walk_sparse(sparse_rows.add_values, forest, _answers(forest, skip), X, out)
 
 
