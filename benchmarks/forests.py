@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import targets as work
@@ -13,19 +14,8 @@ from cases import GROUPS, Case
 from peers import LIBRARIES, Library, Predictor, Ranger
 from timing import US, Referee, Result, settle_heap
 
-from ensembles.model.holder import model_of
-
 N_ASKED = 100  # single rows, or batches of 32, in one turn
 N_LATER = 12  # batches that we answer before the later ones are timed
-
-
-class _OnlyWalking:
-    """Stands for a forest's `Costs`, to see what a batch takes with no program and no estimate."""
-
-    program = None
-
-    def worth_of_program(self, n_rows: int) -> float:
-        return 0.0
 
 
 class Field:
@@ -100,8 +90,8 @@ class Field:
         self._fit(LIBRARIES[US])
         times += [self.referee.timed(self.models[US].predict, X)[0] for _ in range(2)]
         self._fit(LIBRARIES[US])
-        model_of(self.models[US]).forest.memo["costs"] = _OnlyWalking()
-        return [*times, self.referee.timed(self.models.pop(US).predict, X)[0]]
+        with patch("ensembles.engine.worth_of_program", lambda *_: 0.0):
+            return [*times, self.referee.timed(self.models.pop(US).predict, X)[0]]
 
     def small_batches(self, kind: str, n_rows: int, are_new: bool) -> Result:
         """A processor learns the turns of a row that comes again, which helps some peers."""

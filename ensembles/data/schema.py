@@ -191,6 +191,11 @@ class Schema:
         """Whether every column holds plain numbers."""
         return not (self.categories or self.times or self.form or self.missing_numbers)
 
+    @cached_property
+    def shape_of_plain_row(self) -> tuple[int, int] | None:
+        """That of an array of floats with one row, if `read` gives such an array back as it is."""
+        return (1, self.n_features) if self.is_numeric else None
+
     @property
     def number_columns(self) -> list[int]:
         """Those that hold neither categories nor times."""

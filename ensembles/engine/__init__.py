@@ -18,7 +18,7 @@ from ..forest.forest import Forest
 from ..theta import streams
 from . import cache
 from .choice import ROUTINES, Job, Routine, chosen
-from .costs import Costs
+from .costs import Costs, worth_of_program
 from .example import example, quantile_example
 from .growing import GROWING_JOBS
 from .short_way import ONE_ROW
@@ -79,7 +79,7 @@ PROGRAMS = _Programs(["lay_out", "renumber", "find_flips", *_BY_SETS], 6.0, _run
 def expect_walks(forest: Forest, n_rows: int, may_use_program: bool) -> None:
     """Note that so many rows are to go down these trees, and prepare whatever that repays."""
     find_leaves.expect(len(forest) * n_rows * _A_WALK)
-    if may_use_program and (saving := Costs.of(forest).worth_of_program(n_rows)):
+    if may_use_program and (saving := worth_of_program(forest, n_rows)):
         if PROGRAMS.is_loaded or PROGRAMS.seconds_to_save + saving > _A_LOAD:
             if PROGRAMS.uses_kernels(saving):
                 from .calls import program_of

@@ -34,8 +34,8 @@ from .kernels.predict import (
 )
 from .kernels.predict.contributions import OBEYS, Path, Trees
 from .program import BATCH, STEP, Codes, Program, tests_of
+from .walks import ROOM, WALKERS, arrangement
 
-_WALKERS = 512  # enough to hide the waits for memory, few enough for the first cache
 _NO_SKIPS = np.zeros((0, 0), bool)
 _NO_VOTES = read_only(np.zeros(0, np.uint32))
 _DRAWS_UNINTERRUPTED = 2**26
@@ -85,7 +85,7 @@ def add_votes(forest: Forest, X: Array, output: int, out: Array) -> None:
     if program := quicker_program(forest, len(X), VOTES):
         _run(row_sets.add_votes, forest, program, output, len(forest), X, out)
     else:
-        _walk(walking.add_votes, forest, forest.votes(output), X, out)
+        _walk(walking.add_votes, forest, _votes(forest, output), X, out)
 
 
 def add_values(forest: Forest, X: Array, out: Array, skip: Array | None) -> None:
@@ -95,6 +95,12 @@ def add_values(forest: Forest, X: Array, out: Array, skip: Array | None) -> None
         _run(row_sets.add_values, forest, program, None, lines, X, out)
     else:
         _walk(walking.add_values, forest, _answers(forest, skip), X, out)
+
+
+def _votes(forest: Forest, output: int) -> tuple[Array, Array]:
+    if forest.one_class_a_leaf:  # then no table by node need be made
+        return forest.first_entry, forest.out_columns
+    return _NO_VOTES, forest.votes(output)
 
 
 def _answers(forest: Forest, skip: Array) -> tuple[Array, ...]:
@@ -107,7 +113,7 @@ def find_leaves_sparse(forest: Forest, X: SparseTable) -> Array:
 
 
 def add_votes_sparse(forest: Forest, X: SparseTable, output: int, out: Array) -> None:
-    _walk_sparse(sparse_rows.add_votes, forest, forest.votes(output), X, out)
+    _walk_sparse(sparse_rows.add_votes, forest, _votes(forest, output), X, out)
 
 
 def add_values_sparse(forest: Forest, X: SparseTable, out: Array, skip: Array | None) -> None:
@@ -168,15 +174,16 @@ def run_example(forest: Forest, X: Array) -> None:
 
 def vote_early(forest: Forest, X: Array, rule: StoppingTables) -> Array:
     tables = read_only(rule.needed), read_only(rule.risk), rule.limit
-    answers = forest.votes(), *tables, np.empty(_WALKERS, np.int64)
-    counts = np.zeros((len(X), rule.n_classes), np.int64)
-    return _walk(walking.vote_early, forest, answers, X, counts)
+    answers = forest.votes(), *tables, np.empty(WALKERS, np.int64)
+    cells, counts = read_only(X.ravel()), np.zeros((len(X), rule.n_classes), np.int64)
+    if not walking.vote_early(forest.links, answers, cells, len(X), ROOM.table, counts):
+        raise infinite_value_error()
+    return counts
 
 
 def _walk(kernel: Callable[..., bool], forest: Forest, answers: Any, X: Array, out: Array) -> Array:
-    cells, workspace = X.ravel(), np.empty((4, _WALKERS), np.uint32)
-    cells.setflags(write=False)
-    if not kernel(forest.links, answers, cells, len(X), workspace, out):
+    cells, (sizes, crowns) = read_only(X.ravel()), arrangement(forest, *X.shape)
+    if not kernel(forest.links, answers, cells, len(X), sizes, crowns, ROOM.table, out):
         raise infinite_value_error()
     return out
 

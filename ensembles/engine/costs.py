@@ -12,6 +12,7 @@ from .program import BATCH, LARGEST_CODE, Program, line_width
 
 LEAVES, VOTES, VALUES = range(3)  # what is asked for
 FEW_ROWS = 16  # for which no program is quicker
+_EARLY_BATCHES, _FEWEST_TO_REPAY = 2, 4 * BATCH
 _MOST_TESTS = 2**17  # 8 MB
 _MOST_VALUES = 2**23  # 64 MB
 _MOST_COLUMNS = 2**10
@@ -33,12 +34,13 @@ def _likely_sizes(nodes: Array) -> tuple[int, int]:
 
 
 # Measured costs in nanoseconds: of walking one row, of running one batch, and of making a program.
-_A_TREE_WALKED, _A_LEVEL, _A_LEVEL_WITH_BITS, _A_LEVEL_WITH_SETS = 4, 1.8, 2.8, 8.0
+_A_TREE_WALKED, _A_LEVEL, _A_LEVEL_WITH_SETS = 1.8, 1.0, 8.0
+_LEVELS_OF_A_CROWN = 5  # which cost next to nothing, unless sets cut the crown short
 _A_CALL, _A_STEP, _A_CACHED_TEST, _A_TEST, _A_CATEGORY = 3000, 2.5, 3, 16, 2
 _A_TREE_S_VOTES, _A_CLASS, _A_TREE_S_LEAVES = 40, 12, 120
 _TO_MAKE, _TO_MAKE_A_STEP, _TO_MAKE_A_TEST = 300_000, 35, 80
 _DEPTH_A_DOUBLING = 1.3  # of the leaves; trees are seldom balanced
-_DOUBT = 3  # on another processor, a saving may be so many times smaller beside the price
+_DOUBT = 2  # on another processor, a saving may be so many times smaller beside the price
 
 
 class Costs:
@@ -46,14 +48,14 @@ class Costs:
 
     def __init__(self, forest: Forest) -> None:
         self.program: Program | None = None
-        self._trees, self._n_batches = (forest.starts, forest.nodes, forest.count), 0
+        self._trees = forest.starts, forest.nodes, forest.count
         self._lost = 0.0  # the seconds that the program would have saved so far
         self._n_trees, self._n_levels = len(forest), len(forest.set_levels)
         self._n_steps = (forest.n_nodes + len(forest)) // 2
         self._n_classes = max(forest.class_counts)
-        self._a_level = _A_LEVEL
-        if forest.has_sets:
-            self._a_level = _A_LEVEL_WITH_BITS if len(forest.links.set_bits) else _A_LEVEL_WITH_SETS
+        has_long_sets = forest.has_sets and not len(forest.links.set_bits)
+        self._a_level = _A_LEVEL_WITH_SETS if has_long_sets else _A_LEVEL
+        self._free_levels = 0 if forest.has_sets else _LEVELS_OF_A_CROWN
         self._can_pay = len(forest) <= LARGEST_CODE
         self._can_pay &= forest.n_out_columns <= _MOST_COLUMNS
         self._usual = VOTES if forest.one_class_a_leaf else VALUES
@@ -81,22 +83,20 @@ class Costs:
         a_batch += self._n_trees * a_tree
         # For each row it searches each feature's tests, where the walk would go down each tree.
         a_cell = 2 + math.log(1 + self._n_tests / max(1, self._n_features), 8)
-        a_walk = _A_TREE_WALKED + self._depth * self._a_level
+        a_walk = _A_TREE_WALKED + max(0, self._depth - self._free_levels) * self._a_level
         if wanted == VALUES:
-            a_walk += 2 * self._n_entries - 1 - self._line_width / 8
+            a_walk += 4 * self._n_entries - 3 - self._line_width / 8
         a_row = self._n_trees * a_walk - self._n_features * a_cell
         return (n_rows * a_row - math.ceil(n_rows / BATCH) * a_batch - _A_CALL) * 1e-9
 
-    def worth_of_program(self, n_rows: int) -> float:
+    def worth_of_program(self, n_rows: int, is_early: bool) -> float:
         """Return the seconds that making the program now would save, or 0 if it should not be.
 
-        It is made for a batch that surely repays it. Otherwise the first two batches walk, and so
+        It is made for a batch that surely repays it. Otherwise an early batch walks, and so
         do later ones, until walking has lost as much time as the program costs.
         """
         if self.program or not self._can_pay:
             return 0.0
-        is_early = self._n_batches < 2
-        self._n_batches += 1
         if is_early and self.saving(n_rows, self._usual) < _DOUBT * self._price():
             return 0.0  # so a small batch is spared even the look
         if not self._n_tests:
@@ -128,6 +128,15 @@ class Costs:
             self._n_tests, self._n_features = program.n_tests, len(program.tests.features)
         self._can_pay = self._can_pay and self.saving(BATCH**2, self._usual) > 0
         self.program = program if self._can_pay else None
+
+
+def worth_of_program(forest: Forest, n_rows: int) -> float:
+    """Note a batch, and return the seconds that making the program for it would save, if any."""
+    n_batches = forest.memo["batches"] = forest.memo.get("batches", 0) + 1
+    is_early = n_batches <= _EARLY_BATCHES
+    if is_early and n_rows < _FEWEST_TO_REPAY:
+        return 0.0  # even the estimate would be a good part of such a batch's time
+    return Costs.of(forest).worth_of_program(n_rows, is_early)
 
 
 def quicker_program(forest: Forest, n_rows: int, wanted: int) -> Program | None:

@@ -19,7 +19,6 @@ from .choice import Job
 from .example import example
 
 _COMPILE_SECONDS, _ROWS_OF_A_SERVER = 1.5, 1000
-_WALKERS = 512
 _NO_VOTES = read_only(np.zeros(0, np.uint32))
 
 
@@ -52,10 +51,11 @@ ONE_ROW = _Kernels()
 
 def _arguments(forest: Forest, hard: bool) -> tuple[Any, ...]:
     """Give what `means_of_row` needs beside the row, with room for one thread to work in."""
+    from .walks import room_for_a_row
+
     votes = forest.votes() if hard or forest.one_class_a_leaf else _NO_VOTES
     entries = forest.first_entry, forest.out_columns, forest.values
-    room = np.empty((4, _WALKERS), np.uint32), np.empty(forest.n_out_columns, np.int64)
-    return forest.links, votes, entries, *room
+    return forest.links, votes, entries, *room_for_a_row(forest)
 
 
 class ShortWay:
@@ -77,9 +77,9 @@ class ShortWay:
             if (hard and len(self._forest.class_counts) > 1) or not ONE_ROW.serves():
                 return None
             arguments = _arguments(self._forest, hard)
-        links, votes, entries, workspace, counts = arguments
+        links, votes, entries, table, counts = arguments
         out = np.empty(self._shape)
-        is_finite = ONE_ROW.means_of_row(links, votes, entries, workspace, counts, X.ravel(), out)
+        is_finite = ONE_ROW.means_of_row(links, votes, entries, table, counts, X.ravel(), out)
         idle.append(arguments)
         if not is_finite:
             raise infinite_value_error()

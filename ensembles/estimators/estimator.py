@@ -134,6 +134,9 @@ class Estimator(Parameters, ModelHolder):
     def _ask(self, answer: Callable[[Model, Array], Array], X: Any, axis: int = 0) -> Array:
         """Check X, and answer it in blocks of rows."""
         model = self._deciding_model
+        is_row = type(X) is np.ndarray and X.shape == model.schema.shape_of_plain_row
+        if is_row and X.dtype is _FLOAT and X.flags.carray:  # so there is nothing to read
+            return answer(model, X)
         try:
             table = model.schema.read_lazily(X, type(self).__name__)
         except NoRows:

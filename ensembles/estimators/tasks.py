@@ -183,8 +183,8 @@ class Classifier(Predictor):
             The columns follow `classes_`, and each row sums to 1. With several outputs it is a list
             of such tables, which the annotation does not show.
         """
-        means = self._ask(Model.probabilities, X)
-        return self._by_output([means[:, output] for output in self._model.targets.out_columns])
+        means, outputs = self._ask(Model.probabilities, X), self._model.targets.out_columns
+        return means if len(outputs) == 1 else [means[:, output] for output in outputs]
 
     @np.errstate(divide="ignore")
     def predict_log_proba(self, X: TableLike) -> Floats:

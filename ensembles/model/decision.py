@@ -33,7 +33,8 @@ class Decision:
 
     def asked_for(self, hard: bool, costs: Array | None) -> Decision:
         """Return the decision under this voting and these costs, which may change after a fit."""
-        if hard == self.hard and np.array_equal(costs, self.costs):  # type: ignore[arg-type]
+        keeps_costs = costs is self.costs or np.array_equal(costs, self.costs)  # type: ignore[arg-type]
+        if hard == self.hard and keeps_costs:
             return self
         return replace(self, hard=hard, costs=costs, leader_wins=False)
 

@@ -27,7 +27,7 @@ from .members import Members, TreeMembers
 from .provenance import Grown, Provenance, from_earlier_format
 from .recipe import Recipe
 
-_WALKS_A_TASK = 2**17  # about a millisecond, which is worth handing to a thread
+_WALKS_A_TASK = 2**16  # about half a millisecond, which is worth handing to a thread
 
 
 @dataclass(frozen=True, eq=False)

@@ -67,7 +67,10 @@ class Tools:
     def make_programs_at_once(self):
         from ensembles.engine.costs import Costs
 
-        self._monkeypatch.setattr(Costs, "worth_of_program", lambda costs, _: costs.program is None)
+        self._monkeypatch.setattr(
+            Costs, "worth_of_program", lambda costs, *_: costs.program is None
+        )
+        self._monkeypatch.setattr("ensembles.engine.costs._EARLY_BATCHES", 0)
         self._monkeypatch.setattr(Costs, "saving", lambda *_: 1.0)
 
 

@@ -7,7 +7,8 @@ import pytest
 from numba import njit
 
 from ensembles.engine.kernels import lanes as L
-from ensembles.engine.kernels.compiling import INTERPRETED
+from ensembles.engine.kernels import words as W
+from ensembles.engine.kernels.compiling import INTERPRETED, U
 from ensembles.engine.kernels.grow.criteria import x_log_x
 
 
@@ -21,7 +22,7 @@ def every_operation(table, out):
     L.store(out, 5, 0, L.pick(table, 1, L.load(table, 2, 0)))
     L.store(out, 6, 0, L.exponent(b * b) + L.mantissa(b * b))
     L.store(out, 7, 0, x_log_x(b * b))
-    return L.any_of(a > 4.0), L.count_ones(np.uint64(2**63 + 5))
+    return L.any_of(a > 4.0), W.count_ones(np.uint64(2**63 + 5))
 
 
 def test_compiled_equals_interpreted():
@@ -34,6 +35,32 @@ def test_compiled_equals_interpreted():
         assert compiled(table, found) == every_operation(table, expected)
         np.testing.assert_array_equal(found, expected)
     assert every_operation(table, expected)[1] == 3
+
+
+def every_operation_on_words(table, values, flags, pairs, out):
+    a, b = L.load(table, 0, 1), L.load(table, 1, 0)
+    L.store(out, 0, 0, (a + b) * (a - U(2)) >> U(3) ^ b << (a & U(63)))
+    L.store(out, 1, 0, L.where((a < b) | (a & U(1) != U(0)), a, L.words(U(7))))
+    found = L.listed(values, table, 2, 1)
+    L.store(out, 2, 0, L.where(found != found, a, L.as_bits(found * L.as_floats(b >> U(2)))))
+    L.store(out, 3, 0, L.listed(flags, table, 2, 0) + L.listed(table[0], table, 2, 0))
+    first, second = L.listed_pairs(pairs, table, 2, 1)
+    L.store(out, 4, 0, first - second - second)
+    L.store(out, 5, 0, L.marked(a, W.above(values, 3, 0.25), 200))
+
+
+def test_so_do_words_and_listed_cells():
+    compiled = njit(every_operation_on_words)
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        table = rng.integers(2**64, size=(3, 9), dtype=np.uint64)
+        table[2] = table[2] << U(32) | rng.integers(9, size=9, dtype=np.uint64)
+        values = rng.choice([np.nan, 0.25, -1.0, 0.3], 67)
+        arguments = table, values, rng.random(9) < 0.5, rng.permutation(18).view("u8,u8")
+        found, expected = np.zeros((2, 6, L.WIDTH), np.uint64)
+        compiled(*arguments, found)
+        every_operation_on_words(*arguments, expected)
+        np.testing.assert_array_equal(found, expected)
 
 
 def test_our_logarithm_is_good_to_the_last_digits():

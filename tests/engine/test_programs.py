@@ -1,6 +1,7 @@
 """A forest's program on sets of rows answers as its walkers do, and is made only when it pays."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -92,6 +93,27 @@ def test_every_way_of_predicting_gives_the_same_bits(seed):
     assert by_program(forest, X, skip) == expected
 
 
+@pytest.mark.parametrize(
+    ("n_trees", "n_rows", "n_features"), [(600, 30, 4), (9, 6000, 4), (2, 300, 40), (30, 300, 900)]
+)
+@pytest.mark.parametrize("share_missing", [0, 0.1])
+def test_walks_agree_in_many_groups_and_with_or_without_crowns(
+    n_trees, n_rows, n_features, share_missing
+):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows + 200, n_features))
+    X[rng.random(X.shape) < share_missing] = np.nan
+    model = en.ExtraTreesRegressor(n_trees, max_features=2, random_state=0)
+    forest, X = model.fit(X[200:], rng.random(n_rows))._model.forest, X[:200]
+    X[:130] = np.nan_to_num(X[:130])  # so the first missing value comes in a late batch
+    skip = rng.random((n_trees, len(X))) < 0.6
+    for uncounted in forest, replace(forest, count=0 * forest.count):  # whose crowns fill up
+        assert answers(calls, uncounted, X, skip) == answers(walker, forest, X, skip)
+    X[-1, -1] = -np.inf
+    with pytest.raises(ValueError, match="infinite"):
+        calls.find_leaves(forest, X)
+
+
 @pytest.fixture
 def fitted():
     X, y = en.datasets.load_ionosphere()
@@ -111,7 +133,7 @@ def test_it_is_made_once_walks_have_lost_its_price_and_not_for_single_rows(fitte
     for _ in range(2):
         assert (model.predict_proba(X) == first).all()
     assert program(model) is None  # so neither of the first two batches is slower than a walk
-    for _ in range(3):
+    for _ in range(20):
         assert (model.predict_proba(X) == first).all()
     assert program(model).idle_workspaces  # so it has run
     assert pickle.dumps(model) == stored
@@ -129,10 +151,11 @@ def test_cuts_that_never_repeat_make_it_too_dear_for_a_few_small_batches():
     engine.PROGRAMS.load()
     X, y = en.datasets.load_sonar()
     model = en.ExtraTreesClassifier(1000, random_state=0).fit(X[::2], y[::2])
-    first = model.vote_counts(X[1::2])
+    X = np.tile(X, (2, 1))
+    first = model.vote_counts(X)
     is_made = []
-    for _ in range(12):
-        assert (model.vote_counts(X[1::2]) == first).all()
+    for _ in range(30):
+        assert (model.vote_counts(X) == first).all()
         is_made.append(program(model) is not None)
     assert not any(is_made[:3]) and is_made[-1]
 

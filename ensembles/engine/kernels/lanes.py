@@ -6,7 +6,7 @@ so every machine gets the same bits. A function's body is its meaning; the `emit
 the same in LLVM's terms, and can be skipped by a reader of the grower.
 
 `Singles` are eight float32, which take half the room and are exact for counts below 2²⁴. `Bits` are
-eight words of uint64: a set of 512 rows.
+eight words of uint64: a set of 512 rows, or eight whole numbers.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from __future__ import annotations
 import inspect
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ...base import arithmetic
 from ...base.arrays import Array
-from .compiling import Function, inner
+from .compiling import Function
 
 WIDTH = 8
 Lanes = Any
@@ -45,6 +46,7 @@ _LANES, _MASK, _WORDS = _Vector("Lanes"), _Vector("Mask"), _Vector("Bits")
 _SINGLES = _Vector("Singles")
 _LAYOUTS = {_LANES: _FLOATS, _WORDS: _BITS, _MASK: ir.VectorType(ir.IntType(1), WIDTH)}
 _LAYOUTS[_SINGLES] = ir.VectorType(ir.FloatType(), WIDTH)
+_SCALARS = {_LANES: types.float64, _SINGLES: types.float32, _WORDS: types.uint64}
 
 
 @register_model(_Vector)
@@ -54,17 +56,21 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, WIDTH), picks))
+    return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, len(picks))(picks))
+
+
+def copies(builder: Any, value: Any, count: int) -> Any:
+    """Emit a vector that has the value in each place."""
+    first = builder.insert_element(ir.VectorType(value.type, count)(ir.Undefined), value, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, count)(None))
 
 
 def _operand(context: Any, builder: Any, value: Any, kind: Any, beside: Any) -> Any:
     """Let a number stand for eight copies of itself, in the type of the vectors `beside` it."""
     if isinstance(kind, _Vector):
         return value
-    vector, scalar = (_SINGLES, types.float32) if _SINGLES in beside else (_LANES, types.float64)
-    number = context.cast(builder, value, kind, scalar)
-    first = builder.insert_element(_LAYOUTS[vector](ir.Undefined), number, _INDEX(0))
-    return _shuffle(builder, first, first, [0] * WIDTH)
+    vector = next((own for own in (_SINGLES, _WORDS) if own in beside), _LANES)
+    return copies(builder, context.cast(builder, value, kind, _SCALARS[vector]), WIDTH)
 
 
 def _compile_as(result: Any, emit: Callable[..., Any]) -> Callable[[Function], Function]:
@@ -98,14 +104,25 @@ def _compile_as(result: Any, emit: Callable[..., Any]) -> Callable[[Function], F
     return register
 
 
-for _name, _method in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv"):
+def _emit_arithmetic(name: str, builder: Any, first: Any, second: Any) -> Any:
+    return getattr(builder, name if first.type == _BITS else f"f{name}")(first, second)
+
+
+def _emit_comparison(sign: str, builder: Any, first: Any, second: Any) -> Any:
+    if first.type == _BITS:
+        return builder.icmp_unsigned(sign, first, second)
+    return (builder.fcmp_unordered if sign == "!=" else builder.fcmp_ordered)(sign, first, second)
+
+
+for _name in "add", "sub", "mul":
+    _compile_as(None, partial(_emit_arithmetic, _name))(getattr(operator, _name))
+for _name, _method in ("truediv", "fdiv"), ("rshift", "lshr"), ("lshift", "shl"):
     _compile_as(None, getattr(ir.IRBuilder, _method))(getattr(operator, _name))
 for _name in "and_", "or_", "xor":
     _compile_as(None, getattr(ir.IRBuilder, _name))(getattr(operator, _name))
-for _name, _sign in ("lt", "<"), ("le", "<="), ("eq", "=="), ("ge", ">="), ("gt", ">"):
-    _compile_as(_MASK, lambda b, x, y, sign=_sign: b.fcmp_ordered(sign, x, y))(
-        getattr(operator, _name)
-    )
+_SIGNS = {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "ge": ">=", "gt": ">"}
+for _name, _sign in _SIGNS.items():
+    _compile_as(_MASK, partial(_emit_comparison, _sign))(getattr(operator, _name))
 
 
 @_compile_as(_LANES, lambda builder, value: value)
@@ -123,6 +140,21 @@ def widened(lanes: Singles) -> Lanes:
     return lanes.astype(np.float64)
 
 
+@_compile_as(_WORDS, lambda builder, value: value)
+def words(value: np.uint64) -> Bits:
+    return np.full(WIDTH, value, np.uint64)
+
+
+@_compile_as(_LANES, lambda builder, bits: builder.bitcast(bits, _FLOATS))
+def as_floats(bits: Bits) -> Lanes:
+    return bits.view(np.float64)
+
+
+@_compile_as(_WORDS, lambda builder, lanes: builder.bitcast(lanes, _BITS))
+def as_bits(lanes: Lanes) -> Bits:
+    return lanes.view(np.uint64)
+
+
 where = _compile_as(None, ir.IRBuilder.select)(arithmetic.where)
 
 
@@ -136,23 +168,23 @@ def any_of(mask: Mask) -> bool:
     return bool(mask.any())
 
 
-def _emit_word(builder: Any, mask: Any) -> Any:
+def emit_word(builder: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), ir.IntType(64))
 
 
-@_compile_as(types.uint64, _emit_word)
+@_compile_as(types.uint64, emit_word)
 def word_of(mask: Mask) -> np.uint64:
     """Return a word with a bit for each lane."""
     return np.uint64(mask @ 2 ** np.arange(len(mask)))
 
 
-@_compile_as(types.uint64, lambda builder, mask: builder.ctpop(_emit_word(builder, mask)))
+@_compile_as(types.uint64, lambda builder, mask: builder.ctpop(emit_word(builder, mask)))
 def count_of(mask: Mask) -> np.uint64:
     return np.uint64(mask.sum())
 
 
 def _emit_in_use(builder: Any, words: Any) -> Any:
-    return _emit_word(builder, builder.icmp_unsigned("!=", words, _BITS(None)))
+    return emit_word(builder, builder.icmp_unsigned("!=", words, _BITS(None)))
 
 
 @_compile_as(types.uint64, _emit_in_use)
@@ -173,6 +205,20 @@ def _emit_largest(builder: Any, lanes: Any) -> Any:
 def largest(lanes: Lanes) -> float:
     """Return the largest lane. None may be NaN."""
     return float(lanes.max())
+
+
+def _emit_marked(builder: Any, marks: Any, word: Any, mark: Any) -> Any:
+    word, mark = (builder.extract_element(number, _INDEX(0)) for number in (word, mark))
+    is_set = builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
+    new = copies(builder, builder.trunc(mark, ir.IntType(8)), 64)
+    return builder.bitcast(builder.select(is_set, new, builder.bitcast(marks, new.type)), _BITS)
+
+
+@_compile_as(_WORDS, _emit_marked)
+def marked(marks: Bits, word: np.uint64, mark: int) -> Bits:
+    """Take eight words as 64 bytes, and put the mark in each whose bit is set in the word."""
+    is_set = word >> np.arange(64, dtype=np.uint64) & np.uint64(1)
+    return np.where(is_set, np.uint8(mark), marks.view(np.uint8)).view(np.uint64)
 
 
 @_compile_as(_LANES, lambda builder, lanes: _shuffle(builder, lanes, lanes, [WIDTH - 1] * WIDTH))
@@ -207,143 +253,137 @@ exponent = _compile_as(_LANES, _emit_exponent)(arithmetic.exponent)
 mantissa = _compile_as(_LANES, _emit_mantissa)(arithmetic.mantissa)
 
 
+class Call:
+    """What the `emit` of a function on arrays is given: its arguments, and their cells."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
+        self.context, self.builder, self.values = context, builder, values
+        self.kinds, self.result = signature.args, signature.return_type
+
+    def number(self, argument: int, kind: Any = types.intp) -> Any:
+        return self.context.cast(self.builder, self.values[argument], self.kinds[argument], kind)
+
+    def cell(self, argument: int, *indices: Any) -> Any:
+        """Give the address of a cell of an array."""
+        context, builder, kind = self.context, self.builder, self.kinds[argument]
+        array = context.make_array(kind)(context, builder, self.values[argument])
+        is_checked = context.enable_boundscheck
+        return cgutils.get_item_pointer(context, builder, kind, array, indices, False, is_checked)
+
+    def cells(self, count: int, argument: int, *indices: Any) -> Any:
+        """Give the address of so many neighbouring cells, as one vector."""
+        *row, column = indices
+        self.cell(argument, *row, self.builder.add(column, column.type(count - 1)))  # is checked
+        first = self.cell(argument, *indices)
+        cell_type = self.context.get_data_type(self.kinds[argument].dtype)
+        return self.builder.bitcast(first, ir.VectorType(cell_type, count).as_pointer())
+
+
+def on_arrays(result_of: Callable[..., Any], emit: Callable[[Call], Any]) -> Any:
+    """Have compiled code run `emit` in place of a function. `result_of` gets its first type."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = emit(Call(context, builder, signature, values))
+        return context.get_dummy_value() if signature.return_type == types.none else result
+
+    def register(function: Function) -> Function:
+        type_callable(function)(lambda _: lambda a, b=None, c=None, d=None: result_of(a))
+        lower_builtin(function, types.VarArg(types.Any))(lower)
+        return function
+
+    return register
+
+
+def _vector_of(table: Any) -> Any:
+    """Give what is loaded from an array of this type; None if it is no table of floats or words."""
+    is_table = isinstance(table, types.Array) and (table.ndim, table.layout) == (2, "C")
+    kinds = {scalar: vector for vector, scalar in _SCALARS.items()} | {types.int32: _SINGLES}
+    return kinds.get(table.dtype) if is_table else None
+
+
+def _emit_load(call: Call) -> Any:
+    cells = call.builder.load(call.cells(WIDTH, 0, call.number(1), call.number(2)), align=4)
+    is_whole = call.kinds[0].dtype == types.int32
+    return call.builder.sitofp(cells, _LAYOUTS[_SINGLES]) if is_whole else cells
+
+
+@on_arrays(_vector_of, _emit_load)
 def load(table: Array, row: int, column: int) -> Lanes:
     """Read eight cells. Those of a table of int32 become `Singles`."""
     cells = table[row, column : column + WIDTH]
     return cells.astype(np.float32 if table.dtype == np.int32 else table.dtype)
 
 
+def _emit_store(call: Call) -> None:
+    builder, table = call.builder, call.kinds[0]
+    lanes = _operand(call.context, builder, call.values[3], call.kinds[3], [_vector_of(table)])
+    if table.dtype == types.int32:
+        lanes = builder.fptosi(lanes, ir.VectorType(_INDEX, WIDTH))
+    builder.store(lanes, call.cells(WIDTH, 0, call.number(1), call.number(2)), align=4)
+
+
+@on_arrays(lambda table: _vector_of(table) and types.none, _emit_store)
 def store(table: Array, row: int, column: int, lanes: Lanes) -> None:
     table[row, column : column + WIDTH] = lanes
 
 
+def _in_lanes(builder: Any, values: list[Any]) -> Any:
+    lanes = ir.VectorType(values[0].type, len(values))(None)
+    for lane, value in enumerate(values):
+        lanes = builder.insert_element(lanes, value, _INDEX(lane))
+    return lanes
+
+
+def _emit_pick(call: Call) -> Any:
+    builder, row = call.builder, call.number(1)
+    columns = [builder.extract_element(call.values[2], _INDEX(lane)) for lane in range(WIDTH)]
+    cells = [call.cell(0, row, builder.fptosi(column, row.type)) for column in columns]
+    return _in_lanes(builder, [builder.load(cell) for cell in cells])
+
+
+@on_arrays(_vector_of, _emit_pick)
 def pick(table: Array, row: int, columns: Lanes) -> Lanes:
     return table[row, columns.astype(np.intp)]
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind = signature.args[0]
-    table = context.make_array(kind)(context, builder, values[0])
-    row, column = (context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2))
-    if context.enable_boundscheck:
-        for index in column, builder.add(column, column.type(WIDTH - 1)):
-            cgutils.get_item_pointer(context, builder, kind, table, [row, index], boundscheck=True)
-    first = cgutils.get_item_pointer(context, builder, kind, table, [row, column])
-    return builder.bitcast(
-        first, ir.VectorType(context.get_data_type(kind.dtype), WIDTH).as_pointer()
-    )
+def _listed_cells(call: Call) -> list[Any]:
+    """Address eight cells one by one, which is quicker than the processor's own gathering."""
+    builder, row, first = call.builder, call.number(2), call.number(3)
+    places = (call.cell(1, row, builder.add(first, first.type(lane))) for lane in range(WIDTH))
+    low_halves = (builder.trunc(builder.load(place), _INDEX) for place in places)
+    return [call.cell(0, builder.zext(half, first.type)) for half in low_halves]
 
 
-def _vector_of(table: Any) -> Any:
-    """Give what is loaded from an array of this type; None if it is no table of floats or words."""
-    is_table = isinstance(table, types.Array) and (table.ndim, table.layout) == (2, "C")
-    kinds = {
-        types.float64: _LANES,
-        types.uint64: _WORDS,
-        types.float32: _SINGLES,
-        types.int32: _SINGLES,
-    }
-    return kinds.get(table.dtype) if is_table else None
+def _emit_listed(call: Call) -> Any:
+    lanes = _in_lanes(call.builder, [call.builder.load(cell) for cell in _listed_cells(call)])
+    return lanes if lanes.type in (_FLOATS, _BITS) else call.builder.zext(lanes, _BITS)
 
 
-for _reader in load, pick:
-    type_callable(_reader)(lambda _: lambda table, row, at: _vector_of(table))
-type_callable(store)(lambda _: lambda table, row, at, lanes: _vector_of(table) and types.none)
+@on_arrays(lambda cells: _LANES if cells.dtype == types.float64 else _WORDS, _emit_listed)
+def listed(cells: Array, lists: Array, row: int, first: int) -> Any:
+    """Read the cells that the low halves of eight words name. All but floats become `Bits`."""
+    found = cells[lists[row, first : first + WIDTH].astype(np.uint32)]
+    return found if cells.dtype == float else found.astype(np.uint64)
 
 
-@lower_builtin(load, types.Array, types.Integer, types.Integer)
-def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    cells = builder.load(_address(context, builder, signature, values), align=4)
-    is_whole = signature.args[0].dtype == types.int32
-    return builder.sitofp(cells, _LAYOUTS[_SINGLES]) if is_whole else cells
+def _emit_listed_pairs(call: Call) -> Any:
+    builder, pair = call.builder, ir.VectorType(ir.IntType(64), 2).as_pointer()
+
+    def joined(parts: list[Any]) -> Any:
+        if len(parts) == 1:
+            return parts[0]
+        low, high = joined(parts[: len(parts) // 2]), joined(parts[len(parts) // 2 :])
+        return _shuffle(builder, low, high, list(range(2 * low.type.count)))
+
+    pairs = [builder.load(builder.bitcast(cell, pair), align=8) for cell in _listed_cells(call)]
+    even, odd = joined(pairs[::2]), joined(pairs[1::2])
+    picks = [lane % 2 * WIDTH + lane // 2 * 2 for lane in range(WIDTH)]
+    halves = [_shuffle(builder, even, odd, [at + half for at in picks]) for half in range(2)]
+    return call.context.make_tuple(builder, call.result, halves)
 
 
-@lower_builtin(store, types.Array, types.Integer, types.Integer, types.Any)
-def _emit_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    lanes = _operand(
-        context, builder, values[3], signature.args[3], [_vector_of(signature.args[0])]
-    )
-    if signature.args[0].dtype == types.int32:
-        lanes = builder.fptosi(lanes, ir.VectorType(_INDEX, WIDTH))
-    builder.store(lanes, _address(context, builder, signature, values), align=4)
-    return context.get_dummy_value()
-
-
-@lower_builtin(pick, types.Array, types.Integer, _Vector)
-def _emit_pick(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind, checked = signature.args[0], context.enable_boundscheck
-    table = context.make_array(kind)(context, builder, values[0])
-    row, lanes = context.cast(builder, values[1], signature.args[1], types.intp), _FLOATS(None)
-    for lane in map(_INDEX, range(WIDTH)):
-        at = [row, builder.fptosi(builder.extract_element(values[2], lane), row.type)]
-        cell = cgutils.get_item_pointer(context, builder, kind, table, at, boundscheck=checked)
-        lanes = builder.insert_element(lanes, builder.load(cell), lane)
-    return lanes
-
-
-def count_ones(word: np.uint64) -> int:
-    """Return how many bits are set: one instruction when compiled."""
-    return int(word).bit_count()
-
-
-type_callable(count_ones)(lambda _: lambda word: types.int64 if word == types.uint64 else None)
-lower_builtin(count_ones, types.uint64)(lambda _, builder, __, values: builder.ctpop(values[0]))
-
-
-@inner
-def lowest_bit(word: np.uint64) -> int:
-    """Return the place of the lowest bit that is set."""
-    return count_ones(~word & (word - np.uint64(1)))
-
-
-def between(cells: Array, first: int, low: int, high: int) -> np.uint64:
-    """Return a bit for each of 64 bytes from `first` on, set if it lies from `low` to `high`."""
-    some = cells[first : first + 64]
-    return np.packbits((some >= low) & (some <= high), bitorder="little").view("<u8")[0]
-
-
-type_callable(between)(lambda _: lambda cells, first, low, high: types.uint64)
-
-
-def _sixty_four(context: Any, builder: Any, kind: Any, array: Any, first: Any) -> Any:
-    """Give the address of 64 cells of an array, as one vector."""
-    cells, checked = context.make_array(kind)(context, builder, array), context.enable_boundscheck
-    for at in builder.add(first, first.type(63)), first:
-        cell = cgutils.get_item_pointer(context, builder, kind, cells, [at], boundscheck=checked)
-    return builder.bitcast(cell, ir.VectorType(context.get_data_type(kind.dtype), 64).as_pointer())
-
-
-def _copies(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(ir.VectorType(value.type, 64)(ir.Undefined), value, _INDEX(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, 64)(None))
-
-
-@lower_builtin(between, types.Array, types.int64, types.int64, types.int64)
-def _emit_between(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    cells = builder.load(_sixty_four(context, builder, signature.args[0], *values[:2]), align=1)
-    low, high = (_copies(builder, builder.trunc(end, ir.IntType(8))) for end in values[2:])
-    # Lower bytes wrap around.
-    return _emit_word(
-        builder, builder.icmp_unsigned("<=", builder.sub(cells, low), builder.sub(high, low))
-    )
-
-
-def flip_where(codes: Array, first: int, word: np.uint64, pattern: np.uint16) -> None:
-    """Flip the pattern's bits in each of 64 codes of uint16 whose bit is set in the word."""
-    is_set = word >> np.arange(64, dtype=np.uint64) & np.uint64(1)
-    codes[first : first + 64] ^= is_set.astype(np.uint16) * pattern
-
-
-type_callable(flip_where)(lambda _: lambda codes, first, word, pattern: types.none)
-
-
-@lower_builtin(flip_where, types.Array, types.int64, types.uint64, types.uint16)
-def _emit_flip(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    address = _sixty_four(context, builder, signature.args[0], *values[:2])
-    patterns = _copies(builder, values[3])
-    is_set = builder.sext(
-        builder.bitcast(values[2], ir.VectorType(ir.IntType(1), 64)), patterns.type
-    )
-    flipped = builder.xor(builder.load(address, align=2), builder.and_(is_set, patterns))
-    builder.store(flipped, address, align=2)
-    return context.get_dummy_value()
+@on_arrays(lambda _: types.UniTuple(_WORDS, 2), _emit_listed_pairs)
+def listed_pairs(records: Array, lists: Array, row: int, first: int) -> tuple[Bits, Bits]:
+    """Do the same for records of two words. Return their first words, and their second."""
+    found = records[lists[row, first : first + WIDTH].astype(np.uint32)].view(np.uint64)
+    return found[::2].copy(), found[1::2].copy()

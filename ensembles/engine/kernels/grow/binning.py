@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....base.arrays import Array
 from ..compiling import Int, U, inner
-from ..lanes import count_ones
+from ..words import count_ones
 from .records import Extras, Search
 
 

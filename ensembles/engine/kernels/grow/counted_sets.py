@@ -12,7 +12,8 @@ import numpy as np
 
 from ....base.arrays import Array
 from ..compiling import Int, U, inner
-from ..lanes import WIDTH, lowest_bit
+from ..lanes import WIDTH
+from ..words import lowest_bit
 from .counting import draws_of, move_items, row_of
 from .levels import (
     COUNT,

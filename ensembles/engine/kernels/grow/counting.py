@@ -19,20 +19,8 @@ import numpy as np
 
 from ....base.arrays import Array
 from ..compiling import Int, U, inner
-from ..lanes import (
-    WIDTH,
-    Singles,
-    between,
-    full,
-    largest,
-    load,
-    lowest_bit,
-    singles,
-    store,
-    where,
-    widened,
-    word_of,
-)
+from ..lanes import WIDTH, Singles, full, largest, load, singles, store, where, widened, word_of
+from ..words import between, lowest_bit
 from .binning import assign_bins, order_by_group
 from .criteria import halfway, squares_score
 from .narrowing import higher

@@ -11,8 +11,8 @@ import numpy as np
 
 from ....base.arrays import Array
 from ..compiling import Int, U, inner
-from ..lanes import count_ones, lowest_bit
 from ..random import uniform_at
+from ..words import count_ones, lowest_bit
 from .binning import order_by_group
 from .records import RIGHT, UNSEEN, Codes, Extras, Levels, Member, NodeSums, Summary
 

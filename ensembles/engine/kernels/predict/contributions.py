@@ -12,7 +12,7 @@ from ....base.arrays import Array
 from ....forest import shapley
 from ....forest.forest import Links
 from ..compiling import Int, entry, inner
-from .walking import is_in_set
+from .walkers import is_in_set
 
 LEFT_EARLIER, LEAVES_HERE, OBEYS = map(
     float, (shapley.LEFT_EARLIER, shapley.LEAVES_HERE, shapley.OBEYS)

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from ....base.arrays import Array
 from ....forest.forest import Links
-from ..compiling import U, entry, inner
-from .walking import AT, LEAF, OFFSET, inspect, walk
+from ..compiling import entry, inner
+from ..lanes import WIDTH
+from .walkers import LEAF, WALKER, inspect, walk, walker_at
+from .walking import add_entries
+
+PARTS = 4
 
 
 @inner
@@ -13,13 +17,19 @@ def add_leaves(leaves: Array, entries: tuple[Array, Array, Array], sums: Array) 
     first_entry, out_columns, values = entries
     if len(sums) == 1:
         total = sums[0]
-        for leaf in leaves:
-            total += values[first_entry[leaf]]
+        for i in range(len(leaves)):
+            total += values[first_entry[leaves[i]]]
         sums[0] = total
         return
-    for leaf in leaves:
-        for k in range(U(first_entry[leaf]), U(first_entry[U(leaf) + U(1)])):
-            sums[out_columns[k]] += values[k]
+    for i in range(len(leaves)):
+        add_entries(leaves[i], first_entry, out_columns, values, sums)
+
+
+@inner
+def count_votes(leaves: Array, votes: Array, counts: Array) -> None:
+    """An addition must wait for the last one to the same place, so votes are counted in parts."""
+    for i in range(len(leaves)):
+        counts[votes[leaves[i]], i & (PARTS - 1)] += 1
 
 
 @entry
@@ -27,34 +37,35 @@ def means_of_row(
     links: Links,
     votes: Array,
     entries: tuple[Array, Array, Array],
-    workspace: Array,
+    table: Array,
     counts: Array,
     row: Array,
     out: Array,
 ) -> bool:
     """Write into `out[0]` the shares of the leaves' `votes`, or without any their mean values.
 
-    `counts` is room for a whole number for each class. See `walking.py` for the rest.
+    `counts` is (classes, PARTS) of zeros, and is left so. See `walkers.py` for the rest.
     """
     any_missing, any_infinite = inspect(row)
     if any_infinite:
         return False
-    means, n_trees, at_once = out[0], len(links.roots), workspace.shape[1]
+    means, n_trees, at_once = out[0], len(links.roots), table.shape[1] - WIDTH
     for k in range(len(means)):
-        means[k], counts[k] = 0.0, 0
+        means[k] = 0.0
     for group in range((n_trees + at_once - 1) // at_once):
         roots = links.roots[group * at_once : (group + 1) * at_once]
         for t in range(len(roots)):
-            workspace[AT, t], workspace[OFFSET, t] = roots[t], 0
-        walk(links, row, any_missing, workspace, len(roots))
-        leaves = workspace[LEAF][: len(roots)]
+            table[WALKER, t] = walker_at(roots[t], 0, t)
+        walk(links, row, (0, 1), any_missing, table, len(roots))
+        leaves = table[LEAF][: len(roots)]
         if len(votes):
-            for leaf in leaves:  # whole numbers are quicker to add to one place
-                counts[votes[leaf]] += 1
+            count_votes(leaves, votes, counts)
         else:
             add_leaves(leaves, entries, means)
     for k in range(len(means)):
-        means[k] = (counts[k] if len(votes) else means[k]) / n_trees
+        for part in range(PARTS if len(votes) else 0):
+            means[k], counts[k, part] = means[k] + counts[k, part], 0
+        means[k] /= n_trees
     return True
 
 

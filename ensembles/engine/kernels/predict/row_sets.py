@@ -13,8 +13,9 @@ import numpy as np
 from ....base.arrays import Array
 from ...program import ALL, BATCH, NONE, Codes, Tests, Workspace
 from ..compiling import Int, U, entry, inner
-from ..lanes import WIDTH, Bits, count_of, flip_where, load, store
-from .walking import inspect
+from ..lanes import WIDTH, Bits, count_of, load, store
+from ..words import flip_where
+from .walkers import inspect
 
 
 @inner

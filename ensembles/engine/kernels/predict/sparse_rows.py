@@ -15,9 +15,11 @@ from ....base.arrays import Array
 from ....forest.forest import Links
 from ...program import BATCH
 from ..compiling import U, entry, inner
-from ..lanes import WIDTH, count_ones, lowest_bit, words_in_use
+from ..lanes import WIDTH, words_in_use
+from ..words import count_ones, lowest_bit
 from .row_sets import get, put
-from .walking import COLLECTORS, inspect, is_in_set
+from .walkers import goes_right, inspect
+from .walking import COLLECTORS
 
 QUEUE = 2 * BATCH  # no more nodes wait than there are rows
 
@@ -69,16 +71,6 @@ def turn_to_columns(rows: Rows, start: int, size: int, columns: Columns) -> None
         least[slot] = min(least[slot], value if value == value else -np.inf)
         values[ends[slot]] = value
         ends[slot] += 1
-
-
-@inner
-def goes_right(links: Links, node: int, value: float) -> bool:
-    threshold = links.nodes[node]["threshold"]
-    if value != value:
-        return links.missing_right[node]
-    if threshold != threshold:
-        return not is_in_set(links, node, value)
-    return value > threshold
 
 
 @inner

@@ -1,11 +1,8 @@
-"""Send rows down packed trees.
+"""Send a table's rows down packed trees, and collect what their leaves say.
 
-One walk is a chain of loads that each wait for the last, and its turns cannot be predicted. So
-many (tree, row) pairs, the *walkers*, go side by side, a step each in turn and without a
-branch. A walker that has reached its leaf steps on the spot until it is dropped from the list.
-
-`workspace` is (4, walkers) of uint32. Each entry point returns False, with its output
-unfinished, if it meets an infinite value.
+Rows go in batches, first through the trees' crowns (`crowns.py`) and then on as walkers
+(`walkers.py`). Each entry point returns False, with its output unfinished, if it meets an infinite
+value.
 """
 
 from __future__ import annotations
@@ -13,158 +10,115 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from ....base.arrays import Array
 from ....forest.forest import Links
-from ..compiling import Int, U, entry, inner
+from ..compiling import U, entry, inner
+from .crowns import TILE_ROWS, Crowns, fill_tile, leave_crown, make_crown, pass_crown
+from .walkers import LEAF, WALKER, inspect, walk, walker_at
 
-AT, OFFSET, WALKER, LEAF = range(4)  # a walker's node, its row's place in X, its number, its end
-STEPS = 4  # between two clear-outs of the list
-BATCH_CELLS, GROUP_NODES = 2**12, 2**14  # 32 KB for the first cache, and 256 KB for the second
-
+NODES_A_ROW = 8  # in a tree with fewer, a table's rows meet most cache lines
 COLLECTORS: dict[str, Callable[..., None]] = {}  # what each entry point does with the leaves
 
 
 @inner
-def inspect(values: Array) -> tuple[bool, bool]:
-    """Tell whether any value is missing, and whether any is infinite."""
-    any_missing, any_infinite = False, False
-    for i in range(len(values)):
-        any_missing |= values[i] != values[i]
-        any_infinite |= abs(values[i]) == np.inf
-    return any_missing, any_infinite
+def add_entries(
+    leaf: int, first_entry: Array, out_columns: Array, values: Array, sums: Array
+) -> None:
+    """Add a leaf's values. Most have one or two, which take no branch that is hard to predict."""
+    first, end = U(first_entry[leaf]), U(first_entry[U(leaf) + U(1)])
+    if first == end:
+        return
+    last = end - U(1)
+    sums[out_columns[first]] += values[first]
+    sums[out_columns[last]] += values[last] * (last > first)
+    for k in range(first + U(1), last):
+        sums[out_columns[k]] += values[k]
 
 
 @inner
-def is_in_set(links: Links, node: int, value: float) -> bool:
-    """Tell whether the node's set holds the value, by a binary search of a fixed length."""
-    at = U(links.set_start[node])
-    size = U(links.set_start[U(node) + U(1)]) - at
-    while size > 1:
-        half = size >> U(1)
-        at += half * U(links.set_levels[at + half] <= value)
-        size -= half
-    return links.set_levels[at] == value
+def warm(nodes: Array) -> int:
+    """Read every cache line in turn, which is much quicker than to meet them at random."""
+    total = U(0)
+    for line in range(len(nodes) >> 2):
+        total += U(nodes[U(4 * line)]["step"])
+    return total
 
 
 @inner
-def step_with_sets(links: Links, values: Array, at: Array, offset: Array, n: int) -> None:
-    for i in range(n):
-        node = links.nodes[at[i]]
-        value = values[U(offset[i]) + U(node["feature"])]
-        turn = value > node["threshold"]
-        if value != value:
-            turn = links.missing_right[at[i]]
-        elif node["threshold"] != node["threshold"]:
-            turn = not is_in_set(links, at[i], value)
-        at[i] = U(at[i]) + U(node["step"]) + U(turn)
-
-
-@inner
-def step_with_bits(links: Links, values: Array, at: Array, offset: Array, n: int) -> None:
-    """Do the same without a branch, for sets that fit into 64 bits."""
-    for i in range(n):
-        node = links.nodes[at[i]]
-        value = values[U(offset[i]) + U(node["feature"])]
-        code = Int(min(63.0, max(0.0, value)))  # 0 for NaN
-        is_listed = U(code == value) & links.set_bits[at[i]] >> U(code)
-        turn = U(not node["threshold"] >= value) ^ is_listed  # a set's threshold sends all right
-        turn &= U(value == value) | U(links.missing_right[at[i]])
-        at[i] = U(at[i]) + U(node["step"]) + turn
-
-
-@inner
-def walk(links: Links, values: Array, any_missing: bool, workspace: Array, n: int) -> None:
-    """Take the first `n` walkers from `workspace[AT]` to their `workspace[LEAF]`."""
-    at, offset, walker, leaf = workspace[AT], workspace[OFFSET], workspace[WALKER], workspace[LEAF]
-    nodes, missing_right, has_sets = links.nodes, links.missing_right, len(links.set_levels) > 0
-    for i in range(n):
-        walker[i] = i
-    n_walking = U(n)
-    while n_walking:
-        for _ in range(STEPS):
-            if len(links.set_bits):
-                step_with_bits(links, values, at, offset, n_walking)
-                continue
-            if has_sets:
-                step_with_sets(links, values, at, offset, n_walking)
-                continue
-            for i in range(n_walking):
-                node = nodes[at[i]]
-                value = values[U(offset[i]) + U(node["feature"])]
-                turn = U(not node["threshold"] >= value)  # a carry, which needs no register
-                if any_missing:
-                    turn &= U(value == value) | U(missing_right[at[i]])
-                at[i] = U(at[i]) + U(node["step"]) + turn
-        n_kept = U(0)
-        for i in range(n_walking):
-            here, who = at[i], walker[i]
-            leaf[who], at[n_kept], walker[n_kept], offset[n_kept] = here, here, who, offset[i]
-            n_kept += U(nodes[here]["step"] != 0)
-        n_walking = n_kept
+def find_ends(
+    links: Links,
+    trees: tuple[int, int, int],
+    values: Array,
+    size: int,
+    any_missing: bool,
+    crowns: Crowns,
+    table: Array,
+) -> None:
+    """Fill `table[LEAF]`, tree after tree. `trees` are the group's first, the first and the end."""
+    (group, first, end), n_walkers = trees, 0
+    strides = len(values) // size, 1
+    if len(crowns.tile):
+        values, strides = crowns.tile, (1, TILE_ROWS)
+    for tree in range(first, end):
+        if len(crowns.tile):
+            pass_crown(tree - group, any_missing, crowns)
+            n_walkers = leave_crown(
+                tree - group, size, (tree - first) * size, n_walkers, crowns, table
+            )
+        else:
+            for row in range(size):
+                table[WALKER, U(n_walkers)] = walker_at(links.roots[U(tree)], row, n_walkers)
+                n_walkers += 1
+    walk(links, values, strides, any_missing, table, n_walkers)
 
 
 def _entry_for(collect: Callable[..., None]) -> Callable[..., bool]:
     """Return an entry point that hands the leaf of each tree for each row to `collect`.
 
     A group of trees stays in the cache while all batches pass through it. Every row meets the
-    trees in their order, so no sum depends on the sizes of groups and batches. `cells` is X,
-    flattened. `collect` gets `answers`, and in `leaves[at:at + size]` the leaves of one tree for
-    the rows from `start` on.
+    trees in their order, so no sum depends on the `sizes` of a group, of the trees that walk at
+    once, and of a batch. `cells` is X, flattened. `collect` gets `answers`, and in
+    `leaves[at:at + size]` the leaves of one tree for the rows from `start` on.
     """
     COLLECTORS[collect.__name__] = inner(collect)
 
-    @inner
-    def walk_some(
-        links: Links,
-        trees: tuple[int, int],
-        start: int,
-        size: int,
-        values: Array,
-        any_missing: bool,
-        workspace: Array,
-        answers: Any,
-        out: Array,
-    ) -> None:
-        (first, n_trees), n_features = trees, len(values) // size
-        if size == 1:  # spared the setting up of a loop for each tree
-            for t in range(n_trees):
-                workspace[AT, t], workspace[OFFSET, t] = links.roots[U(first + t)], 0
-        else:
-            for t in range(n_trees):
-                for row in range(size):
-                    workspace[AT, U(t * size + row)] = links.roots[U(first + t)]
-                    workspace[OFFSET, U(t * size + row)] = row * n_features
-        walk(links, values, any_missing, workspace, n_trees * size)
-        if size == 1:
-            for t in range(n_trees):
-                collect(workspace[LEAF], U(t), 1, first + t, start, answers, out)
-        else:
-            for t in range(n_trees):
-                collect(workspace[LEAF], U(t * size), size, first + t, start, answers, out)
-
     def walk_all(
-        links: Links, answers: Any, cells: Array, n_rows: int, workspace: Array, out: Array
+        links: Links,
+        answers: Any,
+        cells: Array,
+        n_rows: int,
+        sizes: tuple[int, int, int],
+        crowns: Crowns,
+        table: Array,
+        out: Array,
     ) -> bool:
-        nodes, roots, n_features = links.nodes, links.roots, len(cells) // n_rows
-        batch = max(1, min(n_rows, workspace.shape[1], BATCH_CELLS // n_features))
-        at_once = workspace.shape[1] // batch
-        group = max(at_once, GROUP_NODES * len(roots) // len(nodes))
-        for g in range((len(roots) + group - 1) // group):
+        (group_size, at_once, batch), n_trees = sizes, len(links.roots)
+        n_features, any_missing = len(cells) // n_rows, False
+        for g in range((n_trees + group_size - 1) // group_size):
+            group, group_end = g * group_size, min(n_trees, (g + 1) * group_size)
+            end = links.roots[group_end] if group_end < n_trees else len(links.nodes)
+            if n_rows * NODES_A_ROW * n_trees > len(links.nodes):
+                table[LEAF, 0] = warm(links.nodes[links.roots[group] : end])
+            for tree in range(group, group_end if len(crowns.tile) else group):
+                make_crown(links, tree, tree - group, crowns)
             for b in range((n_rows + batch - 1) // batch):
                 start, size = b * batch, min(batch, n_rows - b * batch)
                 values = cells[start * n_features : (start + size) * n_features]
-                any_missing, any_infinite = inspect(values)  # which also brings them into the cache
-                if any_infinite:
-                    return False
-                first, end = g * group, min(len(roots), (g + 1) * group)
-                while first < end:
-                    trees = first, min(at_once, end - first)
-                    walk_some(
-                        links, trees, start, size, values, any_missing, workspace, answers, out
-                    )
-                    first += at_once
+                if g == 0:
+                    is_missing, is_infinite = inspect(values)
+                    any_missing |= is_missing
+                    if is_infinite:
+                        return False
+                if len(crowns.tile):
+                    fill_tile(values, size, any_missing, crowns)
+                first = group
+                while first < group_end:
+                    end = min(first + at_once, group_end)
+                    find_ends(links, (group, first, end), values, size, any_missing, crowns, table)
+                    for tree in range(first, end):
+                        at = U((tree - first) * size)
+                        collect(table[LEAF], at, size, tree, start, answers, out)
+                    first = end
         return True
 
     walk_all.__name__ = collect.__name__
@@ -181,10 +135,12 @@ def find_leaves(
 
 @_entry_for
 def add_votes(
-    leaves: Array, at: int, size: int, _: int, start: int, votes: Array, out: Array
+    leaves: Array, at: int, size: int, _: int, start: int, answers: tuple[Array, Array], out: Array
 ) -> None:
+    first_entry, votes = answers  # by entry; or by node, if there is no `first_entry`
     for i in range(size):
-        out[U(start + i), votes[leaves[at + U(i)]]] += 1
+        leaf = U(leaves[at + U(i)])
+        out[U(start + i), votes[U(first_entry[leaf]) if len(first_entry) else leaf]] += 1
 
 
 @_entry_for
@@ -199,8 +155,7 @@ def add_values(
         if out.shape[1] == 1:
             out[row, 0] += values[first_entry[leaf]]
         else:
-            for k in range(U(first_entry[leaf]), U(first_entry[leaf + U(1)])):
-                out[row, out_columns[k]] += values[k]
+            add_entries(leaf, first_entry, out_columns, values, out[row])
 
 
 @inner
@@ -227,10 +182,10 @@ def vote_early(
     answers: tuple[Array, Array, Array, float, Array],
     cells: Array,
     n_rows: int,
-    workspace: Array,
+    table: Array,
     counts: Array,
 ) -> bool:
-    """Add to `counts[row, class]` the votes that each row needs. See `walking.py`."""
+    """Add to `counts[row, class]` the votes that each row needs."""
     votes, needed, risk, limit, rows = answers
     roots, n_features, batch = links.roots, len(cells) // n_rows, len(rows)
     for b in range((n_rows + batch - 1) // batch):
@@ -246,14 +201,14 @@ def vote_early(
             n_trees = min(len(roots) - first, max(1, 64 // n_open))
             for i in range(n_open):
                 for tree in range(n_trees):
-                    workspace[AT, i * n_trees + tree] = roots[first + tree]
-                    workspace[OFFSET, i * n_trees + tree] = rows[i] * n_features
-            walk(links, values, any_missing, workspace, n_open * n_trees)
+                    number = i * n_trees + tree
+                    table[WALKER, number] = walker_at(roots[first + tree], rows[i], number)
+            walk(links, values, (n_features, 1), any_missing, table, n_open * n_trees)
             still_open = 0
             for i in range(n_open):
                 own, settled = counts[start + rows[i]], False
                 for tree in range(n_trees):
-                    own[votes[workspace[LEAF, i * n_trees + tree]]] += 1
+                    own[votes[table[LEAF, i * n_trees + tree]]] += 1
                     settled = is_settled(own, len(roots) - first - tree - 1, needed, risk, limit)
                     if settled:
                         break
