@@ -44,10 +44,14 @@ def with_dropped(X: Array, cells: Array, other_codes: tuple[float, ...]) -> Arra
 
 def count_levels(column: Column) -> Counter[Any]:
     """Count how often each value occurs, but for the missing ones."""
+    cells = _cells(column.cells)
     try:
-        counts = Counter(_cells(column.values))
+        counts = Counter(cells)
     except TypeError:
         raise _mixed_error(column) from None
+    if column.places is not None:  # each cell has been counted once so far
+        for cell, n_rows in zip(cells, np.bincount(column.places).tolist(), strict=True):
+            counts[cell] += n_rows - 1
     return Counter({cell: n for cell, n in counts.items() if not is_missing(cell)})
 
 
@@ -98,21 +102,29 @@ class Coder:
 
     def codes(self, column: Column) -> Array:
         """Code the values, with NaN for what is missing."""
-        cells = _cells(column.values)
+        cells = _cells(column.cells)
         coded = np.fromiter(map(self.lookup.get, cells, repeat(np.nan)), float, len(cells))
         if not self.lookup:
             coded[[not self._is_missing(cell) for cell in cells]] = self.other
-            return coded
-        uncoded = np.flatnonzero(np.isnan(coded)).tolist()
-        unknown = [row for row in uncoded if not self._is_missing(cells[row])]
-        respelled = {cell: self._respelled(cell, column) for cell in {cells[r] for r in unknown}}
-        coded[unknown] = [respelled[cells[row]] for row in unknown]
-        new = [row for row in unknown if np.isnan(coded[row])]
-        n_known = int((~np.isnan(coded)).sum())
-        if self._are_too_many(len(new), n_known):
-            _warn_of_new(column.name, cells[new[0]], len(new), n_known, self.new_is_taken_as)
-        coded[new] = self.other
-        return coded
+            return column.spread(coded)
+        uncoded = np.isnan(coded).nonzero()[0].tolist()
+        if unknown := [k for k in uncoded if not self._is_missing(cells[k])]:
+            self._code_unknown(column, cells, unknown, coded)
+        return column.spread(coded)
+
+    def _code_unknown(
+        self, column: Column, cells: list[Any], unknown: list[int], coded: Array
+    ) -> None:
+        """Fill in the codes of the `unknown` cells: other spellings, and new values."""
+        respelled = {cell: self._respelled(cell, column) for cell in {cells[k] for k in unknown}}
+        coded[unknown] = [respelled[cells[k]] for k in unknown]
+        is_new = np.zeros(len(cells), bool)
+        is_new[unknown] = np.isnan(coded[unknown])
+        n_new = int(np.count_nonzero(column.spread(is_new)))
+        n_known = int(np.count_nonzero(column.spread(~np.isnan(coded))))
+        if self._are_too_many(n_new, n_known):
+            _warn_of_new(column.name, cells[is_new.argmax()], n_new, n_known, self.new_is_taken_as)
+        coded[is_new] = self.other
 
     def _are_too_many(self, n_new: int, n_known: int) -> bool:
         """A few new values are to be expected. Half of a column is not, or among many, all."""
@@ -125,8 +137,10 @@ class Coder:
         return "missing" if np.isnan(self.other) else '"other"'
 
     def _is_missing(self, cell: Any) -> bool:
-        if is_missing(cell) or self._spelling is None:
-            return is_missing(cell)
+        if cell is None or is_missing(cell):
+            return True
+        if self._spelling is None:
+            return False
         word = clean(as_text(cell))
         return word in self._spelling.missing_among_words and word not in self.lookup
 

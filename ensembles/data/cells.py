@@ -27,14 +27,19 @@ def values_of(values: Any) -> Array:
             if values.hasnans:
                 return values.to_numpy(float, na_value=np.nan)
             return values.to_numpy(plain)
-        array = values.to_numpy(dtype=object, copy=True)
-        array[values.isna().to_numpy()] = None
-        return array
+        return objects_of(values.array)
     if isinstance(values, np.ndarray) and np.any(getattr(values, "mask", False)):
         return np.where(np.ma.getmask(values), np.array(None), np.ma.getdata(values))
     if is_arrow_dictionary(values):
         values = values.cast(values.type.value_type)
     return array_of(values)
+
+
+def objects_of(values: Any) -> Array:
+    """Copy one of pandas' own arrays into Python objects, with None for what is missing."""
+    array = values.to_numpy(dtype=object, copy=True)
+    array[np.asarray(values.isna())] = None
+    return array
 
 
 def is_arrow_dictionary(values: Any) -> bool:

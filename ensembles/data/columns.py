@@ -15,6 +15,7 @@ import numpy as np
 from ..base import checks
 from ..base.arrays import Array
 from .cells import check_shape, is_arrow_dictionary, values_of
+from .distinct import cells_of
 
 _PERIOD = re.compile(r"period\[\d*([A-Za-z]+)(?:-([A-Z]{3}))?\]")  # as pandas names the type
 _MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
@@ -22,11 +23,32 @@ _WEEKDAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 
 
 class Column(NamedTuple):
+    """A column, whose `cells` are its values, or with `places` only the distinct ones.
+
+    Whatever reads each value by itself can read the cells, and `spread` its results.
+    """
+
     name: Any
-    values: Array
+    cells: Array
+    places: Array | None = None  # of each row's value among the cells
     is_categorical: bool = False  # by its declared type
     order: tuple[Any, ...] | None = None  # the declared one, of an ordered category
     zone: str | None = None  # of times that `values` holds in UTC, without their zone
+
+    @property
+    def values(self) -> Array:
+        return self.spread(self.cells)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.cells if self.places is None else self.places).shape
+
+    def spread(self, by_cell: Array) -> Array:
+        """Turn an entry for each cell into one for each row."""
+        return by_cell if self.places is None else by_cell.take(self.places)
+
+    def with_values(self, values: Array) -> Column:
+        return self._replace(cells=values, places=None)
 
 
 def declaring(values: Array, **facts: Any) -> Array:
@@ -109,16 +131,22 @@ def columns_of(X: Any) -> list[Column] | None:
     named = named_series(X)
     if named is None:
         return None
-    columns = [
-        Column(name, values_of(series), *_declared(series), _zone(series)) for name, series in named
-    ]
-    if not columns or any(c.values.shape != (columns[0].values.size,) for c in columns):
+    columns = [_column(name, series) for name, series in named]
+    shapes = {column.shape for column in columns}
+    if len(shapes) != 1 or len(columns[0].shape) != 1:
         raise ValueError(
             "X must have one column or more, each a vector of the same length; "
             "or be one record, such as {'a': 1, 'b': 'x'}"
         )
-    check_shape((len(columns[0].values), len(columns)))
+    check_shape((*columns[0].shape, len(columns)))
     return columns
+
+
+def _column(name: Any, series: Any) -> Column:
+    kind = getattr(series, "dtype", None)
+    if isinstance(kind, np.dtype) and kind.metadata is None:  # it declares nothing
+        return Column(name, values_of(series))
+    return Column(name, *cells_of(series), *_declared(series), _zone(series))
 
 
 def only_record(X: Any, names: tuple[str, ...]) -> dict[str, Any] | None:

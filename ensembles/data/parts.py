@@ -52,7 +52,7 @@ class Outline:
     @classmethod
     def of(cls, column: Column, is_declared: bool) -> Outline:
         values = column.values
-        outline = cls(column._replace(values=values[:0].copy()))
+        outline = cls(column.with_values(values[:0].copy()))
         kind = None if column.is_categorical else times.kind_of(values)
         if kind and values.dtype.kind == "O":
             outline.examples = {times.zone_of_cell(cell, kind): cell for cell in values.tolist()}
@@ -65,13 +65,13 @@ class Outline:
 
     def add(self, other: Outline) -> None:
         """Take in the same column of another part."""
-        if (other.column.name, *other.column[2:]) != (self.column.name, *self.column[2:]):
+        if (other.column.name, *other.column[3:]) != (self.column.name, *self.column[3:]):
             raise ValueError(
                 f"column {self.column.name!r} of X has another name, zone or kind of category in "
                 "some parts: give it one type in all, as X.astype or X.categorize does"
             )
         if other.column.values.dtype.kind != self.column.values.dtype.kind:
-            self.column = self.column._replace(values=np.empty(0, object))
+            self.column = self.column.with_values(np.empty(0, object))
         self.levels.update(other.levels)
         self.examples |= {key: one for key, one in other.examples.items() if one is not None}
         if len(self.levels) > _MOST_LEVELS:
@@ -85,8 +85,8 @@ class Outline:
         cells = [level for level, n in self.levels.items() for _ in range(min(n, _COMMON))]
         cells += [cell for cell in self.examples.values() if cell is not None]
         kind = self.column.values.dtype
-        return self.column._replace(
-            values=np.fromiter(cells, kind if kind.kind in "biufmM" else object, len(cells))
+        return self.column.with_values(
+            np.fromiter(cells, kind if kind.kind in "biufmM" else object, len(cells))
         )
 
 

@@ -84,10 +84,10 @@ class Schema:
             schema = schema.spelled(X.spelling)
         coded = schema._encode(columns)
         # Categories are as they were given, unless a gap has made floats of them.
-        rounded = [j for j in schema.categories if columns[j].values.dtype.kind == "f"]
-        suspects = long_columns(coded) + [j for j in rounded if long_columns(columns[j].values)]
+        rounded = [j for j in schema.categories if columns[j].cells.dtype.kind == "f"]
+        suspects = long_columns(coded) + [j for j in rounded if long_columns(columns[j].cells)]
         if suspects:
-            named = named_series(without_index(X)) or [column[:2] for column in columns]
+            named = named_series(without_index(X)) or [(one.name, one.values) for one in columns]
             for j in suspects:
                 check_stay_apart(*named[j])
         return schema, coded
@@ -105,7 +105,7 @@ class Schema:
         declared = set(named_columns(as_sets, names, len(columns), []))
         categories, kinds, pooled, unordered = {}, {}, [], []
         for j, column in enumerate(columns):
-            kind = None if column.is_categorical else times.kind_of(column.values)
+            kind = None if column.is_categorical else times.kind_of(column.cells)
             if kind and j in declared:
                 raise ValueError(
                     f"categorical_features names {column.name!r}, whose dates or times are read as "
@@ -114,7 +114,7 @@ class Schema:
             is_declared = column.is_categorical or j in declared
             if column.order is not None:  # cut by thresholds in that order, as numbers are
                 categories[j] = column.order
-            elif is_declared or (not kind and (has_text(column.values) or is_blank(column.values))):
+            elif is_declared or (not kind and (has_text(column.cells) or is_blank(column.cells))):
                 counts = count_levels(column)
                 kind = None if is_declared else text.kind_of_text(column.name, counts)
                 if kind is None:
@@ -125,7 +125,7 @@ class Schema:
             if kind in times.KINDS:
                 kinds[j] = kind
         as_sets = named_columns(as_sets, names, len(columns), unordered)
-        zones = {j: times.zones_of(columns[j].values, kinds[j], columns[j].zone) for j in kinds}
+        zones = {j: times.zones_of(columns[j].cells, kinds[j], columns[j].zone) for j in kinds}
         return cls(
             len(columns),
             names,
@@ -350,28 +350,30 @@ class Schema:
             return None
 
     def _encode(self, columns: list[Column]) -> Array:
-        table = np.empty((len(columns[0].values), len(columns)))
+        table = np.empty((*columns[0].shape, len(columns)))
         for j, column in enumerate(columns):
-            name = f"column {column.name!r} of X"
-            if self.spelling and j not in self.categories and has_text(column.values):
-                kind = self.times.get(j, "number")
-                column = column._replace(
-                    values=self.spelling.read(column.values, self.name(j), kind)
-                )
             if j in self.categories:
                 table[:, j] = self.coders[j].codes(column)
-            elif j in self.times:
-                table[:, j] = times.seconds(column.values, self.times[j], name)
-                if j in self.zoned or j in self.unzoned:
-                    zones = times.zones_of(column.values, self.times[j], column.zone)
-                    self._check_zones(j, zones, name)
             else:
-                values = column.values
-                values = text.numbers_from_text(values, name) if has_text(values) else values
-                table[:, j] = numbers(values, name)
-                for number in self.missing_numbers:
-                    table[table[:, j] == number, j] = np.nan
+                table[:, j] = column.spread(self._quantities(j, column))
         return table
+
+    def _quantities(self, j: int, column: Column) -> Array:
+        """Read the cells of a column of numbers or times."""
+        name, cells = f"column {column.name!r} of X", column.cells
+        if self.spelling and has_text(cells):
+            cells = self.spelling.read(cells, self.name(j), self.times.get(j, "number"))
+        if j in self.times:
+            seconds = times.seconds(cells, self.times[j], name)
+            if j in self.zoned or j in self.unzoned:
+                self._check_zones(j, times.zones_of(cells, self.times[j], column.zone), name)
+            return seconds
+        values = numbers(text.numbers_from_text(cells, name) if has_text(cells) else cells, name)
+        if self.missing_numbers:
+            values = values.astype(float)
+            for number in self.missing_numbers:
+                values[values == number] = np.nan
+        return values
 
     def _check_zones(self, column: int, zones: Collection[str | None], name: str) -> None:
         """Refuse a change of zones: nine o'clock with a zone and without one are hours apart."""

@@ -123,10 +123,10 @@ def target_table(y: Any, n_rows: int, is_classifier: bool, name: str = "y") -> A
 def _classes(labels: Array, name: str = "y") -> tuple[Array, Array]:
     if labels.dtype.kind in "OT":
         cells = labels.tolist()
-        if all(isinstance(cell, str) for cell in cells):
+        if all(issubclass(kind, str) for kind in set(map(type, cells))):
             seen = sorted(set(cells))  # far quicker than sorting all the objects
             code = {label: k for k, label in enumerate(seen)}
-            return np.array(seen, object), np.array([code[cell] for cell in cells])
+            return np.array(seen, object), np.fromiter(map(code.get, cells), int, len(cells))
         if any(is_missing(cell) for cell in cells):
             raise ValueError(f"{name} contains a missing label (NaN or None): drop those rows")
         is_bytes = all(isinstance(cell, bytes) and not cell.endswith(b"\0") for cell in cells)
