@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..base.printing import as_json
 from ..base.wording import counted, figure, listed, quoted
-from ..compression import Compression
 from ..estimators.tuning import Tuning, in_words
 from ..model.new_rows import FOLDS
 from .layout import Appendix, Report
 from .scoring import Line, Scores, about_error, about_scores
+
+if TYPE_CHECKING:  # it would bring all the exports with it
+    from ..compression import Compression
 
 OUT_OF_BAG, CROSS_VALIDATION, HELD_OUT = "out-of-bag", "cross-validation", "held-out"
 AGREEMENT = 0.99  # with the infinite ensemble's vote, at which a classifier has enough members

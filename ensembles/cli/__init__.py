@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
-import os
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from . import console
+from . import console, process
 from .arguments import parser
 
 __all__ = ["main"]
@@ -22,8 +19,7 @@ _INTERRUPTED, _CLOSED_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, by default the process's, and return its status."""
     if argv is None:  # the process ends with this command
-        os.environ.setdefault("ENSEMBLES_ENGINE", "brief")
-        atexit.register(gc.freeze)  # which spares it a last search for garbage
+        process.prepare()
     try:
         console.escape_what_streams_cannot_encode()
         status = _run(argv)
@@ -57,6 +53,8 @@ def _run(argv: Sequence[str] | None) -> int:
         args = parser().parse_args(argv)
     except SystemExit:  # after --help or --version; a mistake raises ValueError
         return 0
+    if argv is None:
+        process.put_off_unused_imports()
     command = import_module(f"{__name__}.{args.command}")
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)

@@ -172,3 +172,23 @@ def test_a_console_that_knows_only_ascii(run, write, monkeypatch, command, shown
 
 def test_flags_cannot_be_shortened(run):
     assert "unrecognized arguments: --tre" in run("paper --tre 5").refusal
+
+
+UNUSED_PARTS = """
+import sys
+from ensembles.cli import main
+assert main() == 0
+print(*sys.modules, file=sys.stderr)
+import numpy.testing
+numpy.testing.assert_equal(1, 1)
+"""
+
+
+def test_fit_imports_no_parts_that_it_does_not_use(tmp_path):
+    table = tmp_path / "table.csv"
+    table.write_text("a,y\n" + "".join(f"{k % 7},{'pq'[k % 2]}\n" for k in range(40)))
+    arguments = "fit", table, "--target", "y", "--trees", "40", "--out", tmp_path / "model.npz"
+    done = python("-c", UNUSED_PARTS, *arguments)
+    imported = set(done.stderr.splitlines()[-1].split())
+    assert done.returncode == 0 and "scipy.special" in imported
+    assert not imported & {"ensembles.exports", "numpy.f2py.f2py2e", "numpy.testing._private"}
