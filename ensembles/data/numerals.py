@@ -19,6 +19,8 @@ GROUPED = re.compile(
 )
 NEGATIVE = re.compile(r"\( *([\d.][^()]*)\)|(\d[^-]*[.,]\d+) ?-")  # (5.00) and 5.00-
 NO_CENTS = re.compile(r"(?<=\d)\.--?$")  # 5.- is five
+# Digits around one mark that cannot set off thousands, as it may in 1.234.
+SURE_DECIMAL = re.compile(r"-?(?:0|\d{4,}|\d+(?=.(?!\d{3}$)))([.,])\d+", re.ASCII)
 
 _WORD = r"[^\W\d_]"
 _WORD_BESIDE = re.compile(

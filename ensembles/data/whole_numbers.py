@@ -14,7 +14,7 @@ def long_columns(table: Array) -> list[int]:
     """List the columns of a table of numbers in which one float may stand for several integers."""
     # One pass over the whole is far quicker than one that keeps the columns apart.
     largest, smallest = np.fmax.reduce(table, None), np.fmin.reduce(table, None)
-    if -EXACT_INTEGERS < smallest and largest < EXACT_INTEGERS:
+    if smallest > -EXACT_INTEGERS and largest < EXACT_INTEGERS:
         return []
     is_long = np.fmax.reduce(table) >= EXACT_INTEGERS
     is_long |= np.fmin.reduce(table) <= -EXACT_INTEGERS

@@ -14,7 +14,15 @@ import numpy as np
 from ...base.wording import counted, listed, on_lines, quoted
 from ...data import dates
 from ...data.columns import declaring
-from ...data.numerals import any_number, common_unit, split_unit, swap_marks, to_number, unit_in
+from ...data.numerals import (
+    SURE_DECIMAL,
+    any_number,
+    common_unit,
+    split_unit,
+    swap_marks,
+    to_number,
+    unit_in,
+)
 from ...data.text import are_spans_of_years, clean, loosely, unread_quantity
 from ...data.times import LOCAL, NO_ZONE, UTC, zone_of_cell
 from .cells import MissingWords
@@ -83,7 +91,9 @@ class Parser:
         for column in columns:
             unit = self.known_units.get(column.name, "")
             for row, cell in enumerate(map(clean, column.cells)):
-                if _has_marks(cell) and _has_marks(digits := split_unit(cell, unit)[0]):
+                if sure := SURE_DECIMAL.fullmatch(cell):  # as most are, and far quicker to tell
+                    votes[sure[1]] += 1
+                elif _has_marks(cell) and _has_marks(digits := split_unit(cell, unit)[0]):
                     marks = [mark for mark in ".," if to_number(cell, mark, unit)[0] is not None]
                     if len(marks) == 1:
                         votes.update(marks)
