@@ -81,7 +81,7 @@ def checksum(arrays: dict[str, Array]) -> Array:
     digest = hashlib.sha256()
     for name, array in sorted(arrays.items()):
         digest.update(f"{name} {array.dtype.str} {','.join(map(str, array.shape))}\n".encode())
-        digest.update(array.tobytes())
+        digest.update(array.ravel().view(np.uint8).data)  # with no copy
     return np.frombuffer(digest.digest(), np.uint8)
 
 
