@@ -40,6 +40,7 @@ def python_module(tables: FlatForest) -> Exported:
         spelling=f"{{\n{lines_of(spelling)}\n}}",
         renamed="_renamed(named)" if is_spelled(schema) else "named",
         read_columns="map(_read, range(N_FEATURES), columns)" if is_spelled(schema) else "columns",
+        n_answers=tables.n_answers,
         widths=[tuple(width) for width in tables.widths],
         **shared_values(tables),
         tables="\n".join(f"_{name.upper()} = {_packed(array)}" for name, array in arrays.items()),

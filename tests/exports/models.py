@@ -51,6 +51,9 @@ GROWN = {
     "pruned": (e.RandomForestClassifier(7, ccp_alpha=0.03), GAPS, CLASSES),
     "poisson": (e.DecisionTreeRegressor(criterion="poisson", max_depth=4), GAPS, CLASSES),
     "medians": (e.RandomForestRegressor(3, criterion="absolute_error", max_depth=3), X, NUMBERS),
+    # More trees than a header walks at once. Among the second's, some are only a leaf.
+    "many with sets": (e.RandomForestClassifier(35, **_SETS), CODES, _GRADES),
+    "many small": (e.RandomForestRegressor(35, max_samples=4), GAPS, CLASSES),
     "own grower": (e.RandomForestClassifier(4, grower=WholeThresholds, max_depth=4), X, CLASSES),
 }
 RECIPES = saved.RECIPES | GROWN
