@@ -43,22 +43,25 @@ def _grow_an_example(features: Features, by_counts: bool = False, by_entries: bo
     thetas = MemberThetas(Theta(0), range(1))
     plan = Plan(thetas, settings, (1,), y, ones, weights, columns, 1.0, 1.0, features)
     X = np.zeros((1, 1))
+    if not by_entries:
+        ranked(X + 0.5, False, True)  # which takes the other kernel
     table = entries_of(X) if by_entries else ranked(X, False, True)
     TunedGrower(plan, by_counts).grow(table, False, plan)
 
 
-GROWING = Job(["rank_columns", "grow_block"], 10.0, partial(_grow_an_example, Features()))
+_RANKING = "rank_columns", "rank_bytes"
+GROWING = Job([*_RANKING, "grow_block"], 10.0, partial(_grow_an_example, Features()))
 GROWING_BY_COUNTS = Job(
-    ["rank_columns", "grow_block_by_counts"], 10.0, partial(_grow_an_example, Features(), True)
+    [*_RANKING, "grow_block_by_counts"], 10.0, partial(_grow_an_example, Features(), True)
 )
 GROWING_BY_COUNTS_WITH_SETS = Job(
-    ["rank_columns", "grow_block_by_counts_with_sets"],
+    [*_RANKING, "grow_block_by_counts_with_sets"],
     12.0,
     partial(_grow_an_example, Features(np.ones(1, bool), most_levels=1, other_codes=(0,)), True),
 )
 _KEYED = Features(keys=np.zeros(1, np.int64))
 GROWING_WITH_EXTRAS = Job(
-    ["rank_columns", "grow_block_with_extras"], 20.0, partial(_grow_an_example, _KEYED)
+    [*_RANKING, "grow_block_with_extras"], 20.0, partial(_grow_an_example, _KEYED)
 )
 GROWING_SPARSE = Job(
     ["grow_sparse_block"], 10.0, partial(_grow_an_example, Features(), by_entries=True)

@@ -15,7 +15,7 @@ from ..trees import special
 from ..trees.criteria import CRITERIA
 from ..trees.plan import Plan
 from .entries import Entries
-from .kernels.columns import rank_columns
+from .kernels.columns import rank_bytes, rank_columns
 from .kernels.grow.counting import FEW_ROWS
 from .kernels.grow.growing import (
     grow_block,
@@ -47,7 +47,6 @@ from .kernels.grow.tile_search import SMALL_NODE
 from .kernels.lanes import WIDTH
 
 _CELLS_AT_ONCE = 2**16
-_MOST_CODES = 32
 _LEVELS_A_ROW = 8  # room for the sets, at first
 _TABLE_CELLS = 2**20
 _BUCKETS = 256 + 2 * WIDTH  # a byte's worth, and room to run over
@@ -82,9 +81,14 @@ def ranked(
             out.ranks[:, some] = np.where(is_narrow, own.buckets, own.ranks).T
 
     blocks = slices(shape[0], max(1, _CELLS_AT_ONCE // len(X)))
-    # The kernels have room for as many ranks as there are rows, and no more.
-    if with_ranks and len(X) > _MOST_CODES and _holds_codes(X[:8]).mean() > 0.5:
-        is_ranked = _rank_codes(X, out, by_row)
+    if with_ranks and _holds_bytes(X[:8]).mean() > 0.5:
+        is_ranked = np.ones(X.shape[1], bool)
+        rank_bytes(
+            out.X, np.zeros((X.shape[1], 256), np.uint8), out.buckets_by_row, out.n_ranks, is_ranked
+        )
+        out.buckets[:] = out.buckets_by_row.T
+        if by_row:
+            out.ranks[:] = out.buckets_by_row
         blocks = [some for some in blocks if not is_ranked[some].all()]
     run_all(rank, blocks, n_threads)
     if blocks:
@@ -93,24 +97,9 @@ def ranked(
 
 
 @np.errstate(invalid="ignore")
-def _holds_codes(X: Array) -> Array:
+def _holds_bytes(X: Array) -> Array:
     """Tell for each column whether it has only small whole numbers, from 0 up."""
-    codes = X.astype(np.uint8) % _MOST_CODES
-    return (codes == X).all(axis=0)
-
-
-@np.errstate(invalid="ignore")
-def _rank_codes(X: Array, out: Ranked, by_row: bool) -> Array:
-    """Rank such columns without sorting, and tell which they are. A rank may then go unused."""
-    are_codes = np.ones(X.shape[1], bool)
-    for rows in slices(len(X), max(64, _CELLS_AT_ONCE // X.shape[1])):
-        are_codes &= _holds_codes(X[rows])
-        out.buckets_by_row[rows] = ranks = X[rows].astype(np.uint8) + 1
-        out.buckets[:, rows] = ranks.T
-        if by_row:
-            out.ranks[rows] = ranks
-    out.n_ranks[:] = out.buckets_by_row.max(axis=0)
-    return are_codes
+    return (X.astype(np.uint8) == X).all(axis=0)
 
 
 def _sorted(columns: Array) -> tuple[Array, Array]:
@@ -210,7 +199,8 @@ class TunedGrower:
         order, out = np.arange(plan.columns.shape[1], dtype=np.uint32), self.out
         search = self.search._replace(order=order, swaps=np.empty_like(order), stop=stop_flag())
         controls = _controls(plan, has_missing)
-        arguments = data, _block(plan), controls, self.sums, search, self.queues, out
+        block = _block(plan, self.counting is not None)
+        arguments = data, block, controls, self.sums, search, self.queues, out
         if self.counting is not None:
             plain, with_extras = grow_block_by_counts, grow_block_by_counts_with_sets
         if not plan.needs_extras:
@@ -295,7 +285,7 @@ def _counting(n_rows: int, n_classes: int) -> Counting:
         counts=aligned_zeros(n_classes, width, np.int32),
         sums=aligned_zeros(n_classes, width, np.float32),
         by_bucket=aligned_zeros(3, width, np.float32),
-        tile=aligned_zeros(1, WIDTH * FEW_ROWS, np.int32),
+        tile=aligned_zeros(2, WIDTH * FEW_ROWS, np.float32),
         starts=np.empty(3 * n_rows + n_classes + 2, np.uint32),
         ordered=np.empty(n_rows, np.uint32),
         set_scores=np.empty(WIDTH),
@@ -305,7 +295,13 @@ def _counting(n_rows: int, n_classes: int) -> Counting:
     )
 
 
-def _block(plan: Plan) -> Block:
+def _by_class(classes: Array) -> Array:
+    """Order the rows by their class, which goes into the highest byte."""
+    rows = np.argsort(classes.astype(np.uint8), axis=1, kind="stable")
+    return np.take_along_axis(classes, rows, 1).astype(np.uint64) << 56 | rows.astype(np.uint64)
+
+
+def _block(plan: Plan, by_counts: bool) -> Block:
     keys = np.stack([plan.thetas.keys(source) for source in NODE_SOURCES], axis=1)
     no_outputs = 1, 0, plan.counts.shape[1]
     return Block(
@@ -315,6 +311,7 @@ def _block(plan: Plan) -> Block:
         counts=plan.counts,
         weights=np.ascontiguousarray(plan.weights),
         columns=plan.columns.astype(np.uint32, "C"),
+        by_class=_by_class(plan.y[:, 0]) if by_counts else np.empty((1, 0), np.uint64),
     )
 
 

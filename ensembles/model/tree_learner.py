@@ -32,7 +32,7 @@ from ..trees.weighting import Weighting
 from .members import TreeMembers
 from .recipe import WORK_A_BLOCK, Learner, Recipe
 
-_CELLS_A_BLOCK = 2**16  # members x rows, or x drawn columns: bounds a block's scratch space
+_CELLS_A_BLOCK = 2**17  # members x rows, or x drawn columns: bounds a block's scratch space
 _TINY_TARGET = 1e-75
 _WATCHED = slice(5)  # the members on which a user's grower shows its sources
 

@@ -69,6 +69,31 @@ def rank_columns(columns: Array, orders: Array, out: Ranked) -> None:
 
 
 @entry
+def rank_bytes(X: Array, by_value: Array, ranks: Array, n_ranks: Array, is_ranked: Array) -> None:
+    """Rank the columns of small whole numbers without sorting, and unset `is_ranked` for the rest.
+
+    `by_value` is (features, 256) of zeros, and `ranks` is by row.
+    """
+    for row in range(len(X)):
+        for feature in range(X.shape[1]):
+            value = X[row, feature]
+            byte = ranks[row, feature] = np.uint8(value if 0.0 <= value <= MAX_BUCKET else 0.0)
+            is_ranked[feature] &= byte == value
+        for feature in range(X.shape[1]):
+            by_value[feature, ranks[row, feature]] = 1
+    for feature in range(X.shape[1]):
+        rank = 0
+        for byte in range(by_value.shape[1]):
+            rank += Int(by_value[feature, byte])
+            by_value[feature, byte] = min(rank, MAX_BUCKET)
+        n_ranks[feature] = rank
+        is_ranked[feature] &= rank <= MAX_BUCKET
+    for row in range(len(X)):
+        for feature in range(X.shape[1]):
+            ranks[row, feature] = by_value[feature, ranks[row, feature]]
+
+
+@entry
 def rotate(Z: Array, sources: Array, targets: Array, values: Array, out: Array) -> None:
     """Add `Z @ R` to `out`, for R's nonzero entries. BLAS would round by the size of the batch."""
     for row in range(len(Z)):

@@ -140,6 +140,11 @@ def widened(lanes: Singles) -> Lanes:
     return lanes.astype(np.float64)
 
 
+@_compile_as(_SINGLES, lambda builder, lanes: builder.fptrunc(lanes, _LAYOUTS[_SINGLES]))
+def narrowed(lanes: Lanes) -> Singles:
+    return lanes.astype(np.float32)
+
+
 @_compile_as(_WORDS, lambda builder, value: value)
 def words(value: np.uint64) -> Bits:
     return np.full(WIDTH, value, np.uint64)
@@ -224,6 +229,27 @@ def marked(marks: Bits, word: np.uint64, mark: int) -> Bits:
 @_compile_as(_LANES, lambda builder, lanes: _shuffle(builder, lanes, lanes, [WIDTH - 1] * WIDTH))
 def repeat_last(lanes: Lanes) -> Lanes:
     return np.full(WIDTH, lanes[-1])
+
+
+_OTHER_HALF = [lane ^ WIDTH // 2 for lane in range(WIDTH)]
+
+
+@_compile_as(_LANES, lambda builder, lanes: _shuffle(builder, lanes, lanes, _OTHER_HALF))
+def halves_swapped(lanes: Lanes) -> Lanes:
+    return lanes[_OTHER_HALF]
+
+
+def _emit_in_order(builder: Any, start: Any, lanes: Any) -> Any:
+    total = builder.extract_element(start, _INDEX(0))
+    for lane in range(WIDTH):
+        total = builder.fadd(total, builder.extract_element(lanes, _INDEX(lane)))
+    return total
+
+
+@_compile_as(types.float64, _emit_in_order)
+def added_to(start: float, lanes: Lanes) -> float:
+    """Add the lanes to a number, one after another."""
+    return float(np.cumsum([start, *lanes])[-1])
 
 
 def _emit_running_sum(builder: Any, lanes: Any) -> Any:
@@ -344,6 +370,25 @@ def _emit_pick(call: Call) -> Any:
 @on_arrays(_vector_of, _emit_pick)
 def pick(table: Array, row: int, columns: Lanes) -> Lanes:
     return table[row, columns.astype(np.intp)]
+
+
+def _emit_of_rows(call: Call) -> Any:
+    context, builder, first = call.context, call.builder, call.number(2)
+    size = context.make_array(call.kinds[1])(context, builder, call.values[1]).nitems
+    last, found = builder.sub(size, size.type(1)), []
+    for lane in range(WIDTH):
+        at = builder.add(first, first.type(lane))
+        at = builder.select(builder.icmp_signed("<", at, last), at, last)
+        row = context.cast(builder, builder.load(call.cell(1, at)), call.kinds[1].dtype, types.intp)
+        found.append(builder.load(call.cell(0, row)))
+    lanes = _in_lanes(builder, found)
+    return lanes if lanes.type == _FLOATS else builder.uitofp(lanes, _FLOATS)
+
+
+@on_arrays(lambda _: _LANES, _emit_of_rows)
+def of_rows(column: Array, rows: Array, first: int) -> Lanes:
+    """Read `column[rows[first:first + 8]]`. Beyond the end of `rows`, the last one is repeated."""
+    return column[rows.take(range(first, first + WIDTH), mode="clip")].astype(float)
 
 
 def _listed_cells(call: Call) -> list[Any]:

@@ -48,6 +48,35 @@ def between(cells: Array, first: int, low: int, high: int) -> np.uint64:
     return _word_of((some >= low) & (some <= high))
 
 
+def _emit_extremes(call: Call) -> Any:
+    builder, byte = call.builder, ir.IntType(8)
+    cells = builder.load(call.cells(64, 0, call.number(1)), align=1)
+    kind, ends = ir.FunctionType(byte, [cells.type]), []
+    for name in "umin", "umax":
+        reduce = builder.module.declare_intrinsic(f"llvm.vector.reduce.{name}.v64i8", (), kind)
+        ends.append(builder.zext(builder.call(reduce, [cells]), ir.IntType(64)))
+    return call.context.make_tuple(builder, call.result, ends)
+
+
+@on_arrays(lambda _: types.UniTuple(types.int64, 2), _emit_extremes)
+def extremes(cells: Array, first: int) -> tuple[int, int]:
+    """Return the least and the greatest of 64 bytes."""
+    return int(cells[first : first + 64].min()), int(cells[first : first + 64].max())
+
+
+def _emit_rescale(call: Call) -> None:
+    builder, address = call.builder, call.cells(64, 0, call.number(1))
+    origin, shift = (copies(builder, call.number(i, types.uint8), 64) for i in (2, 3))
+    cells = builder.sub(builder.load(address, align=1), origin)
+    builder.store(builder.lshr(cells, shift), address, align=1)
+
+
+@on_arrays(lambda _: types.none, _emit_rescale)
+def rescale(cells: Array, first: int, origin: int, shift: int) -> None:
+    """Count 64 bytes from the origin, and halve them `shift` times."""
+    cells[first : first + 64] = cells[first : first + 64] - np.uint8(origin) >> np.uint8(shift)
+
+
 def _emit_above(call: Call) -> Any:
     builder = call.builder
     values = builder.load(call.cells(64, 0, call.number(1)), align=8)

@@ -19,16 +19,31 @@ import numpy as np
 
 from ....base.arrays import Array
 from ..compiling import Int, U, inner
-from ..lanes import WIDTH, Singles, full, largest, load, singles, store, where, widened, word_of
-from ..words import between, lowest_bit
+from ..lanes import (
+    WIDTH,
+    Singles,
+    full,
+    largest,
+    load,
+    narrowed,
+    of_rows,
+    singles,
+    store,
+    where,
+    widened,
+    word_of,
+)
+from ..words import between, extremes, lowest_bit, rescale
 from .binning import assign_bins, order_by_group
-from .criteria import halfway, squares_score
+from .criteria import better_half, halfway, squares_score
 from .narrowing import higher
 from .records import CUT, MAX_BUCKET, SCORE, Counting, Growth, Member, NodeSums, Summary
 
 FEW_ROWS, FEW_DRAWS = 24, 4096  # of a small node; squares of so few draws are exact in float32
+VALUES, CUTS = range(2)  # the rows of `Counting.tile`
 WEIGHT, GAIN, BOUND = range(3)  # the rows of `Counting.by_bucket`
 CACHE_BYTES = 2**18
+LONG_RUN = 24  # rows of one class, from which on they are best added up eight at a time
 
 N_BUCKETS = 256  # a cut is passed on as N_BUCKETS * its rank + its bucket
 # From so many rows on a node gets twice the buckets, and again at each four times the rows.
@@ -49,22 +64,14 @@ def draws_of(item: np.uint64) -> int:
 
 
 @inner
-def gather_items(member: Member, items: Array, counting: Counting) -> tuple[int, float]:
+def gather_items(member: Member, items: Array, _: Counting) -> tuple[int, float]:
     """List the drawn rows class by class. Return their number, and that of their draws."""
-    starts, classes, n_draws, n_items = counting.ends, member.classes[0], 0, 0
-    for k in range(len(starts)):
-        starts[k] = 0
-    for row in range(len(classes)):
-        starts[classes[row]] += member.counts[row] > 0
-        n_draws += member.counts[row]
-    for k in range(len(starts)):
-        starts[k], n_items = n_items, n_items + starts[k]
-    for row in range(len(classes)):
-        count, k = U(member.counts[row]), classes[row]
-        # A row that was not drawn is written beyond the end, since a branch could not be predicted.
-        items[U(starts[k] if count else n_items)] = U(row) | count << U(32) | U(k) << U(56)
-        starts[k] += count > 0
-    return n_items, float(n_draws)
+    n_items, n_draws = U(0), U(0)
+    for i in range(len(member.by_class)):
+        count = U(member.counts[row_of(member.by_class[i])])
+        items[n_items] = member.by_class[i] | count << U(32)
+        n_items, n_draws = n_items + U(count > 0), n_draws + count
+    return Int(n_items), float(Int(n_draws))
 
 
 @inner
@@ -83,10 +90,20 @@ def regroup(items: Array, n_left: int, spare: Array) -> None:
 def sum_runs(items: Array, sums: NodeSums, counting: Counting) -> tuple[int, float]:
     """Find each class's run of items. Return how many classes there are, and their draws."""
     ends, left, k, total, previous = counting.ends, counting.left, U(0), 0, items[0] >> U(56)
-    for i in range(len(items)):
+    has_long_runs = len(items) > LONG_RUN * (1 + Int((items[-1] >> U(56)) - previous))
+    i = U(0)
+    while i < len(items):
         k += U(items[i] >> U(56) != previous)
-        previous, total = items[i] >> U(56), total + draws_of(items[i])
-        ends[k], left[k] = i + 1, total
+        previous = items[i] >> U(56)
+        while (
+            has_long_runs and i + U(WIDTH) < len(items) and items[i + U(WIDTH)] >> U(56) == previous
+        ):
+            some = U(0)
+            for j in range(WIDTH):  # so few rows' numbers cannot add up to a draw
+                some += items[i + U(j)]
+            total, i = total + draws_of(some), i + U(WIDTH)
+        total, i = total + draws_of(items[i]), i + U(1)
+        ends[k], left[k] = i, total
     before = 0.0
     for run in range(Int(k) + 1):
         sums.present[run] = own = items[U(ends[run] - 1)] >> U(56)
@@ -117,24 +134,27 @@ def keep_better(best: Any, sums: Any, cut: Singles, node: Summary) -> Any:
 
 
 @inner
-def search_small(items: Array, node: Summary, growth: Growth, counting: Counting) -> None:
-    """Try each row's rank as a cut, four rows at a time."""
+def search_small(
+    items: Array, width: int, node: Summary, growth: Growth, counting: Counting
+) -> None:
+    """Try each row's rank as a cut, four vectors at a time. A row's cuts take `width` lanes."""
     tile, ranks, n_rows, zero = counting.tile, growth.data.ranks, len(items), singles(0.0)
     for i in range(n_rows):
-        for lane in range(WIDTH):
-            tile[0, U(i * WIDTH + lane)] = ranks[row_of(items[i]), counting.features[lane]]
+        own = narrowed(of_rows(ranks[row_of(items[i])], counting.features, 0))
+        store(tile, VALUES, i * WIDTH, own)
+        store(tile, CUTS, i * width, own)
     best = full(-np.inf), full(np.inf)
-    for step in range((n_rows + 3) >> 2):
-        at, last = 4 * step * WIDTH, (n_rows - 1) * WIDTH
-        cut_a, cut_b = load(tile, 0, at), load(tile, 0, min(at + WIDTH, last))
-        cut_c = load(tile, 0, min(at + 2 * WIDTH, last))
-        cut_d = load(tile, 0, min(at + 3 * WIDTH, last))
+    for step in range((n_rows * width + 4 * WIDTH - 1) >> 5):
+        at, last = 4 * step * WIDTH, (n_rows - 1) * width
+        cut_a, cut_b = load(tile, CUTS, at), load(tile, CUTS, min(at + WIDTH, last))
+        cut_c = load(tile, CUTS, min(at + 2 * WIDTH, last))
+        cut_d = load(tile, CUTS, min(at + 3 * WIDTH, last))
         sums_a = sums_b = sums_c = sums_d = zero, zero, zero
         i = 0
         for k in range(node.n_present):
             a = b = c = d = zero
             while i < counting.ends[k]:
-                own, draws = load(tile, 0, i * WIDTH), singles(draws_of(items[U(i)]))
+                own, draws = load(tile, VALUES, i * WIDTH), singles(draws_of(items[U(i)]))
                 a, b = a + where(own <= cut_a, draws, zero), b + where(own <= cut_b, draws, zero)
                 c, d = c + where(own <= cut_c, draws, zero), d + where(own <= cut_d, draws, zero)
                 i += 1
@@ -143,6 +163,8 @@ def search_small(items: Array, node: Summary, growth: Growth, counting: Counting
             sums_c, sums_d = add_class(sums_c, c, total), add_class(sums_d, d, total)
         best = keep_better(keep_better(best, sums_a, cut_a, node), sums_b, cut_b, node)
         best = keep_better(keep_better(best, sums_c, cut_c, node), sums_d, cut_d, node)
+    if width < WIDTH:
+        best = better_half(best[0], best[1])
     store(growth.search.lanes, SCORE, 0, best[0])
     store(growth.search.lanes, CUT, 0, best[1] * 256.0)
 
@@ -161,18 +183,21 @@ def fetch(items: Array, feature: int, growth: Growth, fetched: Array) -> None:
 
 
 @inner
-def squeeze(buckets: Array, most: int, lane: int, counting: Counting) -> int:
+def squeeze(buckets: Array, n_rows: int, most: int, lane: int, counting: Counting) -> int:
     """Count the buckets from the lowest, and halve them to at most `most`. Return how many."""
-    low, high = np.uint8(MAX_BUCKET), np.uint8(0)
-    for i in range(len(buckets)):
-        low, high = min(low, buckets[i]), max(high, buckets[i])
+    low, high, first, n_words = MAX_BUCKET, 0, buckets[0], (n_rows + 63) >> 6
+    for i in range(64):
+        buckets[U(n_rows + i)] = first
+    for word in range(n_words):
+        least, greatest = extremes(buckets, 64 * word)
+        low, high = min(low, least), max(high, greatest)
     shift = 0
-    while (Int(high) - Int(low)) >> shift >= most:
+    while (high - low) >> shift >= most:
         shift += 1
-    for i in range(len(buckets)):
-        buckets[i] = np.uint8(buckets[i] - low) >> np.uint8(shift)
+    for word in range(n_words):
+        rescale(buckets, 64 * word, low, shift)
     counting.lowest[lane] = low
-    return ((Int(high) - Int(low)) >> shift) + 1
+    return ((high - low) >> shift) + 1
 
 
 @inner
@@ -189,29 +214,48 @@ def fill(items: Array, first: int, n_lanes: int, n_classes: int, counting: Count
 
 
 @inner
+def sum_on(left: Singles, k: int, at: int, counting: Counting) -> Singles:
+    """Take one bucket of class k out of the histograms, and add it to the running sums."""
+    left = left + load(counting.counts, k, at)
+    store(counting.counts, k, at, 0.0)
+    store(counting.sums, k, at + WIDTH, left)
+    return left
+
+
+@inner
+def note_gain(weight: Singles, squares: Singles, at: int, node: Summary, table: Array) -> Singles:
+    is_allowed = (weight >= node.min_weight) & (node.weight - weight >= node.min_weight)
+    gain = where(is_allowed, squares / sides(weight, node), -1.0)
+    store(table, GAIN, at, gain)
+    return gain
+
+
+@inner
 def gains_at_edges(n_buckets: int, node: Summary, counting: Counting) -> Singles:
     """Turn the histograms into running sums, and return each lane's best gain after a bucket."""
     sums, by_bucket, zero = counting.sums, counting.by_bucket, singles(0.0)
+    best = zero
+    if node.n_present == 2:  # both classes have the same term, and their sums stay in registers
+        first, second, total = zero, zero, counting.totals[0]
+        for b in range(n_buckets):
+            at = b * WIDTH
+            first, second = sum_on(first, 0, at, counting), sum_on(second, 1, at, counting)
+            store(by_bucket, WEIGHT, at, first + second)
+            gap = imbalance(first + second, first, total, node)
+            best = higher(note_gain(first + second, 2.0 * gap * gap, at, node, by_bucket), best)
+        return best
     for k in range(node.n_present):
         left = zero
         for b in range(n_buckets):
             at = b * WIDTH
-            left = left + load(counting.counts, k, at)
-            store(counting.counts, k, at, zero)
-            store(sums, k, at + WIDTH, left)
+            left = sum_on(left, k, at, counting)
             store(by_bucket, WEIGHT, at, left + load(by_bucket, WEIGHT, at) if k else left)
-    best = zero
     for b in range(n_buckets):
         weight, squares = load(by_bucket, WEIGHT, b * WIDTH), zero
         for k in range(node.n_present):
             gap = imbalance(weight, load(sums, k, (b + 1) * WIDTH), counting.totals[k], node)
             squares = squares + gap * gap
-        is_allowed = (weight >= node.min_weight) & (node.weight - weight >= node.min_weight)
-        gain = squares / sides(weight, node)
-        store(by_bucket, BOUND, b * WIDTH, gain)
-        gain = where(is_allowed, gain, -1.0)
-        store(by_bucket, GAIN, b * WIDTH, gain)
-        best = higher(gain, best)
+        best = higher(note_gain(weight, squares, b * WIDTH, node, by_bucket), best)
     return best
 
 
@@ -331,10 +375,12 @@ def search_large(
     while most < N_BUCKETS and n_rows >= enough_rows:
         most, enough_rows = 2 * most, 4 * enough_rows
     for lane in range(n_lanes):
-        feature, buckets = counting.features[lane], counting.fetched[lane, :n_rows]
-        fetch(items, feature, growth, buckets)
-        is_wide = growth.data.n_ranks[feature] > MAX_BUCKET
-        n_used = squeeze(buckets, most if is_wide else N_BUCKETS, lane, counting)
+        fetch(items, counting.features[lane], growth, counting.fetched[lane])
+    for lane in range(n_lanes):
+        is_wide = growth.data.n_ranks[counting.features[lane]] > MAX_BUCKET
+        n_used = squeeze(
+            counting.fetched[lane], n_rows, most if is_wide else N_BUCKETS, lane, counting
+        )
         n_buckets = max(n_buckets, n_used)
         wide |= U(is_wide) << U(lane)
     # With a constant number of lanes, the loop over them is unrolled.

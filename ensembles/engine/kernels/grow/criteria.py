@@ -15,7 +15,19 @@ from ....base.arrays import Array
 from ....trees import criteria
 from ....trees.criteria import ABSOLUTE_ERROR, ENTROPY, GINI, POISSON, SQUARED_ERROR
 from ..compiling import inner
-from ..lanes import WIDTH, Lanes, full, largest, load, repeat_last, running_sum, store, where
+from ..lanes import (
+    WIDTH,
+    Lanes,
+    added_to,
+    halves_swapped,
+    full,
+    largest,
+    load,
+    repeat_last,
+    running_sum,
+    store,
+    where,
+)
 from .records import Controls, Member, NodeSums, Search, Summary
 from .sums import sum_classes, sum_targets, sum_weights
 
@@ -206,6 +218,14 @@ def take(table: Array, channel: int, at: int, before: Lanes, is_histogram: bool)
     sums = load(table, channel, at)
     store(table, channel, at, 0.0)
     return running_sum(sums) + repeat_last(before) if is_histogram else sums
+
+
+@inner
+def better_half(score: Lanes, cut: Lanes) -> tuple[Lanes, Lanes]:
+    """Where both halves of a vector had the same four candidates, give each the better result."""
+    other_score, other_cut = halves_swapped(score), halves_swapped(cut)
+    is_better = (other_score > score) | ((other_score == score) & (other_cut < cut))
+    return where(is_better, other_score, score), where(is_better, other_cut, cut)
 
 
 @inner

@@ -325,6 +325,7 @@ def _entry_for(name: str, gather: Callable[..., Any], examine: Callable[..., int
                 block.counts[t % len(block.counts)],
                 block.weights[t % len(block.weights)],
                 block.columns[t % len(block.columns)],
+                block.by_class[t % len(block.by_class)],
                 block.keys[t],
             )
             growth = Growth(data, member, controls, sums, search, queues)

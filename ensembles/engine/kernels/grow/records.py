@@ -91,6 +91,7 @@ class Block(NamedTuple):
     counts: Array  # uint32 (members, rows): how often each row was drawn
     weights: Array  # float64 (members, rows); (1, 0) if all are 1
     columns: Array  # uint32 (members, columns): the features that it may use
+    by_class: Array  # uint64 (members, rows): for `counting.py`, the items without their draws
 
 
 class Member(NamedTuple):
@@ -101,6 +102,7 @@ class Member(NamedTuple):
     counts: Array
     weights: Array
     columns: Array
+    by_class: Array
     keys: Array
 
 
@@ -170,7 +172,7 @@ class Counting(NamedTuple):
     counts: Array  # int32 (classes, 8 x buckets): the histograms; all zero between searches
     sums: Array  # float32, likewise: the draws left of each bucket, with one more bucket
     by_bucket: Array  # float32 (3, 8 x buckets): the rows WEIGHT, GAIN and BOUND
-    tile: Array  # int32 (1, 8 x rows): a small node's ranks
+    tile: Array  # float32 (2, 8 x rows): a small node's ranks, as VALUES and as CUTS
     starts: Array  # for sorting by counting
     ordered: Array
     set_scores: Array  # by candidate that is split by sets

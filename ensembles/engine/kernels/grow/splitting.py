@@ -264,8 +264,10 @@ def choose_by_counts(
         draw_candidates(features_key, first, n_drawn, growth, None)
         batch = search.order[first:n_drawn]
         n_numbers = put_sets_last(batch, member, extras)
+        width = WIDTH // 2 if n_numbers <= WIDTH // 2 else WIDTH
         for lane in range(WIDTH):
-            counting.features[lane] = member.columns[batch[U(max(0, min(lane, n_numbers - 1)))]]
+            own = max(0, min(lane & (width - 1), n_numbers - 1))
+            counting.features[lane] = member.columns[batch[U(own)]]
         to_beat = best
         if extras is not None:  # sets go first, since a high score spares the other search work
             for lane in range(n_numbers, len(batch)):
@@ -276,7 +278,7 @@ def choose_by_counts(
         if n_numbers == 0:
             store(lanes, SCORE, 0, -np.inf)
         elif is_small(items, summary):
-            search_small(items, summary, growth, counting)
+            search_small(items, width, summary, growth, counting)
         else:
             search_large(items, n_numbers, to_beat - unsplit, summary, growth, counting)
         for lane in range(n_numbers, len(batch)):
