@@ -40,8 +40,9 @@ def x_log_x(x: Array) -> Array:
 
 
 def scale_to_one(value: float) -> float:
-    """Return the power of two that brings a positive value into [1, 2)."""
-    return math.ldexp(1.0, min(1 - math.frexp(value)[1], 1000))
+    """Return the power of two that brings a positive value into [1, 2), but at most 2**1000."""
+    bits = np.float64(max(value, 2.0**-1000)).view(np.int64)
+    return 1.0 / float(np.int64(bits >> 52 << 52).view(np.float64))
 
 
 def on_grid(value: Array, count: float) -> Array:

@@ -43,7 +43,7 @@ from .kernels.grow.records import (
     Search,
     Sparse,
 )
-from .kernels.grow.tile_search import SMALL_NODE
+from .kernels.grow.tile_search import PARTS, SMALL_NODE
 from .kernels.lanes import WIDTH
 
 _CELLS_AT_ONCE = 2**16
@@ -141,22 +141,28 @@ class TunedGrower:
         n_summed = 0 if by_counts else n_rows
         channel = np.empty((n_terms, n_summed), np.uint32)
         channel[:] = np.arange(n_channels - n_terms, n_channels)[:, None]
+        padded_total = aligned_zeros(1, _in_vectors(n_channels))
         self.sums = NodeSums(
             channel,
-            amount=np.empty((n_terms, n_summed)),
-            total=np.empty(n_channels),
-            parts=np.zeros((4, n_channels)),
+            amount=aligned_zeros(n_terms, _in_vectors(n_summed)),
+            targets=aligned_zeros(0 if plan.has_classes else n_outputs, _in_vectors(n_summed)),
+            total=padded_total[0, :n_channels],
+            padded_total=padded_total,
+            parts=aligned_zeros(4, _in_vectors(n_channels)),
             present=np.arange(n_channels, dtype=np.uint32),
             centre=np.empty(n_outputs),
+            lane_numbers=np.arange(float(WIDTH))[None],
         )
         n_bins = min(n_summed + 2, max(_TABLE_CELLS, 4 * n_rows) // n_channels)
         # An odd number of cache lines keeps the channels out of each other's cache sets.
         width = WIDTH * (
-            1 if random_thresholds else max(SMALL_NODE, n_bins // WIDTH + 1, _BUCKETS // WIDTH) | 1
+            PARTS + 1
+            if random_thresholds
+            else max(SMALL_NODE, n_bins // WIDTH + 1, _BUCKETS // WIDTH) | 1
         )
         self.search = Search(
             table=aligned_zeros(n_channels, width),
-            tile=aligned_zeros(1, WIDTH * (n_rows if random_thresholds else SMALL_NODE)),
+            tile=aligned_zeros(2, WIDTH * (n_rows if random_thresholds else SMALL_NODE)),
             lanes=aligned_zeros(5, WIDTH),
             numbers=np.arange(float(width)).reshape(1, -1),
             carried=aligned_zeros(n_channels, WIDTH),
@@ -260,6 +266,10 @@ class TunedGrower:
             out_columns=out.out_columns[:n_entries].copy(),
             values=out.values[:n_entries].copy(),
         )
+
+
+def _in_vectors(n_cells: int) -> int:
+    return -(-n_cells // WIDTH) * WIDTH
 
 
 def _sparse(entries: Entries, n_rows: int) -> Sparse:

@@ -25,7 +25,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ...base import arithmetic
 from ...base.arrays import Array
-from .compiling import Function
+from .compiling import Function, inner
 
 WIDTH = 8
 Lanes = Any
@@ -263,6 +263,27 @@ def _emit_running_sum(builder: Any, lanes: Any) -> Any:
 def running_sum(lanes: Lanes) -> Lanes:
     """Sum the lanes cumulatively. The order of additions is open, so the sums must be exact."""
     return np.cumsum(lanes)
+
+
+@inner
+def total_of(lanes: Lanes) -> float:
+    """Add up the lanes, likewise."""
+    return largest(repeat_last(running_sum(lanes)))
+
+
+@inner
+def higher(first: Lanes, second: Lanes) -> Lanes:
+    return where(first > second, first, second)
+
+
+@inner
+def lower(first: Lanes, second: Lanes) -> Lanes:
+    return where(first < second, first, second)
+
+
+@inner
+def n_vectors(n_items: int) -> int:
+    return (n_items + WIDTH - 1) >> 3
 
 
 def _emit_exponent(builder: Any, lanes: Any) -> Any:

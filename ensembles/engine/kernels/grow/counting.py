@@ -23,6 +23,7 @@ from ..lanes import (
     WIDTH,
     Singles,
     full,
+    higher,
     largest,
     load,
     narrowed,
@@ -36,7 +37,6 @@ from ..lanes import (
 from ..words import between, extremes, lowest_bit, rescale
 from .binning import assign_bins, order_by_group
 from .criteria import better_half, halfway, squares_score
-from .narrowing import higher
 from .records import CUT, MAX_BUCKET, SCORE, Counting, Growth, Member, NodeSums, Summary
 
 FEW_ROWS, FEW_DRAWS = 24, 4096  # of a small node; squares of so few draws are exact in float32

@@ -19,10 +19,11 @@ from ..lanes import (
     WIDTH,
     Lanes,
     added_to,
-    halves_swapped,
     full,
+    halves_swapped,
     largest,
     load,
+    n_vectors,
     repeat_last,
     running_sum,
     store,
@@ -60,7 +61,7 @@ def summarize(
     n_outputs, has_weights = len(member.classes) + len(member.targets), len(member.weights) > 0
     has_classes, count, weight_scale = len(member.classes) > 0, 0.0, 1.0
     if has_weights or not has_classes:
-        count, weight_scale = sum_weights(member, rows, sums.amount)
+        count, weight_scale = sum_weights(member, rows, sums)
     if not has_classes:
         target_scale = sum_targets(member, rows, count, controls.criterion != POISSON, sums)
         n_terms = n_present = 1 + n_outputs
@@ -165,7 +166,7 @@ def unsplit_score(sums: NodeSums, node: Summary) -> float:
 
 
 @inner
-def impurity(y: Array, rows: Array, sums: NodeSums, node: Summary, unsplit: float) -> float:
+def impurity(n_rows: int, sums: NodeSums, node: Summary, unsplit: float) -> float:
     """Compute the impurity of a node that is not pure, averaged over outputs."""
     if node.criterion == ENTROPY:
         return max(0.0, -unsplit / node.weight / node.n_outputs)
@@ -174,24 +175,29 @@ def impurity(y: Array, rows: Array, sums: NodeSums, node: Summary, unsplit: floa
     if node.criterion == ABSOLUTE_ERROR:
         return max(0.0, -unsplit) / node.weight / node.target_scale / node.n_outputs
     if node.criterion == POISSON:
-        return deviance(y, rows, sums, node) / node.n_outputs
+        return deviance(n_rows, sums, node) / node.n_outputs
     squares = 0.0
-    for output in range(len(y)):
-        shift = sums.total[1 + output] / node.weight / node.target_scale
-        for i in range(len(rows)):
-            deviation = (y[output, rows[i]] - sums.centre[output]) - shift
-            squares += sums.amount[0, i] / node.weight * deviation * deviation
+    for output in range(node.n_outputs):
+        centre, shift = (
+            sums.centre[output],
+            sums.total[1 + output] / node.weight / node.target_scale,
+        )
+        for vector in range(n_vectors(n_rows)):
+            shares = load(sums.amount, 0, vector * WIDTH) / node.weight
+            deviations = (load(sums.targets, output, vector * WIDTH) - centre) - shift
+            squares = added_to(squares, shares * deviations * deviations)
     return squares / node.n_outputs
 
 
 @inner
-def deviance(y: Array, rows: Array, sums: NodeSums, node: Summary) -> float:
+def deviance(n_rows: int, sums: NodeSums, node: Summary) -> float:
     total = 0.0
-    for output in range(len(y)):
+    for output in range(node.n_outputs):
         own = 0.0
-        for i in range(len(rows)):
-            target = y[output, rows[i]] * node.target_scale
-            own += sums.amount[0, i] / node.weight * one_x_log_x(target)
+        for vector in range(n_vectors(n_rows)):
+            shares = load(sums.amount, 0, vector * WIDTH) / node.weight
+            targets = load(sums.targets, output, vector * WIDTH) * node.target_scale
+            own = added_to(own, shares * x_log_x(targets))
         total += own - one_x_log_x(sums.total[1 + output] / node.weight)
     return in_target_units(POISSON, max(0.0, total), node.target_scale)
 

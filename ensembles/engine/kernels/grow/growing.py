@@ -152,7 +152,7 @@ def _examining(choose: Callable[..., Any], divide: Callable[..., int]) -> Callab
         if summary.target_scale > 0.0:  # not pure
             if controls.criterion != ABSOLUTE_ERROR:
                 unsplit = unsplit_score(sums, summary)
-            node["impurity"] = impurity(member.targets, rows, sums, summary, unsplit)
+            node["impurity"] = impurity(len(rows), sums, summary, unsplit)
             if may_split and is_within_limits(node, controls):
                 by_rank = len(rows) > SMALL_NODE and not controls.random_thresholds
                 score, cut = choose(rows, node, by_rank, summary, growth, extras)
@@ -193,7 +193,7 @@ def examine_by_counts(
     at: int, may_split: bool, tree_weight: float, n_entries: int, growth: Growth, counting: Counting
 ) -> int:
     """Do the same with the search of `counting.py`."""
-    _, member, controls, sums, _, queues = growth
+    _, _, controls, sums, _, queues = growth
     node = queues.nodes[at]
     items = queues.rows[node["start"] : node["stop"]]
     if not may_split and node["middle"]:  # best first, its turn never came
@@ -205,7 +205,7 @@ def examine_by_counts(
     node["count"], node["weight"], node["impurity"] = n_draws, n_draws, 0.0
     if n_present > 1:
         unsplit = unsplit_score(sums, summary)
-        node["impurity"] = impurity(member.targets, items, sums, summary, unsplit)
+        node["impurity"] = impurity(len(items), sums, summary, unsplit)
         if may_split and is_within_limits(node, controls):
             score, cut = choose_by_counts(
                 items, node, summary, unsplit, growth, counting, counting.extras

@@ -20,8 +20,11 @@ from ..lanes import (
     Lanes,
     any_of,
     full,
+    higher,
     largest,
     load,
+    lower,
+    n_vectors,
     repeat_last,
     running_sum,
     store,
@@ -46,15 +49,16 @@ def slopes_in(n_rows: int, sums: NodeSums, node: Summary) -> tuple[float, float]
         return 0.0, 0.0
     if node.has_classes:
         return 0.0, 1.0
-    weights, amounts, mean = sums.amount[0], sums.amount[1], sums.total[1] / node.weight
-    deviations = sums.amount[DEVIATIONS]
-    for i in range(n_rows):
-        deviations[i] = abs(amounts[i] - mean * weights[i])
-    low, high = 0.0, 0.0  # the targets are centred
-    for i in range(n_rows):
-        slope = amounts[i] / weights[i]
-        low, high = min(low, slope), max(high, slope)
-    return low, high
+    amount, mean = sums.amount, sums.total[1] / node.weight
+    low, high = full(0.0), full(0.0)  # the targets are centred
+    for vector in range(n_vectors(n_rows)):
+        at = vector * WIDTH
+        weights, amounts = load(amount, 0, at), load(amount, 1, at)
+        deviations = amounts - mean * weights
+        store(amount, DEVIATIONS, at, higher(deviations, 0.0 - deviations))
+        slopes = amounts / weights  # NaN beyond the last row, which is neither lower nor higher
+        low, high = lower(slopes, low), higher(slopes, high)
+    return -largest(0.0 - low), largest(high)
 
 
 @inner
@@ -62,16 +66,6 @@ def gain(weight: Lanes, total: Lanes, node_weight: float, node_total: float) -> 
     """Return the fall in squared error with this point on the left, times the node's weight."""
     imbalance, sides = total * node_weight - weight * node_total, weight * (node_weight - weight)
     return where(sides > 0.0, imbalance * imbalance / sides, 0.0)
-
-
-@inner
-def higher(first: Lanes, second: Lanes) -> Lanes:
-    return where(first > second, first, second)
-
-
-@inner
-def lower(first: Lanes, second: Lanes) -> Lanes:
-    return where(first < second, first, second)
 
 
 @inner

@@ -111,10 +111,13 @@ class NodeSums(NamedTuple):
 
     channel: Array  # (terms, rows of the node)
     amount: Array  # (terms, rows of the node)
+    targets: Array  # (outputs, rows of the node), for regression
     total: Array  # by channel
+    padded_total: Array  # (1, whole vectors): the same memory
     parts: Array  # (4, channels): room for adding up; all zero between nodes
     present: Array  # the channels in use, ascending
     centre: Array  # by output, for regression
+    lane_numbers: Array  # (1, 8): 0, 1, 2, ...
 
 
 class Summary(NamedTuple):
@@ -140,7 +143,7 @@ class Search(NamedTuple):
     """Room for the search for a split."""
 
     table: Array  # (channels, cuts): the sums left of each cut; all zero between searches
-    tile: Array  # (1, 8 x rows): the node's values of eight candidates, row after row
+    tile: Array  # (2, 8 x rows): the node's values of eight candidates, row after row; and as cuts
     lanes: Array  # (5, 8): the rows FEATURE, SCORE, CUT, SIDE and DRAW, for eight candidates
     numbers: Array  # (1, cuts): 0, 1, 2, ...
     carried: Array  # (channels, 8): the sums left of the bins that are in the table

@@ -89,6 +89,18 @@ def undo_draws(n_drawn: int, search: Search) -> None:
 
 
 @inner
+def width_of(n_candidates: int) -> int:
+    """Count the lanes that they take: a vector, or half of one."""
+    return WIDTH if n_candidates > WIDTH // 2 else WIDTH // 2
+
+
+@inner
+def place_of(lane: int, n_candidates: int) -> int:
+    """Find which candidate a lane has. Spare lanes repeat the last one, or the lower half."""
+    return U(min(lane & (width_of(n_candidates) - 1), n_candidates - 1))
+
+
+@inner
 def break_tie(
     key: np.uint64, batch: Array, top: float, growth: Growth, extras: Extras | None
 ) -> np.uint64:
@@ -136,13 +148,13 @@ def choose_split(
                     is_tiled |= not needs_order(member.columns[batch[lane]], controls, extras)
         if is_tiled:
             for lane in range(WIDTH):
-                lanes[FEATURE, lane] = member.columns[batch[U(min(lane, len(batch) - 1))]]
+                lanes[FEATURE, lane] = member.columns[batch[place_of(lane, len(batch))]]
             if controls.random_thresholds:
                 for lane in range(len(batch)):
                     lanes[DRAW, lane] = uniform_at(
                         thresholds_key, position(batch[lane], member, extras)
                     )
-            search_tile(data.X, rows, controls, sums, summary, search)
+            search_tile(data.X, rows, width_of(len(batch)), controls, sums, summary, search)
         for lane in range(len(batch)):
             feature = member.columns[batch[lane]]
             if needs_order(feature, controls, extras):
@@ -264,10 +276,8 @@ def choose_by_counts(
         draw_candidates(features_key, first, n_drawn, growth, None)
         batch = search.order[first:n_drawn]
         n_numbers = put_sets_last(batch, member, extras)
-        width = WIDTH // 2 if n_numbers <= WIDTH // 2 else WIDTH
         for lane in range(WIDTH):
-            own = max(0, min(lane & (width - 1), n_numbers - 1))
-            counting.features[lane] = member.columns[batch[U(own)]]
+            counting.features[lane] = member.columns[batch[place_of(lane, max(1, n_numbers))]]
         to_beat = best
         if extras is not None:  # sets go first, since a high score spares the other search work
             for lane in range(n_numbers, len(batch)):
@@ -278,7 +288,7 @@ def choose_by_counts(
         if n_numbers == 0:
             store(lanes, SCORE, 0, -np.inf)
         elif is_small(items, summary):
-            search_small(items, width, summary, growth, counting)
+            search_small(items, width_of(n_numbers), summary, growth, counting)
         else:
             search_large(items, n_numbers, to_beat - unsplit, summary, growth, counting)
         for lane in range(n_numbers, len(batch)):

@@ -7,16 +7,34 @@ two sides:
     regression       its weight to channel 0, and weight x target to channel 1 + output
     both             its count to the last channel, if `min_samples_leaf` and weights need it
 
-All sums are exact, for the reasons that `trees/criteria.py` gives.
+All sums are exact, for the reasons that `trees/criteria.py` gives. Rows go eight at a time, and
+those that fill up the last vector count as never drawn.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from ....base import arithmetic
 from ....base.arrays import Array
 from ..compiling import Int, U, inner
+from ..lanes import (
+    WIDTH,
+    full,
+    higher,
+    largest,
+    load,
+    lower,
+    n_vectors,
+    of_rows,
+    store,
+    total_of,
+    where,
+    word_of,
+)
+from ..words import lowest_bit
 from .records import Controls, Member, NodeSums
 
 scale_to_one = inner(arithmetic.scale_to_one)
@@ -24,24 +42,29 @@ on_grid: Any = inner(arithmetic.on_grid)
 
 
 @inner
-def sum_weights(member: Member, rows: Array, amount: Array) -> tuple[float, float]:
+def sum_weights(member: Member, rows: Array, sums: NodeSums) -> tuple[float, float]:
     """Put each row's weight in `amount[0]`, and its count in `amount[-1]`.
 
     Returns the node's count, and the scale of its weights.
     """
-    whole_count, heaviest, has_weights = U(0), 0.0, len(member.weights) > 0
-    for i in range(len(rows)):
-        amount[0, i] = amount[-1, i] = member.counts[rows[i]]
-        whole_count += U(member.counts[rows[i]])
-        if has_weights:
-            heaviest = max(heaviest, member.weights[rows[i]])
-    count = float(Int(whole_count))
+    amount, last, has_weights = sums.amount, len(sums.amount) - 1, len(member.weights) > 0
+    counts, heaviest, lanes = full(0.0), full(0.0), load(sums.lane_numbers, 0, 0)
+    for vector in range(n_vectors(len(rows))):
+        at = vector * WIDTH
+        drawn = where(lanes < len(rows) - at, of_rows(member.counts, rows, at), 0.0)
+        weights = of_rows(member.weights, rows, at) if has_weights else drawn
+        store(amount, last, at, drawn)
+        store(amount, 0, at, weights)
+        counts, heaviest = counts + drawn, higher(weights, heaviest)
+    count = total_of(counts)
     if not has_weights:
         return count, 1.0
-    scale = scale_to_one(heaviest)
-    for i in range(len(rows)):
+    scale = scale_to_one(largest(heaviest))
+    for vector in range(n_vectors(len(rows))):
+        at = vector * WIDTH
         # However light a row is, it keeps a step of the grid.
-        amount[0, i] *= on_grid(max(member.weights[rows[i]] * scale, count * 2.0**-48), count)
+        each = on_grid(higher(load(amount, 0, at) * scale, full(count * 2.0**-48)), count)
+        store(amount, 0, at, load(amount, last, at) * each)
     return count, scale
 
 
@@ -61,16 +84,17 @@ def sum_classes(
             channel = classes[rows[i]]
             channels[i], amounts[i] = channel, amount
             parts[U(i & last_part), channel] += amount
-    for part in range(1, last_part + 1):
-        for out_column in range(controls.n_out_columns):
-            parts[0, out_column] = parts[0, out_column] + parts[part, out_column]
-            parts[part, out_column] = 0.0
-    n_present, weight = U(0), 0.0
-    for out_column in range(controls.n_out_columns):
-        present[n_present] = out_column
-        total[out_column] = parts[0, out_column]
-        parts[0, out_column] = 0.0
-        n_present += U(total[out_column] > 0.0)
+    n_present, weight, word = U(0), 0.0, U(0)
+    for vector in range(n_vectors(controls.n_out_columns)):
+        at, own = vector * WIDTH, full(0.0)
+        for part in range(last_part + 1):
+            own = own + load(parts, part, at)
+            store(parts, part, at, 0.0)
+        store(sums.padded_total, 0, at, own)
+        word |= word_of(own > 0.0) << U(at & 63)
+        while word and (at & 63 == 64 - WIDTH or at + WIDTH >= controls.n_out_columns):
+            present[n_present] = (at & ~63) + lowest_bit(word)
+            n_present, word = n_present + U(1), word & (word - U(1))
     present[n_present] = controls.n_out_columns  # the channel of the counts
     for k in range(n_present):
         if present[k] < controls.n_first_classes:
@@ -85,24 +109,29 @@ def sum_targets(
     """Centre and scale the targets, lest an offset eat their digits. Returns the scale."""
     y, has_weights, widest, highest = member.targets, len(member.weights) > 0, 0.0, 0.0
     for output in range(len(y)):
-        low = high = y[output, rows[0]]
-        for i in range(len(rows)):
-            low, high = min(low, y[output, rows[i]]), max(high, y[output, rows[i]])
+        lows, highs = full(np.inf), full(-np.inf)
+        for vector in range(n_vectors(len(rows))):
+            targets = of_rows(y[output], rows, vector * WIDTH)
+            store(sums.targets, output, vector * WIDTH, targets)
+            lows, highs = lower(targets, lows), higher(targets, highs)
+        low, high = -largest(lows * -1.0), largest(highs)
         sums.centre[output] = low + (high - low) / 2
         widest, highest = max(widest, high - low), max(highest, high)
     if widest > 0.0 and not is_centred:
         widest = highest
         for output in range(len(y)):
             sums.centre[output] = 0.0
-    scale = scale_to_one(widest) / 2 if widest > 0.0 else 0.0
+    amount, scale = sums.amount, scale_to_one(widest) / 2 if widest > 0.0 else 0.0
     for output in range(len(y)):
-        weight, total, centre = 0.0, 0.0, sums.centre[output]
-        for i in range(len(rows)):
-            drawn, target = sums.amount[-1, i], (y[output, rows[i]] - centre) * scale
+        weights, totals, centre = full(0.0), full(0.0), sums.centre[output]
+        for vector in range(n_vectors(len(rows))):
+            at = vector * WIDTH
+            drawn, weight = load(amount, len(amount) - 1, at), load(amount, 0, at)
+            target = (load(sums.targets, output, at) - centre) * scale
             if has_weights:
-                target = sums.amount[0, i] / drawn * target
-            amount = drawn * on_grid(target, count)
-            sums.amount[1 + output, i] = amount
-            weight, total = weight + sums.amount[0, i], total + amount
-        sums.total[0], sums.total[1 + output] = weight, total
+                target = weight / higher(drawn, full(1.0)) * target
+            own = drawn * on_grid(target, count)
+            store(amount, 1 + output, at, own)
+            weights, totals = weights + weight, totals + own
+        sums.total[0], sums.total[1 + output] = total_of(weights), total_of(totals)
     return scale

@@ -11,7 +11,7 @@ import numpy as np
 from ....base.arrays import Array
 from ..compiling import U, inner
 from ..lanes import WIDTH, Lanes, any_of, full, load, pick, store, where
-from .criteria import best_cuts
+from .criteria import best_cuts, better_half
 from .records import (
     CUT,
     DRAW,
@@ -28,6 +28,7 @@ from .records import (
 )
 
 SMALL_NODE = 32  # rows; above this a histogram is quicker
+PARTS = 4
 
 
 @inner
@@ -67,6 +68,25 @@ def add_row(
 
 
 @inner
+def sum_in_parts(
+    tile: Array, n_rows: int, cut: Lanes, sums: NodeSums, node: Summary, table: Array
+) -> None:
+    """An addition must wait for the last one to the same place, so the rows take turns."""
+    for term in range(node.n_terms):
+        channels, amounts = sums.channel[term], sums.amount[term]
+        for i in range(n_rows):
+            at, goes_left = (i & (PARTS - 1)) * WIDTH, load(tile, 0, i * WIDTH) <= cut
+            left = load(table, channels[i], at)
+            store(table, channels[i], at, left + where(goes_left, amounts[i], 0.0))
+    for k in range(node.n_channels):
+        channel, left = sums.present[k], full(0.0)
+        for part in range(PARTS):
+            left = left + load(table, channel, part * WIDTH)
+            store(table, channel, part * WIDTH, 0.0)
+        store(table, channel, 0, left)
+
+
+@inner
 def sum_left_of_cuts(
     tile: Array, n_rows: int, cuts: Array, n_cuts: int, sums: NodeSums, node: Summary, table: Array
 ) -> None:
@@ -81,6 +101,9 @@ def sum_left_of_cuts(
                 even = add_row(tile, n_rows - 1, cut, sums.amount, even)
             store(table, 0, j * WIDTH, even[0] + odd[0])
             store(table, 1, j * WIDTH, even[1] + odd[1])
+        return
+    if n_cuts == 1 and n_rows > PARTS * node.n_channels:
+        sum_in_parts(tile, n_rows, load(cuts, 0, 0), sums, node, table)
         return
     for term in range(node.n_terms):
         for i in range(n_rows):
@@ -106,9 +129,18 @@ def halfway(tile: Array, n_rows: int, cut: Lanes) -> Lanes:
 
 @inner
 def search_tile(
-    X: Array, rows: Array, controls: Controls, sums: NodeSums, node: Summary, search: Search
+    X: Array,
+    rows: Array,
+    width: int,
+    controls: Controls,
+    sums: NodeSums,
+    node: Summary,
+    search: Search,
 ) -> None:
-    """Put the best split of each candidate in `search.lanes` beside it."""
+    """Put the best split of each candidate in `search.lanes` beside it.
+
+    The candidates take `width` lanes. If that is half a vector, the other half repeats them.
+    """
     tile, lanes, n_rows = search.tile, search.lanes, len(rows)
     features = load(lanes, FEATURE, 0)
     for i in range(n_rows):
@@ -117,6 +149,18 @@ def search_tile(
     if controls.random_thresholds:
         draw_cuts(tile, n_rows, lanes)
         cuts, n_cuts = lanes[DRAW:], 1
+    has_pairs = width < WIDTH and not (controls.random_thresholds or controls.has_missing)
+    if has_pairs:  # a vector then tries the values of two rows
+        cuts, n_cuts = tile[1:], (n_rows + 1) >> 1
+        is_lower_half = load(sums.lane_numbers, 0, 0) < width
+        for j in range(n_cuts):
+            first, second = 2 * j * WIDTH, min(2 * j + 1, n_rows - 1) * WIDTH
+            store(
+                cuts,
+                0,
+                j * WIDTH,
+                where(is_lower_half, load(tile, 0, first), load(tile, 0, second)),
+            )
 
     best, best_cut, best_side = full(-np.inf), full(np.inf), full(LEFT)
     for side in range(RIGHT + 1):
@@ -129,6 +173,8 @@ def search_tile(
         best_side = where(better, side, best_side)
         if not any_of(missing > 0.0):
             break
+    if has_pairs:
+        best, best_cut = better_half(best, best_cut)
     if not controls.random_thresholds:
         best_cut = halfway(tile, n_rows, best_cut)
     store(lanes, SCORE, 0, best)
