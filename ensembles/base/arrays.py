@@ -41,6 +41,25 @@ def aligned_zeros(height: int, width: int, dtype: Any = np.float64) -> Array:
     return room[first : first + height * width].reshape(height, width)
 
 
+def sort_with_places(columns: Array) -> tuple[Array, Array]:
+    """Sort each `columns[j]` of floats in place, and also give its values' rows. None may be NaN.
+
+    Sorting is much quicker than `argsort`, so each value takes its row along in its last bits.
+    """
+    bits, row_bits = columns.view(np.int64), 2 ** columns.shape[1].bit_length() - 1
+    keys = bits ^ (bits >> 63 & 2**63 - 1)  # integers in the order of the floats
+    keys &= ~row_bits
+    keys |= np.arange(columns.shape[1])
+    keys.sort()
+    keys &= row_bits
+    for column, rows in zip(columns, keys, strict=True):
+        column[:] = column[rows]
+    for j in np.flatnonzero((columns[:, 1:] < columns[:, :-1]).any(axis=1)):
+        order = np.argsort(columns[j], kind="stable")  # some values differ in those bits alone
+        columns[j], keys[j] = columns[j, order], keys[j, order]
+    return columns, keys
+
+
 def array_of(values: Any) -> Array:
     """Make an array without turning whatever stands beside text into text."""
     array = np.asarray(values)

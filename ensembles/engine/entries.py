@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..base.arrays import Array, sort_with_places
 from ..base.checks import LARGEST
 from ..base.parallel import slices
 from ..base.sparse import MAX_DENSE_CELLS, SparseTable
@@ -16,7 +16,7 @@ from ..forest.forest import offsets
 _MOST_ENTRIES = 0.08  # as a share of a dense table's cells
 _MOST_STORED = 0.25  # and of a sparse table's: a fuller one is hardly larger when dense
 _FEWEST_COLUMNS = 50  # of a dense table
-_ROWS_SAMPLED = 101
+_ROWS_SAMPLED, _COLUMNS_SAMPLED = 101, 500
 _CELLS_AT_ONCE = 2**20
 
 
@@ -45,7 +45,8 @@ def has_few_entries(X: Array | SparseTable) -> bool:
     # The client of a fit in parts has no X, and grows nothing.
     if not isinstance(X, np.ndarray) or X.shape[1] < _FEWEST_COLUMNS or X.size > LARGEST:
         return False
-    return bool(np.mean(_sample(X) != _usual_values(X)) <= _MOST_ENTRIES)
+    some = X[:, :: max(1, X.shape[1] // _COLUMNS_SAMPLED) | 1]
+    return bool(np.mean(_sample(some) != _usual_values(some)) <= _MOST_ENTRIES)
 
 
 def _sample(X: Array) -> Array:
@@ -101,7 +102,7 @@ def _ranks(features: Array, values: Array, n_features: int) -> tuple[Array, Arra
     Return their order by feature and value, their ranks, the distinct values in that order, and
     how many of those each feature has.
     """
-    by_value = np.argsort(values)
+    by_value = sort_with_places(np.where(np.isnan(values), np.inf, values)[None])[1][0]
     # Sorting whole numbers is much quicker than `lexsort`.
     keys = features[by_value].astype(np.int64) << 32 | np.arange(len(values))
     keys.sort()

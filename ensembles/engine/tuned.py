@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..base.arrays import Array, aligned_zeros, read_only
+from ..base.arrays import Array, aligned_zeros, read_only, sort_with_places
 from ..base.checks import LARGEST
 from ..base.parallel import check_stop, run_all, slices, stop_flag
 from ..forest.forest import NODE, Forest, offsets
@@ -26,6 +26,7 @@ from .kernels.grow.growing import (
     grow_sparse_block_with_extras,
 )
 from .kernels.grow.records import (
+    BEST_BOUND,
     ENTRY,
     GROWING_NODE,
     MAX_BUCKET,
@@ -75,7 +76,7 @@ def ranked(
         own = Ranked(*(part[some] for part in out))._replace(X=out.X)
         if by_row:
             own = own._replace(ranks=np.empty(columns.shape, np.uint32))
-        rank_columns(*_sorted(columns), own)
+        rank_columns(*sort_with_places(columns), own)
         if by_row:
             is_narrow = own.n_ranks[:, None] <= MAX_BUCKET
             out.ranks[:, some] = np.where(is_narrow, own.buckets, own.ranks).T
@@ -100,25 +101,6 @@ def ranked(
 def _holds_bytes(X: Array) -> Array:
     """Tell for each column whether it has only small whole numbers, from 0 up."""
     return (X.astype(np.uint8) == X).all(axis=0)
-
-
-def _sorted(columns: Array) -> tuple[Array, Array]:
-    """Return each column's values in ascending order, and their rows.
-
-    Sorting is much quicker than `argsort`, so each value takes its row along in its last bits.
-    """
-    bits, row_bits = columns.view(np.int64), 2 ** columns.shape[1].bit_length() - 1
-    keys = bits ^ (bits >> 63 & 2**63 - 1)  # integers in the order of the floats
-    keys &= ~row_bits
-    keys |= np.arange(columns.shape[1])
-    keys.sort()
-    keys &= row_bits
-    for column, rows in zip(columns, keys, strict=True):
-        column[:] = column[rows]
-    for j in np.flatnonzero((columns[:, 1:] < columns[:, :-1]).any(axis=1)):
-        order = np.argsort(columns[j], kind="stable")  # some values differ in those bits alone
-        columns[j], keys[j] = columns[j, order], keys[j, order]
-    return columns, keys
 
 
 class TunedGrower:
@@ -163,13 +145,13 @@ class TunedGrower:
         self.search = Search(
             table=aligned_zeros(n_channels, width),
             tile=aligned_zeros(2, WIDTH * (n_rows if random_thresholds else SMALL_NODE)),
-            lanes=aligned_zeros(5, WIDTH),
+            lanes=aligned_zeros(BEST_BOUND + 1, WIDTH),
             numbers=np.arange(float(width)).reshape(1, -1),
             carried=aligned_zeros(n_channels, WIDTH),
             order=np.empty(0, np.uint32),
             swaps=np.empty(0, np.uint32),
-            corners=aligned_zeros(3, _BUCKETS),
-            fetched=np.empty(max(n_rows, _BUCKETS), np.uint8),
+            corners=aligned_zeros(3 * WIDTH, _BUCKETS).reshape(WIDTH, 3, -1),
+            fetched=np.empty((WIDTH, max(n_summed, _BUCKETS)), np.uint8),
             all_rows=np.arange(n_rows, dtype=np.uint32),
             chosen=np.empty(n_rows + 1, np.uint32),
             keys=np.empty(n_rows, np.uint32),
@@ -187,6 +169,8 @@ class TunedGrower:
             entries=np.empty(n_rows * n_outputs, ENTRY),
         )
         self.out = _room_for(0, 0, 0)
+        self.classes: Array | None = None
+        self.by_class = np.empty((1, 0), np.uint64)
         self.sparse: Sparse | None = None
         self.code_table = np.empty((0, n_rows), np.int32)
 
@@ -205,7 +189,9 @@ class TunedGrower:
         order, out = np.arange(plan.columns.shape[1], dtype=np.uint32), self.out
         search = self.search._replace(order=order, swaps=np.empty_like(order), stop=stop_flag())
         controls = _controls(plan, has_missing)
-        block = _block(plan, self.counting is not None)
+        if self.counting is not None and plan.y is not self.classes:  # which blocks mostly share
+            self.classes, self.by_class = plan.y, _by_class(plan.y[:, 0])
+        block = _block(plan, self.by_class)
         arguments = data, block, controls, self.sums, search, self.queues, out
         if self.counting is not None:
             plain, with_extras = grow_block_by_counts, grow_block_by_counts_with_sets
@@ -311,7 +297,7 @@ def _by_class(classes: Array) -> Array:
     return np.take_along_axis(classes, rows, 1).astype(np.uint64) << 56 | rows.astype(np.uint64)
 
 
-def _block(plan: Plan, by_counts: bool) -> Block:
+def _block(plan: Plan, by_class: Array) -> Block:
     keys = np.stack([plan.thetas.keys(source) for source in NODE_SOURCES], axis=1)
     no_outputs = 1, 0, plan.counts.shape[1]
     return Block(
@@ -321,7 +307,7 @@ def _block(plan: Plan, by_counts: bool) -> Block:
         counts=plan.counts,
         weights=np.ascontiguousarray(plan.weights),
         columns=plan.columns.astype(np.uint32, "C"),
-        by_class=_by_class(plan.y[:, 0]) if by_counts else np.empty((1, 0), np.uint64),
+        by_class=by_class,
     )
 
 

@@ -20,7 +20,15 @@ from .dropout import DropCategories
 from .halves import Halves
 from .labels import SwitchLabels
 from .rotation import drawn_entries
-from .samples import AllColumnsBut, Columns, GroupRows, KeyedRows, Rows, WeightedRows
+from .samples import (
+    AllColumnsBut,
+    Columns,
+    GroupRows,
+    KeyedRows,
+    Rows,
+    WeightedBootstrap,
+    WeightedRows,
+)
 
 PARTS = (*BY_HAND, "weights", "dropped", "leaf_rows")  # the fields of Draws
 
@@ -29,6 +37,7 @@ _IN_BLOCKS = (
     Rows,
     KeyedRows,
     WeightedRows,
+    WeightedBootstrap,
     Columns,
     AllColumnsBut,
     SwitchLabels,
@@ -178,6 +187,10 @@ def draw_block(randomizers: Sequence[Randomizer], thetas: MemberThetas, data: Da
             parts["counts"] = randomizer.counts(Stream(keys), data)
         elif isinstance(randomizer, Rows | WeightedRows):
             parts["counts"] = _count_samples(randomizer, keys, data)
+        elif isinstance(randomizer, WeightedBootstrap):
+            bags = (randomizer.draw(Stream(key), data) for key in keys)
+            counts = [np.bincount(bag, minlength=data.n_rows) for bag in bags]
+            parts["counts"] = np.array(counts, np.uint32)
         elif isinstance(randomizer, Halves):  # which follows the randomizer of the rows
             counts = parts.get("counts", np.ones((len(keys), data.n_rows), bool))
             parts["fills"] = randomizer.fills(Stream(keys), data, counts)

@@ -38,25 +38,37 @@ def count_bootstraps(keys: Array, size: int, counts: Array) -> None:
             counts[member, U(Int(uniform_at(key, i) * counts.shape[1]))] += 1
 
 
+@inner
+def keep_least(key: np.uint64, n_rows: int, bound: np.uint64, heap: Array) -> None:
+    """Fill a heap, largest first, with the least of the rows' bits. Spare places keep `bound`."""
+    size = len(heap) - 1
+    for i in range(size):
+        heap[i] = bound
+    heap[size] = 0
+    for row in range(n_rows):
+        bits, at = bits_at(key, row), 0
+        if bits < heap[0]:  # it takes the place of the largest so far, and sinks
+            while 2 * at + 1 < size:
+                child = 2 * at + 1
+                child += heap[child + 1] > heap[child]
+                if heap[child] <= bits:
+                    break
+                heap[at], at = heap[child], child
+            heap[at] = bits
+
+
 @entry
 def count_subsamples(keys: Array, heap: Array, counts: Array) -> None:
     """Mark in `counts[member]` the `len(heap) - 1` rows whose bits in the stream are least."""
-    size = len(heap) - 1
+    n_rows = counts.shape[1]
+    # Mostly enough rows lie below this bound, and then no other enters the heap.
+    likely = ~U(0) // U(n_rows) * U(min(n_rows, len(heap) + len(heap) // 4))
     for member in range(len(keys)):
         key = keys[member]
-        for i in range(size):
-            heap[i] = ~U(0)
-        heap[size] = 0
-        for row in range(counts.shape[1]):
-            bits, at = bits_at(key, row), 0
-            if bits < heap[0]:  # it takes the place of the largest so far, and sinks
-                while 2 * at + 1 < size:
-                    child = 2 * at + 1
-                    child += heap[child + 1] > heap[child]
-                    if heap[child] <= bits:
-                        break
-                    heap[at], at = heap[child], child
-                heap[at] = bits
+        for bound in likely, ~U(0):
+            keep_least(key, n_rows, bound, heap)
+            if heap[0] < bound:
+                break
         largest = heap[0]
-        for row in range(counts.shape[1]):
+        for row in range(n_rows):
             counts[member, row] = bits_at(key, row) <= largest

@@ -409,7 +409,7 @@ def search_large(
                 offer(lane, N_BUCKETS * rank + rank, weight, left, right, node, lanes)
     if wide:
         bound_gains(n_buckets, node, counting)
-        alive, any_alive = growth.search.fetched, U(0)  # by bucket, a bit for each lane
+        alive, any_alive = growth.search.fetched[0], U(0)  # by bucket, a bit for each lane
         for b in range(n_buckets):
             alive[b] = word_of(load(by_bucket, BOUND, b * WIDTH) >= bar) & wide
             any_alive |= U(alive[b])

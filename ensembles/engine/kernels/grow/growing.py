@@ -155,7 +155,7 @@ def _examining(choose: Callable[..., Any], divide: Callable[..., int]) -> Callab
             node["impurity"] = impurity(len(rows), sums, summary, unsplit)
             if may_split and is_within_limits(node, controls):
                 by_rank = len(rows) > SMALL_NODE and not controls.random_thresholds
-                score, cut = choose(rows, node, by_rank, summary, growth, extras)
+                score, cut = choose(rows, node, by_rank, summary, unsplit, growth, extras)
                 gain = in_target_units(
                     controls.criterion, max(score - unsplit, 0.0), summary.target_scale
                 )

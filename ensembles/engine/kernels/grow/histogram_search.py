@@ -14,14 +14,27 @@ from __future__ import annotations
 import numpy as np
 
 from ....base.arrays import Array
+from ....trees.criteria import ENTROPY
 from ..compiling import Int, U, inner
 from ..lanes import WIDTH, largest, store, where
 from .binning import assign_bins
 from .criteria import best_cuts
-from .narrowing import DEVIATIONS, bound_buckets, next_stretch
-from .records import LEFT, MAX_BUCKET, RIGHT, UNSEEN, NodeSums, Ranked, Search, Summary
+from .narrowing import DEVIATIONS, SLACK, bound_buckets, coarseness, next_stretch
+from .records import (
+    BEST_BOUND,
+    BEST_EDGE,
+    LEFT,
+    MAX_BUCKET,
+    RIGHT,
+    UNSEEN,
+    NodeSums,
+    Ranked,
+    Search,
+    Summary,
+)
 
 CACHE_BYTES = 2**19  # about what stays in the second cache
+BUCKET_STEPS = (MAX_BUCKET + 1) // WIDTH
 
 
 @inner
@@ -147,50 +160,79 @@ def search_wide(
 
 
 @inner
+def is_narrowed(feature: int, slopes: tuple[float, float], data: Ranked) -> bool:
+    is_plain = data.n_ranks[feature] > MAX_BUCKET and not data.has_missing[feature]
+    return is_plain and slopes[0] < slopes[1]
+
+
+@inner
+def bound_candidate(
+    data: Ranked,
+    feature: int,
+    lane: int,
+    rows: Array,
+    slopes: tuple[float, float],
+    unsplit: float,
+    sums: NodeSums,
+    node: Summary,
+    search: Search,
+) -> None:
+    """Fill a coarse histogram, and leave its bounds in the lane. See `narrowing.py`."""
+    shift, buckets = coarseness(len(rows), node), search.fetched[lane, : len(rows)]
+    fetch_buckets(data, feature, rows, shift, buckets)
+    fill_bytes(buckets, search.all_rows[: len(rows)], True, sums, node, search.table)
+    n_steps, lone = BUCKET_STEPS >> shift, Int(data.lone_bucket[feature]) >> shift
+    corners = search.corners[lane]
+    if node.criterion == ENTROPY:  # a constant, so that each loop has only its own formula
+        found = bound_buckets(n_steps, lone, slopes, unsplit, True, corners, sums, node, search)
+    else:
+        found = bound_buckets(n_steps, lone, slopes, unsplit, False, corners, sums, node, search)
+    search.lanes[BEST_EDGE, lane], search.lanes[BEST_BOUND, lane] = found
+
+
+@inner
 def search_histogram(
     data: Ranked,
     feature: int,
+    lane: int,
     rows: Array,
-    slopes: tuple[float, float],
+    can_narrow: bool,
     to_beat: float,
     sums: NodeSums,
     node: Summary,
     search: Search,
 ) -> tuple[float, int, int]:
-    """The feature's best (score, cut, side for missing values), unless it loses to `to_beat`."""
+    """The feature's best (score, cut, side for missing values), unless it loses.
+
+    If it `can_narrow`, its lane has its bounds, and `to_beat` is a gain in their units.
+    """
+    bar = max(to_beat, search.lanes[BEST_EDGE, lane]) - SLACK * node.weight * node.weight
+    if can_narrow and search.lanes[BEST_BOUND, lane] < bar:
+        return -np.inf, 0, UNSEEN
     table, n_ranks = search.table, Int(data.n_ranks[feature])
     has_missing = data.has_missing[feature]
     chosen, is_narrow = search.all_rows[: len(rows)], n_ranks <= MAX_BUCKET
-    can_narrow = not (is_narrow or has_missing) and slopes[0] < slopes[1]
-    shift = 0
-    if can_narrow:  # the fewer rows, the fewer buckets
-        shift = Int(len(rows) < 1024) + Int(len(rows) < 256) + Int(len(rows) < 80)
     buckets, places = data.buckets[feature], rows
     if can_narrow or (is_narrow and data.buckets.size > CACHE_BYTES):
-        buckets, places = search.fetched[: len(rows)], chosen
-        fetch_buckets(data, feature, rows, shift, buckets)
+        buckets, places = search.fetched[lane, : len(rows)], chosen
+        if is_narrow:
+            fetch_buckets(data, feature, rows, 0, buckets)
 
     # A round is for one side of the missing values, or for one stretch of buckets that can win.
     best, best_cut, best_side = -np.inf, 0, UNSEEN
-    side, step, n_steps, bar = LEFT, 0, (MAX_BUCKET + 1) // WIDTH >> shift, np.inf
+    side, step, n_steps = LEFT, 0, BUCKET_STEPS >> coarseness(len(rows), node)
     while side <= RIGHT and n_ranks + has_missing > 1:
         for k in range(node.n_channels):
             store(search.carried, k, 0, 0.0)
-        if is_narrow or (can_narrow and step == 0):
-            fill_bytes(buckets, places, can_narrow, sums, node, table)
         if can_narrow:
-            if step == 0:
-                lone = Int(data.lone_bucket[feature]) >> shift
-                bar = bound_buckets(n_steps, lone, slopes, to_beat, sums, node, search)
-                if bar == np.inf:
-                    break
-            low, high, step = next_stretch(step, n_steps, bar, search)
+            low, high, step = next_stretch(step, n_steps, bar, search.corners[lane], search)
             if low > high:
                 break
             chosen = search.chosen[: choose_rows(buckets, low, high, search.chosen)]
             if len(chosen) == 0:
                 continue
         if is_narrow:
+            fill_bytes(buckets, places, False, sums, node, table)
             any_missing = has_missing and move_missing(side * (n_ranks + 1), sums, node, table)
             low, high = 1 - any_missing + side, n_ranks + side
             if not any_missing and 2 * len(rows) < n_ranks * (node.n_channels - 1):

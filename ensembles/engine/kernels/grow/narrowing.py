@@ -14,6 +14,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from ....base.arrays import Array
+from ....trees.criteria import ENTROPY
 from ..compiling import Int, inner
 from ..lanes import (
     WIDTH,
@@ -30,13 +32,14 @@ from ..lanes import (
     store,
     where,
 )
-from .criteria import sums_squares
+from .criteria import split_score, sums_squares, x_log_x
 from .records import NodeSums, Search, Summary
 
 SLACK = 1e-12  # of the node's weight: far more than rounding can move a score
 ROUNDING = 1e-6  # likewise for a sum of deviations, which is not exact
 DEVIATIONS = 2  # the term and channel of the counts, which a node that is narrowed does not use
-BEFORE_A, BEFORE_B, BOUND = range(3)  # the rows of `search.corners`
+ROWS_FOR_ENTROPY = 128  # with fewer, the corners take more logarithms than they spare
+BEFORE_A, BEFORE_B, BOUND = range(3)  # the rows of a lane's `search.corners`
 
 
 @inner
@@ -45,7 +48,8 @@ def slopes_in(n_rows: int, sums: NodeSums, node: Summary) -> tuple[float, float]
 
     For a regression, also note how far each row deviates from the mean.
     """
-    if not (sums_squares(node.criterion) and node.n_channels == 2):
+    has_rows_enough = node.criterion == ENTROPY and n_rows >= ROWS_FOR_ENTROPY
+    if not ((sums_squares(node.criterion) or has_rows_enough) and node.n_channels == 2):
         return 0.0, 0.0
     if node.has_classes:
         return 0.0, 1.0
@@ -62,10 +66,24 @@ def slopes_in(n_rows: int, sums: NodeSums, node: Summary) -> tuple[float, float]
 
 
 @inner
-def gain(weight: Lanes, total: Lanes, node_weight: float, node_total: float) -> Lanes:
-    """Return the fall in squared error with this point on the left, times the node's weight."""
-    imbalance, sides = total * node_weight - weight * node_total, weight * (node_weight - weight)
-    return where(sides > 0.0, imbalance * imbalance / sides, 0.0)
+def coarseness(n_rows: int, node: Summary) -> int:
+    """Tell how often the buckets are halved: the fewer rows, the fewer buckets."""
+    n_rows >>= 3 * (node.criterion == ENTROPY)  # whose corners take longer
+    return Int(n_rows < 1024) + Int(n_rows < 256) + Int(n_rows < 80)
+
+
+@inner
+def gain(
+    weight: Lanes, total: Lanes, node_total: float, unsplit: float, is_entropy: bool, node: Summary
+) -> Lanes:
+    """Return the fall in impurity with this point on the left, times the node's weight."""
+    if is_entropy:
+        right_weight, right_total = node.weight - weight, node_total - total
+        left = x_log_x(total) + x_log_x(weight - total)
+        right = x_log_x(right_total) + x_log_x(right_weight - right_total)
+        return (split_score(ENTROPY, left, right, weight, node) - unsplit) * node.weight
+    imbalance, sides = total * node.weight - weight * node_total, weight * (node.weight - weight)
+    return where(sides > 0.0, imbalance * imbalance / sides, 0.0) * (1.0 + node.has_classes)
 
 
 @inner
@@ -85,18 +103,20 @@ def bound_buckets(
     n_steps: int,
     lone: int,
     slopes: tuple[float, float],
-    to_beat: float,
+    unsplit: float,
+    is_entropy: bool,
+    corners: Array,
     sums: NodeSums,
     node: Summary,
     search: Search,
-) -> float:
-    """Fill `search.corners` and clear the table. Returns the bound that a bucket must reach.
+) -> tuple[float, float]:
+    """Fill the `corners` and clear the table. Return the best gain at an edge, and the best bound.
 
-    That is inf if none does. Bucket `lone` has one value, and so no cut inside it.
+    Bucket `lone` has one value, and so no cut inside it.
     """
-    table, corners, (low, high) = search.table, search.corners, slopes
+    table, (low, high) = search.table, slopes
     channel_a, channel_b = sums.present[0], sums.present[1]
-    total_a, total_b, per_slope = sums.total[channel_a], sums.total[channel_b], 1 / (high - low)
+    total_b, per_slope = sums.total[channel_b], 1 / (high - low)
     a, b, best_edge, best_bound = full(0.0), full(0.0), full(0.0), full(0.0)
     for step in range(n_steps):
         at = step * WIDTH
@@ -108,10 +128,10 @@ def bound_buckets(
 
         steep = (own_b - low * own_weight) * per_slope  # the weight on the side of highest slope
         flat = own_weight - steep
-        edge = gain(weight, b, node.weight, total_b)
+        edge = gain(weight, b, total_b, unsplit, is_entropy, node)
         off_edge = higher(
-            gain(weight - steep, b - steep * high, node.weight, total_b),
-            gain(weight - flat, b - flat * low, node.weight, total_b),
+            gain(weight - steep, b - steep * high, total_b, unsplit, is_entropy, node),
+            gain(weight - flat, b - flat * low, total_b, unsplit, is_entropy, node),
         )
         if not node.has_classes:
             edges, deviations = (a - own_a, a), load(table, DEVIATIONS, at)
@@ -126,21 +146,18 @@ def bound_buckets(
         store(corners, BEFORE_B, at, b - own_b)
         store(corners, BOUND, at, bound)
 
-    known = to_beat * node.weight - total_b * total_b
-    if node.has_classes:  # the Gini score counts each class's squared error
-        known = (known - total_a * total_a) / 2
-    bar = max(largest(best_edge), known) - SLACK * node.weight * node.weight
-    return bar if largest(best_bound) >= bar else np.inf
+    return largest(best_edge), largest(best_bound)
 
 
 @inner
-def next_stretch(step: int, n_steps: int, bar: float, search: Search) -> tuple[int, int, int]:
+def next_stretch(
+    step: int, n_steps: int, bar: float, corners: Array, search: Search
+) -> tuple[int, int, int]:
     """Find the first and the last bucket of the next stretch that can win, from this step on.
 
     Also returns the step to go on from, and leaves the sums before the stretch in `search.carried`.
     If there is none, first > last.
     """
-    corners = search.corners
     while step < n_steps and not any_of(load(corners, BOUND, step * WIDTH) >= bar):
         step += 1
     if step >= n_steps:

@@ -144,13 +144,13 @@ class Search(NamedTuple):
 
     table: Array  # (channels, cuts): the sums left of each cut; all zero between searches
     tile: Array  # (2, 8 x rows): the node's values of eight candidates, row after row; and as cuts
-    lanes: Array  # (5, 8): the rows FEATURE, SCORE, CUT, SIDE and DRAW, for eight candidates
+    lanes: Array  # (7, 8): the rows from FEATURE to BEST_BOUND, for eight candidates
     numbers: Array  # (1, cuts): 0, 1, 2, ...
     carried: Array  # (channels, 8): the sums left of the bins that are in the table
     order: Array  # 0, 1, 2, ... between nodes
     swaps: Array  # what was done to `order`, so that it can be undone
-    corners: Array  # (3, buckets): see `narrowing.py`
-    fetched: Array  # the bucket of each of the node's rows
+    corners: Array  # (lanes, 3, buckets): see `narrowing.py`
+    fetched: Array  # (lanes, the node's rows): their buckets
     all_rows: Array  # 0, 1, 2, ...
     chosen: Array  # which of the node's rows need a close look
     keys: Array  # the rank of each of those
@@ -160,7 +160,7 @@ class Search(NamedTuple):
     stop: Array  # one bool: give up once it is set
 
 
-FEATURE, SCORE, CUT, SIDE, DRAW = range(5)
+FEATURE, SCORE, CUT, SIDE, DRAW, BEST_EDGE, BEST_BOUND = range(7)
 
 
 class Counting(NamedTuple):

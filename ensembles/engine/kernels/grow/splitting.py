@@ -24,10 +24,11 @@ from .entry_search import (
     search_entries_in_order,
     spread_ranks,
 )
-from .histogram_search import search_histogram
+from .histogram_search import bound_candidate, is_narrowed, search_histogram
 from .narrowing import slopes_in
 from .ordered_search import needs_order, search_in_order
 from .records import (
+    BEST_EDGE,
     CUT,
     DRAW,
     FEATURE,
@@ -115,7 +116,13 @@ def break_tie(
 
 @inner
 def choose_split(
-    rows: Array, node: Any, by_rank: bool, summary: Summary, growth: Growth, extras: Extras | None
+    rows: Array,
+    node: Any,
+    by_rank: bool,
+    summary: Summary,
+    unsplit: float,
+    growth: Growth,
+    extras: Extras | None,
 ) -> tuple[float, float]:
     """Write the best split's feature into `node`, and return its score and its cut.
 
@@ -155,6 +162,13 @@ def choose_split(
                         thresholds_key, position(batch[lane], member, extras)
                     )
             search_tile(data.X, rows, width_of(len(batch)), controls, sums, summary, search)
+        # All candidates are bounded first, so that the best edge of any spares the others a look.
+        best_edge = 0.0
+        for lane in range(len(batch) if by_rank else 0):
+            feature = member.columns[batch[lane]]
+            if is_narrowed(feature, slopes, data) and not needs_order(feature, controls, extras):
+                bound_candidate(data, feature, lane, rows, slopes, unsplit, sums, summary, search)
+                best_edge = 0.0 if is_extra else max(best_edge, lanes[BEST_EDGE, lane])
         for lane in range(len(batch)):
             feature = member.columns[batch[lane]]
             if needs_order(feature, controls, extras):
@@ -165,8 +179,10 @@ def choose_split(
                     )
                     lanes[SCORE, lane], lanes[CUT, lane], lanes[SIDE, lane] = score, threshold, side
             elif by_rank:
+                to_beat = max(best_edge, (max(best, top) - unsplit) * summary.weight)
+                can_narrow = is_narrowed(feature, slopes, data)
                 found = search_histogram(
-                    data, feature, rows, slopes, max(best, top), sums, summary, search
+                    data, feature, lane, rows, can_narrow, to_beat, sums, summary, search
                 )
                 lanes[SCORE, lane], lanes[CUT, lane], lanes[SIDE, lane] = found
             top, n_scored = max(top, lanes[SCORE, lane]), lane + 1
@@ -191,7 +207,13 @@ def choose_split(
 
 @inner
 def choose_by_entries(
-    rows: Array, node: Any, _: bool, summary: Summary, growth: Growth, extras: Extras | None
+    rows: Array,
+    node: Any,
+    _: bool,
+    summary: Summary,
+    _unsplit: float,
+    growth: Growth,
+    extras: Extras | None,
 ) -> tuple[float, float]:
     """Do the same with `entry_search.py`. The rows' ranks in the winner are left in `search.keys`.
 

@@ -75,7 +75,7 @@ def sum_classes(
     """Return how many classes are present, and their weight."""
     total, present, has_weights = sums.total, sums.present, len(member.weights) > 0
     # An addition must wait for the last one to the same place, so a large node adds in four.
-    parts, last_part = sums.parts, 3 if len(rows) > 4 * controls.n_out_columns else 0
+    parts, last_part = sums.parts, 3 if len(rows) > WIDTH + controls.n_out_columns // 2 else 0
     for output in range(len(member.classes)):
         classes = member.classes[output]
         channels, amounts = sums.channel[output], sums.amount[output]

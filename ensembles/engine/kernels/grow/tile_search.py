@@ -102,7 +102,7 @@ def sum_left_of_cuts(
             store(table, 0, j * WIDTH, even[0] + odd[0])
             store(table, 1, j * WIDTH, even[1] + odd[1])
         return
-    if n_cuts == 1 and n_rows > PARTS * node.n_channels:
+    if n_cuts == 1 and n_rows > WIDTH + 2 * node.n_channels:
         sum_in_parts(tile, n_rows, load(cuts, 0, 0), sums, node, table)
         return
     for term in range(node.n_terms):
