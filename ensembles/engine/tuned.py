@@ -145,6 +145,7 @@ class TunedGrower:
         self.search = Search(
             table=aligned_zeros(n_channels, width),
             tile=aligned_zeros(2, WIDTH * (n_rows if random_thresholds else SMALL_NODE)),
+            lane_in_tile=np.empty(1, np.int64),
             lanes=aligned_zeros(BEST_BOUND + 1, WIDTH),
             numbers=np.arange(float(width)).reshape(1, -1),
             carried=aligned_zeros(n_channels, WIDTH),

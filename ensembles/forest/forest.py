@@ -110,9 +110,9 @@ class Forest:
 
     def with_entries(self, leaf_sizes: Array | int, out_columns: Array, values: Array) -> Forest:
         """Give the leaves other entries: how many each has, and all their columns and values."""
-        sizes = np.zeros(self.n_nodes, np.int64)
-        sizes[self.is_leaf] = leaf_sizes
-        first, columns = offsets(sizes).astype(np.uint32), out_columns.astype(np.uint32)
+        sizes = np.zeros(self.n_nodes + 1, np.uint32)
+        sizes[np.flatnonzero(self.is_leaf) + 1] = leaf_sizes
+        first, columns = np.cumsum(sizes, dtype=np.uint32), out_columns.astype(np.uint32)
         return replace(self, first_entry=first, out_columns=columns, values=values)
 
     def with_sets(self, sizes: Array, levels: Array) -> Forest:

@@ -198,18 +198,33 @@ def words_in_use(rows: Bits) -> np.uint64:
     return word_of(rows != 0)
 
 
-def _emit_largest(builder: Any, lanes: Any) -> Any:
+def _emit_fold(combine: Callable[..., Any], builder: Any, lanes: Any) -> Any:
     for distance in 4, 2, 1:
         other = _shuffle(builder, lanes, lanes, [i ^ distance for i in range(WIDTH)])
-        lanes = builder.select(builder.fcmp_ordered(">", other, lanes), other, lanes)
+        lanes = combine(builder, other, lanes)
     first = builder.extract_element(lanes, _INDEX(0))
     return first if lanes.type == _FLOATS else builder.fpext(first, ir.DoubleType())
 
 
-@_compile_as(types.float64, _emit_largest)
+def _emit_choice(sign: str, builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(sign, first, second), first, second)
+
+
+@_compile_as(types.float64, partial(_emit_fold, partial(_emit_choice, ">")))
 def largest(lanes: Lanes) -> float:
     """Return the largest lane. None may be NaN."""
     return float(lanes.max())
+
+
+@_compile_as(types.float64, partial(_emit_fold, partial(_emit_choice, "<")))
+def smallest(lanes: Lanes) -> float:
+    return float(lanes.min())
+
+
+@_compile_as(types.float64, partial(_emit_fold, ir.IRBuilder.fadd))
+def total_of(lanes: Lanes) -> float:
+    """Add up the lanes. The order of additions is open, so the sums must be exact."""
+    return float(lanes.sum())
 
 
 def _emit_marked(builder: Any, marks: Any, word: Any, mark: Any) -> Any:
@@ -226,17 +241,15 @@ def marked(marks: Bits, word: np.uint64, mark: int) -> Bits:
     return np.where(is_set, np.uint8(mark), marks.view(np.uint8)).view(np.uint64)
 
 
-@_compile_as(_LANES, lambda builder, lanes: _shuffle(builder, lanes, lanes, [WIDTH - 1] * WIDTH))
-def repeat_last(lanes: Lanes) -> Lanes:
-    return np.full(WIDTH, lanes[-1])
+def _rearranging(picks: list[int]) -> Callable[[Lanes], Lanes]:
+    """Make the function whose result has these lanes of its argument."""
+    emit = _compile_as(_LANES, lambda builder, lanes: _shuffle(builder, lanes, lanes, picks))
+    return emit(lambda lanes: lanes[picks])
 
 
-_OTHER_HALF = [lane ^ WIDTH // 2 for lane in range(WIDTH)]
-
-
-@_compile_as(_LANES, lambda builder, lanes: _shuffle(builder, lanes, lanes, _OTHER_HALF))
-def halves_swapped(lanes: Lanes) -> Lanes:
-    return lanes[_OTHER_HALF]
+repeat_last = _rearranging([7, 7, 7, 7, 7, 7, 7, 7])
+halves_swapped = _rearranging([4, 5, 6, 7, 0, 1, 2, 3])
+lower_half_twice = _rearranging([0, 1, 2, 3, 0, 1, 2, 3])
 
 
 def _emit_in_order(builder: Any, start: Any, lanes: Any) -> Any:
@@ -263,12 +276,6 @@ def _emit_running_sum(builder: Any, lanes: Any) -> Any:
 def running_sum(lanes: Lanes) -> Lanes:
     """Sum the lanes cumulatively. The order of additions is open, so the sums must be exact."""
     return np.cumsum(lanes)
-
-
-@inner
-def total_of(lanes: Lanes) -> float:
-    """Add up the lanes, likewise."""
-    return largest(repeat_last(running_sum(lanes)))
 
 
 @inner

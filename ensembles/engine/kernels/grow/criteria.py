@@ -60,10 +60,17 @@ def summarize(
     """Fill the sums for these rows."""
     n_outputs, has_weights = len(member.classes) + len(member.targets), len(member.weights) > 0
     has_classes, count, weight_scale = len(member.classes) > 0, 0.0, 1.0
-    if has_weights or not has_classes:
+    is_lone = len(rows) == 1 and not (has_classes or has_weights)
+    is_lone &= controls.criterion != ABSOLUTE_ERROR  # which reads the amounts even of a leaf
+    if has_weights or not (has_classes or is_lone):
         count, weight_scale = sum_weights(member, rows, sums)
     if not has_classes:
-        target_scale = sum_targets(member, rows, count, controls.criterion != POISSON, sums)
+        if is_lone:  # as half of a full tree's nodes are
+            target_scale, sums.total[0] = 0.0, member.counts[rows[0]]
+            for output in range(n_outputs):
+                sums.centre[output] = member.targets[output, rows[0]] + 0.0
+        else:
+            target_scale = sum_targets(member, rows, count, controls.criterion != POISSON, sums)
         n_terms = n_present = 1 + n_outputs
         n_weight_channels, weight = 1, sums.total[0]
     else:

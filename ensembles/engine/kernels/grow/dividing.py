@@ -11,13 +11,24 @@ import numpy as np
 
 from ....base.arrays import Array
 from ..compiling import Int, U, inner
+from ..lanes import WIDTH
 from .criteria import halfway
-from .records import MAX_BUCKET, RIGHT, Ranked
+from .records import MAX_BUCKET, RIGHT, Ranked, Search
+
+
+@inner
+def divide_by_tile(tile: Array, lane: int, rows: Array, right: Array, threshold: float) -> int:
+    """Move the rows to their sides, and return how many go right. No value may be missing."""
+    n_right = U(0)
+    for i in range(len(rows)):
+        rows[U(i) - n_right] = right[n_right] = rows[i]
+        n_right += U(tile[0, U(i * WIDTH + lane)] > threshold)
+    return Int(n_right)
 
 
 @inner
 def divide_by_value(X: Array, rows: Array, right: Array, node: Any) -> int:
-    """Move the rows to their sides, and return how many go right."""
+    """Do the same from X, which is slower to read."""
     feature, threshold = node["feature"], node["threshold"]
     missing_right, n_right = node["missing_side"] == RIGHT, U(0)
     for i in range(len(rows)):
@@ -55,11 +66,11 @@ def threshold_after(cut: int, column: Array, rows: Array, keys: Array) -> float:
 
 @inner
 def divide_rows(
-    data: Ranked, rows: Array, keys: Array, right: Array, node: Any, cut: float, by_rank: bool
+    data: Ranked, rows: Array, search: Search, right: Array, node: Any, cut: float, by_rank: bool
 ) -> int:
     """Give the node the threshold of the cut, and return how many rows go left."""
     if by_rank:
-        feature, rank = node["feature"], Int(cut)
+        feature, rank, keys = node["feature"], Int(cut), search.keys
         is_narrow = data.n_ranks[feature] <= MAX_BUCKET
         for i in range(len(rows)):
             keys[i] = data.buckets[feature, rows[i]] if is_narrow else data.ranks[feature, rows[i]]
@@ -67,7 +78,11 @@ def divide_rows(
         n_right = divide_by_rank(keys, rank, rows, right, node)
     else:
         node["threshold"] = cut
-        n_right = divide_by_value(data.X, rows, right, node)
+        lane = search.lane_in_tile[0]
+        if lane >= 0:
+            n_right = divide_by_tile(search.tile, lane, rows, right, cut)
+        else:
+            n_right = divide_by_value(data.X, rows, right, node)
     return join_sides(rows, right, n_right)
 
 

@@ -120,7 +120,7 @@ def divide(
             right = queues.spare_rows
             return divide_by_set(rows, right, node, cut, summary.weight, n_levels, levels)
     by_rank = by_rank and not needs_order(feature, controls, extras)
-    return divide_rows(data, rows, search.keys, queues.spare_rows, node, cut, by_rank)
+    return divide_rows(data, rows, search, queues.spare_rows, node, cut, by_rank)
 
 
 @inner

@@ -29,6 +29,7 @@ from ..lanes import (
     n_vectors,
     repeat_last,
     running_sum,
+    smallest,
     store,
     where,
 )
@@ -62,7 +63,7 @@ def slopes_in(n_rows: int, sums: NodeSums, node: Summary) -> tuple[float, float]
         store(amount, DEVIATIONS, at, higher(deviations, 0.0 - deviations))
         slopes = amounts / weights  # NaN beyond the last row, which is neither lower nor higher
         low, high = lower(slopes, low), higher(slopes, high)
-    return -largest(0.0 - low), largest(high)
+    return smallest(low), largest(high)
 
 
 @inner

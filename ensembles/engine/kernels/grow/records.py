@@ -144,7 +144,8 @@ class Search(NamedTuple):
 
     table: Array  # (channels, cuts): the sums left of each cut; all zero between searches
     tile: Array  # (2, 8 x rows): the node's values of eight candidates, row after row; and as cuts
-    lanes: Array  # (7, 8): the rows from FEATURE to BEST_BOUND, for eight candidates
+    lane_in_tile: Array  # one number: where the tile still has the winner's values, or -1
+    lanes: Array  # (6, 8): the rows from SCORE to BEST_BOUND, for eight candidates
     numbers: Array  # (1, cuts): 0, 1, 2, ...
     carried: Array  # (channels, 8): the sums left of the bins that are in the table
     order: Array  # 0, 1, 2, ... between nodes
@@ -160,7 +161,7 @@ class Search(NamedTuple):
     stop: Array  # one bool: give up once it is set
 
 
-FEATURE, SCORE, CUT, SIDE, DRAW, BEST_EDGE, BEST_BOUND = range(7)
+SCORE, CUT, SIDE, DRAW, BEST_EDGE, BEST_BOUND = range(6)
 
 
 class Counting(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 
 from ....base.arrays import Array
 from ..compiling import Int, U, inner
-from ..lanes import WIDTH, largest, load, store
+from ..lanes import WIDTH, largest, load, of_rows, store
 from ..random import bits_at, mix, uniform_at
 from .counted_sets import search_sets
 from .counting import is_small, search_large, search_small
@@ -31,7 +31,6 @@ from .records import (
     BEST_EDGE,
     CUT,
     DRAW,
-    FEATURE,
     SCORE,
     SIDE,
     UNSEEN,
@@ -96,12 +95,6 @@ def width_of(n_candidates: int) -> int:
 
 
 @inner
-def place_of(lane: int, n_candidates: int) -> int:
-    """Find which candidate a lane has. Spare lanes repeat the last one, or the lower half."""
-    return U(min(lane & (width_of(n_candidates) - 1), n_candidates - 1))
-
-
-@inner
 def break_tie(
     key: np.uint64, batch: Array, top: float, growth: Growth, extras: Extras | None
 ) -> np.uint64:
@@ -154,14 +147,15 @@ def choose_split(
                 for lane in range(len(batch)):
                     is_tiled |= not needs_order(member.columns[batch[lane]], controls, extras)
         if is_tiled:
-            for lane in range(WIDTH):
-                lanes[FEATURE, lane] = member.columns[batch[place_of(lane, len(batch))]]
             if controls.random_thresholds:
                 for lane in range(len(batch)):
                     lanes[DRAW, lane] = uniform_at(
                         thresholds_key, position(batch[lane], member, extras)
                     )
-            search_tile(data.X, rows, width_of(len(batch)), controls, sums, summary, search)
+            features = of_rows(member.columns, batch, 0)
+            search_tile(
+                data.X, rows, features, width_of(len(batch)), controls, sums, summary, search
+            )
         # All candidates are bounded first, so that the best edge of any spares the others a look.
         best_edge = 0.0
         for lane in range(len(batch) if by_rank else 0):
@@ -189,6 +183,7 @@ def choose_split(
             if (is_extra and top > -np.inf) or search.stop[0]:
                 break
 
+        search.lane_in_tile[0] = -1
         if search.stop[0]:
             break
         if top >= best:
@@ -197,6 +192,8 @@ def choose_split(
                 best, best_priority, winner = top, priority, priority & U(WIDTH - 1)
                 node["feature"] = member.columns[batch[winner]]
                 cut, node["missing_side"] = lanes[CUT, winner], lanes[SIDE, winner]
+                if is_tiled and not controls.has_missing:
+                    search.lane_in_tile[0] = winner
                 if extras is not None:
                     extras.hints[WIDTH] = extras.hints[winner]
 
@@ -298,8 +295,10 @@ def choose_by_counts(
         draw_candidates(features_key, first, n_drawn, growth, None)
         batch = search.order[first:n_drawn]
         n_numbers = put_sets_last(batch, member, extras)
-        for lane in range(WIDTH):
-            counting.features[lane] = member.columns[batch[place_of(lane, max(1, n_numbers))]]
+        width = width_of(n_numbers)
+        for lane in range(WIDTH):  # spare lanes repeat the last candidate, or the lower half
+            own = max(0, min(lane & (width - 1), n_numbers - 1))
+            counting.features[lane] = member.columns[batch[U(own)]]
         to_beat = best
         if extras is not None:  # sets go first, since a high score spares the other search work
             for lane in range(n_numbers, len(batch)):
@@ -310,7 +309,7 @@ def choose_by_counts(
         if n_numbers == 0:
             store(lanes, SCORE, 0, -np.inf)
         elif is_small(items, summary):
-            search_small(items, width_of(n_numbers), summary, growth, counting)
+            search_small(items, width, summary, growth, counting)
         else:
             search_large(items, n_numbers, to_beat - unsplit, summary, growth, counting)
         for lane in range(n_numbers, len(batch)):

@@ -29,6 +29,7 @@ from ..lanes import (
     lower,
     n_vectors,
     of_rows,
+    smallest,
     store,
     total_of,
     where,
@@ -114,7 +115,7 @@ def sum_targets(
             targets = of_rows(y[output], rows, vector * WIDTH)
             store(sums.targets, output, vector * WIDTH, targets)
             lows, highs = lower(targets, lows), higher(targets, highs)
-        low, high = -largest(lows * -1.0), largest(highs)
+        low, high = smallest(lows), largest(highs)
         sums.centre[output] = low + (high - low) / 2
         widest, highest = max(widest, high - low), max(highest, high)
     if widest > 0.0 and not is_centred:

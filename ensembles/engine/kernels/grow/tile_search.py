@@ -10,12 +10,23 @@ import numpy as np
 
 from ....base.arrays import Array
 from ..compiling import U, inner
-from ..lanes import WIDTH, Lanes, any_of, full, load, pick, store, where
+from ..lanes import (
+    WIDTH,
+    Lanes,
+    any_of,
+    full,
+    higher,
+    load,
+    lower,
+    lower_half_twice,
+    pick,
+    store,
+    where,
+)
 from .criteria import best_cuts, better_half
 from .records import (
     CUT,
     DRAW,
-    FEATURE,
     LEFT,
     RIGHT,
     SCORE,
@@ -32,12 +43,19 @@ PARTS = 4
 
 
 @inner
-def draw_cuts(tile: Array, n_rows: int, lanes: Array) -> None:
-    """Replace the uniform numbers in `lanes[DRAW]` with cuts within each feature's range."""
+def fill_tile(X: Array, rows: Array, features: Lanes, tile: Array) -> tuple[Lanes, Lanes]:
+    """Copy the rows' values of these features. Return the lowest of each, and the highest."""
     low, high = full(np.inf), full(-np.inf)
-    for i in range(n_rows):
-        values = load(tile, 0, i * WIDTH)
-        low, high = where(values < low, values, low), where(values > high, values, high)
+    for i in range(len(rows)):
+        values = pick(X, rows[i], features)
+        store(tile, 0, i * WIDTH, values)
+        low, high = lower(values, low), higher(values, high)
+    return low, high
+
+
+@inner
+def draw_cuts(low: Lanes, high: Lanes, lanes: Array) -> None:
+    """Replace the uniform numbers in `lanes[DRAW]` with cuts within each feature's range."""
     uniform = load(lanes, DRAW, 0)
     cut = low * (1.0 - uniform) + high * uniform  # high - low could overflow
     cut = where((cut >= low) & (cut < high), cut, low)
@@ -131,6 +149,7 @@ def halfway(tile: Array, n_rows: int, cut: Lanes) -> Lanes:
 def search_tile(
     X: Array,
     rows: Array,
+    features: Lanes,
     width: int,
     controls: Controls,
     sums: NodeSums,
@@ -139,15 +158,16 @@ def search_tile(
 ) -> None:
     """Put the best split of each candidate in `search.lanes` beside it.
 
-    The candidates take `width` lanes. If that is half a vector, the other half repeats them.
+    The candidates take `width` lanes. If that is half a vector, the other half will repeat them.
     """
     tile, lanes, n_rows = search.tile, search.lanes, len(rows)
-    features = load(lanes, FEATURE, 0)
-    for i in range(n_rows):
-        store(tile, 0, i * WIDTH, pick(X, rows[i], features))
+    if width < WIDTH:  # apart, so that the compiler sees four values of a row to read
+        low, high = fill_tile(X, rows, lower_half_twice(features), tile)
+    else:
+        low, high = fill_tile(X, rows, features, tile)
     cuts, n_cuts = tile, n_rows
     if controls.random_thresholds:
-        draw_cuts(tile, n_rows, lanes)
+        draw_cuts(low, high, lanes)
         cuts, n_cuts = lanes[DRAW:], 1
     has_pairs = width < WIDTH and not (controls.random_thresholds or controls.has_missing)
     if has_pairs:  # a vector then tries the values of two rows
