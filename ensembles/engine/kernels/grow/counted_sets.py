@@ -31,15 +31,13 @@ from .records import Counting, Extras, Growth, Levels, NodeSums, Summary
 
 
 @inner
-def count_categories(codes: Array, items: Array, n_classes: int, counting: Counting) -> np.uint64:
+def count_categories(codes: Array, items: Array, counts: Array) -> np.uint64:
     """Add up the draws of each class and category. Return the set of those that are present."""
-    present, i = U(0), 0
-    for k in range(n_classes):
-        counts, end = counting.counts[k], counting.ends[k]
-        while i < end:
-            code = U(codes[row_of(items[U(i)])])
-            counts[code] += draws_of(items[U(i)])
-            present, i = present | U(1) << code, i + 1
+    present = U(0)
+    for i in range(len(items)):
+        code = U(codes[row_of(items[i])])
+        counts[items[i] >> U(56), code] += draws_of(items[i])
+        present |= U(1) << code
     return present
 
 
@@ -80,8 +78,9 @@ def tabulate(n_levels: int, sums: NodeSums, node: Summary, levels: Levels, count
     for level in range(1, n_levels + 1):
         code, weight = levels.code[U(level)], 0.0
         for k in range(node.n_present):
-            levels.table[U(level), sums.present[k]] = counts[k, code]
-            weight, counts[k, code] = weight + counts[k, code], 0
+            own = sums.present[k]
+            levels.table[U(level), own] = counts[own, code]
+            weight, counts[own, code] = weight + counts[own, code], 0
         levels.sums[COUNT, U(level)] = levels.sums[WEIGHT, U(level)] = weight
 
 
@@ -109,7 +108,7 @@ def search_sets(
     """Return the feature's best score, and leave that set in `counting.lane_sets[lane]`."""
     sums, levels = growth.sums, extras.levels
     codes = extras.codes.table[extras.codes.place[feature]]
-    n_levels = list_levels(count_categories(codes, items, node.n_present, counting), levels)
+    n_levels = list_levels(count_categories(codes, items, counting.counts), levels)
     if n_levels > levels.limits[MANY_LEVELS]:
         prepare_many_levels(codes, items, n_levels, levels)
     tabulate(n_levels, sums, node, levels, counting.counts)

@@ -201,23 +201,19 @@ def squeeze(buckets: Array, n_rows: int, most: int, lane: int, counting: Countin
 
 
 @inner
-def fill(items: Array, first: int, n_lanes: int, n_classes: int, counting: Counting) -> None:
+def fill(items: Array, first: int, n_lanes: int, counting: Counting) -> None:
     """Add the draws to the histograms of some lanes, whose additions do not wait for each other."""
-    i = 0
-    for k in range(n_classes):
-        counts, end = counting.counts[k], counting.ends[k]
-        while i < end:
-            draws = draws_of(items[U(i)])
-            for lane in range(first, first + n_lanes):
-                counts[U(counting.fetched[U(lane), U(i)]) * U(WIDTH) + U(lane)] += draws
-            i += 1
+    for i in range(len(items)):
+        counts, draws = counting.counts[items[i] >> U(56)], draws_of(items[i])
+        for lane in range(first, first + n_lanes):
+            counts[U(counting.fetched[U(lane), i]) * U(WIDTH) + U(lane)] += draws
 
 
 @inner
-def sum_on(left: Singles, k: int, at: int, counting: Counting) -> Singles:
-    """Take one bucket of class k out of the histograms, and add it to the running sums."""
-    left = left + load(counting.counts, k, at)
-    store(counting.counts, k, at, 0.0)
+def sum_on(left: Singles, k: int, own: int, at: int, counting: Counting) -> Singles:
+    """Move a bucket of class `own`, the node's k-th, from the histograms into the running sums."""
+    left = left + load(counting.counts, own, at)
+    store(counting.counts, own, at, 0.0)
     store(counting.sums, k, at + WIDTH, left)
     return left
 
@@ -231,24 +227,26 @@ def note_gain(weight: Singles, squares: Singles, at: int, node: Summary, table: 
 
 
 @inner
-def gains_at_edges(n_buckets: int, node: Summary, counting: Counting) -> Singles:
+def gains_at_edges(n_buckets: int, present: Array, node: Summary, counting: Counting) -> Singles:
     """Turn the histograms into running sums, and return each lane's best gain after a bucket."""
     sums, by_bucket, zero = counting.sums, counting.by_bucket, singles(0.0)
     best = zero
     if node.n_present == 2:  # both classes have the same term, and their sums stay in registers
         first, second, total = zero, zero, counting.totals[0]
+        first_class, second_class = present[0], present[1]
         for b in range(n_buckets):
             at = b * WIDTH
-            first, second = sum_on(first, 0, at, counting), sum_on(second, 1, at, counting)
+            first = sum_on(first, 0, first_class, at, counting)
+            second = sum_on(second, 1, second_class, at, counting)
             store(by_bucket, WEIGHT, at, first + second)
             gap = imbalance(first + second, first, total, node)
             best = higher(note_gain(first + second, 2.0 * gap * gap, at, node, by_bucket), best)
         return best
     for k in range(node.n_present):
-        left = zero
+        left, own = zero, present[k]
         for b in range(n_buckets):
             at = b * WIDTH
-            left = sum_on(left, k, at, counting)
+            left = sum_on(left, k, own, at, counting)
             store(by_bucket, WEIGHT, at, left + load(by_bucket, WEIGHT, at) if k else left)
     for b in range(n_buckets):
         weight, squares = load(by_bucket, WEIGHT, b * WIDTH), zero
@@ -386,16 +384,18 @@ def search_large(
     # With a constant number of lanes, the loop over them is unrolled.
     first = 0
     while first < n_lanes:
-        size = 1 if first + 1 == n_lanes else 2 if n_lanes - first in (2, 4) else 3
-        if size == 3:
-            fill(items, first, 3, node.n_present, counting)
+        size = n_lanes - first if n_lanes - first <= 4 else 3 + (n_lanes - first > 6)
+        if size == 4:
+            fill(items, first, 4, counting)
+        elif size == 3:
+            fill(items, first, 3, counting)
         elif size == 2:
-            fill(items, first, 2, node.n_present, counting)
+            fill(items, first, 2, counting)
         else:
-            fill(items, first, 1, node.n_present, counting)
+            fill(items, first, 1, counting)
         first += size
 
-    top = max(largest(gains_at_edges(n_buckets, node, counting)), to_beat * node.weight)
+    top = max(largest(gains_at_edges(n_buckets, growth.sums.present, node, counting)), to_beat * node.weight)
     bar = singles(max(0.0, np.sqrt(top) * (1 - RELATIVE_SLACK) - SLACK_A_ROW * node.weight) ** 2)
     store(lanes, SCORE, 0, -np.inf)
     narrow = ~wide & U(2**n_lanes - 1)

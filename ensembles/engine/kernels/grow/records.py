@@ -174,7 +174,7 @@ class Counting(NamedTuple):
     lowest: Array  # by candidate: its lowest bucket in the node
     fetched: Array  # uint8 (8, rows): each row's bucket, from that lowest on, and perhaps coarser
     counts: Array  # int32 (classes, 8 x buckets): the histograms; all zero between searches
-    sums: Array  # float32, likewise: the draws left of each bucket, with one more bucket
+    sums: Array  # float32, by class of the node: the draws left of each bucket, and of one more
     by_bucket: Array  # float32 (3, 8 x buckets): the rows WEIGHT, GAIN and BOUND
     tile: Array  # float32 (2, 8 x rows): a small node's ranks, as VALUES and as CUTS
     starts: Array  # for sorting by counting
