@@ -152,7 +152,7 @@ class TunedGrower:
             order=np.empty(0, np.uint32),
             swaps=np.empty(0, np.uint32),
             corners=aligned_zeros(3 * WIDTH, _BUCKETS).reshape(WIDTH, 3, -1),
-            fetched=np.empty((WIDTH, max(n_summed, _BUCKETS)), np.uint8),
+            fetched=np.empty((WIDTH, max(n_summed + 64, _BUCKETS)), np.uint8),
             all_rows=np.arange(n_rows, dtype=np.uint32),
             chosen=np.empty(n_rows + 1, np.uint32),
             keys=np.empty(n_rows, np.uint32),

@@ -4,8 +4,23 @@ from __future__ import annotations
 
 from ....base.arrays import Array
 from ..compiling import Int, U, inner
-from ..words import count_ones
+from ..words import between, count_ones, lowest_bit
 from .records import Extras, Search
+
+
+@inner
+def choose_rows(buckets: Array, n_rows: int, low: int, high: int, chosen: Array) -> int:
+    """List the places of the buckets from `low` to `high`, and return how many there are.
+
+    There must be 63 more `buckets` than rows.
+    """
+    n_chosen = U(0)
+    for word in range((n_rows + 63) >> 6):
+        bits = between(buckets, 64 * word, low, high) & ~U(0) >> U(max(0, 64 * word + 64 - n_rows))
+        while bits:
+            chosen[n_chosen] = 64 * word + lowest_bit(bits)
+            n_chosen, bits = n_chosen + U(1), bits & (bits - U(1))
+    return Int(n_chosen)
 
 
 @inner

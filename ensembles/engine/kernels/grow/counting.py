@@ -35,11 +35,11 @@ from ..lanes import (
     word_of,
 )
 from ..words import between, extremes, lowest_bit, rescale
-from .binning import assign_bins, order_by_group
+from .binning import assign_bins, choose_rows, order_by_group
 from .criteria import better_half, halfway, squares_score
 from .records import CUT, MAX_BUCKET, SCORE, Counting, Growth, Member, NodeSums, Summary
 
-FEW_ROWS, FEW_DRAWS = 24, 4096  # of a small node; squares of so few draws are exact in float32
+FEW_ROWS, FEW_DRAWS = 32, 4096  # of a small node; squares of so few draws are exact in float32
 VALUES, CUTS = range(2)  # the rows of `Counting.tile`
 WEIGHT, GAIN, BOUND = range(3)  # the rows of `Counting.by_bucket`
 CACHE_BYTES = 2**18
@@ -318,24 +318,14 @@ def sums_before(
 
 
 @inner
-def choose(buckets: Array, n_rows: int, low: int, high: int, chosen: Array) -> int:
-    """List the places of the buckets from `low` to `high`, and return how many there are."""
-    n_chosen = U(0)
-    for word in range((n_rows + 63) >> 6):
-        bits = between(buckets, 64 * word, low, high) & ~U(0) >> U(max(0, 64 * word + 64 - n_rows))
-        while bits:
-            chosen[n_chosen] = 64 * word + lowest_bit(bits)
-            n_chosen, bits = n_chosen + U(1), bits & (bits - U(1))
-    return Int(n_chosen)
-
-
-@inner
 def look_into(
     items: Array, lane: int, low: int, high: int, node: Summary, growth: Growth, counting: Counting
 ) -> None:
     """Offer every cut among the rows of one lane's buckets from `low` to `high`."""
     data, search, feature = growth.data, growth.search, counting.features[lane]
-    chosen = search.chosen[: choose(counting.fetched[lane], len(items), low, high, search.chosen)]
+    chosen = search.chosen[
+        : choose_rows(counting.fetched[lane], len(items), low, high, search.chosen)
+    ]
     keys, bins, least, most = search.keys[: len(chosen)], search.bins[: len(chosen)], 2**32, 0
     for j in range(len(chosen)):
         rank = keys[j] = data.ranks[row_of(items[chosen[j]]), feature]
@@ -395,7 +385,10 @@ def search_large(
             fill(items, first, 1, counting)
         first += size
 
-    top = max(largest(gains_at_edges(n_buckets, growth.sums.present, node, counting)), to_beat * node.weight)
+    top = max(
+        largest(gains_at_edges(n_buckets, growth.sums.present, node, counting)),
+        to_beat * node.weight,
+    )
     bar = singles(max(0.0, np.sqrt(top) * (1 - RELATIVE_SLACK) - SLACK_A_ROW * node.weight) ** 2)
     store(lanes, SCORE, 0, -np.inf)
     narrow = ~wide & U(2**n_lanes - 1)
@@ -469,7 +462,7 @@ def divide_items(
             gap = min(gap, np.uint8(turns[i] - bucket - 1))  # lower ones wrap around
         end = min(MAX_BUCKET, bucket + 1 + Int(gap))
         if data.n_ranks[feature] > MAX_BUCKET:
-            chosen = chosen[: choose(turns, n_rows, bucket, end, chosen)]
+            chosen = chosen[: choose_rows(turns, n_rows, bucket, end, chosen)]
         else:  # the buckets are the ranks, so one row of each will do
             chosen = chosen[:2]
             chosen[0], chosen[1] = first_in(turns, bucket), first_in(turns, end)

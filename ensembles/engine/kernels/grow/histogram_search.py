@@ -17,7 +17,7 @@ from ....base.arrays import Array
 from ....trees.criteria import ENTROPY
 from ..compiling import Int, U, inner
 from ..lanes import WIDTH, largest, store, where
-from .binning import assign_bins
+from .binning import assign_bins, choose_rows
 from .criteria import best_cuts
 from .narrowing import DEVIATIONS, SLACK, bound_buckets, coarseness, next_stretch
 from .records import (
@@ -45,16 +45,6 @@ def fetch_buckets(data: Ranked, feature: int, rows: Array, shift: int, fetched: 
     buckets = data.buckets[feature] if is_dense else data.buckets_by_row[:, feature]
     for i in range(len(rows)):
         fetched[i] = U(buckets[rows[i]]) >> U(shift)
-
-
-@inner
-def choose_rows(fetched: Array, low: int, high: int, chosen: Array) -> int:
-    """List the places in `fetched` of the buckets from `low` to `high`; returns how many."""
-    n_chosen = U(0)
-    for i in range(len(fetched)):
-        chosen[n_chosen] = i
-        n_chosen += U(U(fetched[i]) - U(low) <= U(high - low))  # lower ones wrap around
-    return Int(n_chosen)
 
 
 @inner
@@ -228,7 +218,10 @@ def search_histogram(
             low, high, step = next_stretch(step, n_steps, bar, search.corners[lane], search)
             if low > high:
                 break
-            chosen = search.chosen[: choose_rows(buckets, low, high, search.chosen)]
+            n_chosen = choose_rows(
+                search.fetched[lane], len(rows), low, min(high, MAX_BUCKET), search.chosen
+            )
+            chosen = search.chosen[:n_chosen]
             if len(chosen) == 0:
                 continue
         if is_narrow:
