@@ -68,6 +68,13 @@ def count_subsamples(keys: Array, size: int, n_rows: int) -> Array:
     return counts
 
 
+def mark_below(key: np.uint64, of_rows: Array, of_columns: Array, share: float) -> Array:
+    marks = np.empty((len(of_rows), len(of_columns)), bool)
+    positions = (np.array(own, np.uint64) for own in (of_rows, of_columns))
+    random.mark_below(np.uint64(key), *positions, float(share), marks)
+    return marks
+
+
 def rotate(Z: Array, rotation: Rotation) -> Array:
     rotated = np.zeros((len(Z), rotation.width or Z.shape[1]))
     columns.rotate(as_floats(Z), rotation.sources, rotation.targets, rotation.values, rotated)

@@ -35,7 +35,7 @@ def _likely_sizes(nodes: Array) -> tuple[int, int]:
 
 # Measured costs in nanoseconds: of walking one row, of running one batch, and of making a program.
 _A_TREE_WALKED, _A_LEVEL, _A_LEVEL_WITH_SETS = 1.8, 1.0, 8.0
-_LEVELS_OF_A_CROWN = 5  # which cost next to nothing, unless sets cut the crown short
+_LEVELS_OF_A_CROWN = 5  # which cost next to nothing, unless long sets cut the crown short
 _A_CALL, _A_STEP, _A_CACHED_TEST, _A_TEST, _A_CATEGORY = 3000, 2.5, 3, 16, 2
 _A_TREE_S_VOTES, _A_CLASS, _A_TREE_S_LEAVES = 40, 12, 120
 _TO_MAKE, _TO_MAKE_A_STEP, _TO_MAKE_A_TEST = 300_000, 35, 80
@@ -55,7 +55,7 @@ class Costs:
         self._n_classes = max(forest.class_counts)
         has_long_sets = forest.has_sets and not len(forest.links.set_bits)
         self._a_level = _A_LEVEL_WITH_SETS if has_long_sets else _A_LEVEL
-        self._free_levels = 0 if forest.has_sets else _LEVELS_OF_A_CROWN
+        self._free_levels = 0 if has_long_sets else _LEVELS_OF_A_CROWN
         self._can_pay = len(forest) <= LARGEST_CODE
         self._can_pay &= forest.n_out_columns <= _MOST_COLUMNS
         self._usual = VOTES if forest.one_class_a_leaf else VALUES

@@ -15,8 +15,9 @@ from .kernels.predict.walkers import LEAF
 
 WALKERS = 512  # enough to hide the waits for memory, few enough for the first cache
 _BATCH_CELLS, _GROUP_NODES = 2**12, 2**15  # 32 KB for the first cache, and 512 KB for the second
+_WIDE_BATCH_CELLS = 2**15
 _MOST_CROWNS = 256
-_FEWEST_ROWS = 12  # that repay the making of the crowns
+_FEWEST_ROWS = 56  # that repay the making of the crowns
 _FEATURES_A_TREE = 12  # a tile with more takes longer to fill than one tree's crown saves
 
 
@@ -45,7 +46,7 @@ class _Room(threading.local):
     def crowns(self, forest: Forest, n_features: int) -> Crowns:
         if len(self.tile) < n_features * TILE_ROWS:
             self.tile = aligned_zeros(1, n_features * TILE_ROWS)[0]
-        tile, missing = self.tile[: n_features * TILE_ROWS], np.empty(n_features, np.uint64)
+        tile, missing = self.tile[None, : n_features * TILE_ROWS], np.empty(n_features, np.uint64)
         exits = self.exits, self.exits[0].view(np.uint8)
         return Crowns(
             forest.count, self.places, *self.by_tree, self.waiting, tile, missing, self.rows, *exits
@@ -66,5 +67,7 @@ def arrangement(
     if n_rows >= _FEWEST_ROWS and n_features <= _FEATURES_A_TREE * group:
         batch = min(n_rows, TILE_ROWS)
         return (group, WALKERS // batch, batch), ROOM.crowns(forest, n_features)
-    batch = max(1, min(n_rows, WALKERS, _BATCH_CELLS // n_features))
+    # Wide rows leave the first cache rather than be too few to hide its misses.
+    enough = min(WALKERS // n_trees, _WIDE_BATCH_CELLS // n_features)
+    batch = max(1, min(n_rows, WALKERS, max(_BATCH_CELLS // n_features, enough)))
     return (max(cached, WALKERS // batch), WALKERS // batch, batch), ROOM.crowns(forest, 0)

@@ -29,10 +29,8 @@ class ModelHolder:
             message = f"this {type(self).__name__} is not fitted yet: call fit first"
             raise not_fitted_error(message) from None
 
-    @property
-    def _deciding_model(self) -> Model:
-        """The model under the present parameters, some of which may be set after a fit."""
-        return self._model
+    # The model under the present parameters. A classifier has some that may be set after a fit.
+    _deciding_model = _model
 
     def _holding(self, model: Model) -> Self:
         self._fitted = model

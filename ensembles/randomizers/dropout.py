@@ -7,10 +7,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from .. import engine
 from ..base import checks
 from ..base.parallel import slices
 from ..theta import Stream
-from ..theta.streams import position_of
+from ..theta.streams import key_of, position_of
 from .base import Data, Draws, Randomizer
 
 _CELLS_AT_ONCE = 2**16
@@ -42,7 +43,7 @@ class DropCategories:
         starts = np.array(list(map(position_of, data.many_levels.values())), np.uint64)
         cells = []
         for some in slices(data.n_rows, max(1, _CELLS_AT_ONCE // len(columns))):
-            is_dropped = stream.at(data.ids[some, None] + starts) < rate
+            is_dropped = engine.mark_below(key_of(stream), data.ids[some], starts, rate)
             rows, places = np.divmod(np.flatnonzero(is_dropped), len(columns))
             cells.append(np.column_stack([some.start + rows, columns[places]]))
         return Draws(dropped=np.concatenate(cells))

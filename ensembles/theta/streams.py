@@ -198,6 +198,15 @@ def count_subsamples(keys: Array, size: int, n_rows: int) -> Array:
     return counts
 
 
+def key_of(stream: Stream) -> np.uint64:
+    return np.uint64(stream._key)
+
+
+def mark_below(key: np.uint64, of_rows: Array, of_columns: Array, share: float) -> Array:
+    """Tell for each cell whether its number is below `share`. A position is the sum of the two."""
+    return Stream(key).at(of_rows[:, None] + of_columns) < share
+
+
 def shuffled(uniforms: Array) -> Iterator[int]:
     """Yield 0, 1, 2, ... shuffled by Fisher and Yates's method, only as far as they are read."""
     order = list(range(len(uniforms)))

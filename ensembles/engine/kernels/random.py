@@ -38,6 +38,13 @@ def count_bootstraps(keys: Array, size: int, counts: Array) -> None:
             counts[member, U(Int(uniform_at(key, i) * counts.shape[1]))] += 1
 
 
+@entry
+def mark_below(key: np.uint64, of_rows: Array, of_columns: Array, share: float, out: Array) -> None:
+    for column in range(len(of_columns)):
+        for row in range(len(of_rows)):
+            out[row, column] = uniform_at(key, Int(of_rows[row] + of_columns[column])) < share
+
+
 @inner
 def keep_least(key: np.uint64, n_rows: int, bound: np.uint64, heap: Array) -> None:
     """Fill a heap, largest first, with the least of the rows' bits. Spare places keep `bound`."""

@@ -16,9 +16,9 @@ import numpy as np
 from ....base.arrays import Array
 from ....forest.forest import Links
 from ..compiling import Int, U, inner
-from ..lanes import marked, store, words
+from ..lanes import WIDTH, load, marked, store, word_of, words
 from ..words import above
-from .walkers import LEAF, WALKER, walker_at
+from .walkers import LEAF, WALKER, is_listed, walker_at
 
 TILE_ROWS = 64
 MOST_EXITS = 128
@@ -28,6 +28,7 @@ RAREST = 16  # a split that fewer than one in so many rows meet is left to the w
 PLACE = np.dtype(
     [
         ("threshold", "f8"),
+        ("set_bits", "u8"),
         ("feature", "u4"),
         ("exit", "u1"),
         ("missing_right", "?"),
@@ -46,7 +47,7 @@ class Crowns(NamedTuple):
     n_splits: Array  # by tree
     is_whole: Array  # by tree: whether all its exits are leaves
     waiting: Array  # the exits that may yet become splits, while a crown is made
-    tile: Array  # the values of 64 rows, feature after feature
+    tile: Array  # (1, cells): the values of 64 rows, feature after feature
     missing: Array  # by feature: a bit for each row that lacks it
     rows: Array  # by exit: a bit for each row that is bound for it
     exit_words: Array  # uint64 (1, 8)
@@ -55,7 +56,7 @@ class Crowns(NamedTuple):
 
 @inner
 def make_crown(links: Links, tree: int, own: int, crowns: Crowns) -> None:
-    """Choose the splits level by level. Those by sets of categories are left to the walkers."""
+    """Choose the splits level by level. Sets that exceed a word are left to the walkers."""
     nodes, places, waiting, root = (
         links.nodes,
         crowns.places[own],
@@ -69,6 +70,7 @@ def make_crown(links: Links, tree: int, own: int, crowns: Crowns) -> None:
         exit = waiting[U(n_splits)]
         at, split = places[exit]["exit_node"], places[U(n_splits)]
         split["threshold"], split["feature"] = nodes[at]["threshold"], nodes[at]["feature"]
+        split["set_bits"] = links.set_bits[at] if len(links.set_bits) else U(0)
         split["exit"], split["missing_right"] = exit, links.missing_right[at]
         left, n_splits = U(at) + U(nodes[at]["step"]), n_splits + 1
         n_waiting = offer(links, left, exit, fewest, n_waiting, places, crowns)
@@ -84,19 +86,29 @@ def offer(
     node, place = links.nodes[at], places[U(exit)]
     place["exit_node"], place["exit_is_split"] = at, node["step"] != 0
     crowns.waiting[U(n_waiting)] = exit
-    has_threshold = (node["step"] != 0) & (node["threshold"] == node["threshold"])
-    return n_waiting + Int(has_threshold & (crowns.count[at] >= fewest))
+    is_simple = (node["threshold"] == node["threshold"]) | (len(links.set_bits) > 0)
+    return n_waiting + Int(is_simple & (node["step"] != 0) & (crowns.count[at] >= fewest))
 
 
 @inner
 def fill_tile(cells: Array, n_rows: int, any_missing: bool, crowns: Crowns) -> None:
     """Copy at most 64 rows. The rest of the tile keeps values whose answers nobody reads."""
-    tile, n_features = crowns.tile, len(crowns.missing)
+    tile, n_features = crowns.tile[0], len(crowns.missing)
     for feature in range(n_features):
         for row in range(n_rows):
             tile[U(feature * TILE_ROWS + row)] = cells[U(row * n_features + feature)]
         if any_missing:
             crowns.missing[feature] = ~above(tile, feature * TILE_ROWS, -np.inf)
+
+
+@inner
+def outside(set_bits: np.uint64, tile: Array, first: int) -> np.uint64:
+    """Return a bit for each of 64 values from `first` on, set unless it is among the categories."""
+    word = U(0)
+    for vector in range(TILE_ROWS // WIDTH):
+        values = load(tile, 0, first + vector * WIDTH)
+        word |= word_of(is_listed(words(set_bits), values)) << U(vector * WIDTH)
+    return ~word
 
 
 @inner
@@ -106,9 +118,14 @@ def pass_crown(own: int, any_missing: bool, crowns: Crowns) -> None:
     rows[0] = ~U(0)
     for k in range(crowns.n_splits[own]):
         split = places[k]
-        right = above(crowns.tile, Int(split["feature"]) * TILE_ROWS, split["threshold"])
+        first = Int(split["feature"]) * TILE_ROWS
+        if split["set_bits"]:
+            right = outside(split["set_bits"], crowns.tile, first)
+        else:
+            right = above(crowns.tile[0], first, split["threshold"])
         if any_missing:
-            right |= crowns.missing[split["feature"]] * U(split["missing_right"])
+            missing = crowns.missing[split["feature"]]
+            right = right & ~missing | missing * U(split["missing_right"])
         right &= rows[split["exit"]]
         rows[split["exit"]] ^= right
         rows[k + 1], exits = right, marked(exits, right, k + 1)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ....base.arrays import Array
 from ....forest.forest import Links
-from ..compiling import U, inner
+from ..compiling import Int, U, inner
 from ..lanes import (
     WIDTH,
     Bits,
@@ -21,12 +21,12 @@ from ..lanes import (
     Mask,
     as_bits,
     as_floats,
+    full,
     listed,
     listed_pairs,
     load,
     store,
     where,
-    words,
 )
 
 # The rows of the table that `walk` works in. LEAF is by a walker's number, the others by its place.
@@ -89,11 +89,12 @@ def read_nodes(nodes: Array, strides: tuple[int, int], table: Array, n_vectors: 
 
 
 @inner
-def is_not_listed(sets: Bits, values: Lanes) -> Mask:
-    """Tell for eight sets, of a bit for each category, which of them lack their value."""
+def is_listed(sets: Bits, values: Lanes) -> Mask:
+    """Tell for eight sets, of a bit for each category, which of them hold their value."""
     shifted = values + 2.0**52  # which brings a whole number into the last bits
-    is_code = (shifted - 2.0**52 == values) & (values >= 0.0) & (values < 64.0)
-    return where(is_code, sets >> (as_bits(shifted) & U(63)) & U(1), words(U(0))) == U(0)
+    code = as_bits(shifted) ^ as_bits(full(2.0**52))
+    is_code = (code < U(64)) & (shifted - 2.0**52 == values)
+    return is_code & (sets >> (code & U(63)) & U(1) != U(0))
 
 
 @inner
@@ -105,8 +106,9 @@ def take_turns(
         value, threshold = listed(cells, table, CELL, at), as_floats(load(table, THRESHOLD, at))
         turns = value > threshold
         if has_sets:
+            # A set's threshold sends all right, and a threshold's set is empty.
             sets = listed(links.set_bits, table, WALKER, at)
-            turns = turns | (threshold != threshold) & is_not_listed(sets, value)
+            turns = (turns | (threshold != threshold)) ^ is_listed(sets, value)
         if any_missing:
             missing_right = listed(links.missing_right, table, WALKER, at) != U(0)
             turns = turns & (value == value) | missing_right & (value != value)
@@ -139,7 +141,7 @@ def walk(
     has_long_sets = has_sets and len(links.set_bits) == 0
     while n_walking:
         store(table, WALKER, n_walking, walkers[0])  # fills up the last vector
-        n_vectors = (n_walking + U(WIDTH - 1)) >> U(3)
+        n_vectors = (Int(n_walking) + WIDTH - 1) >> 3
         for _ in range(STEPS):
             if n_walking <= FEW_WALKERS or has_long_sets:
                 step_singly(links, cells, strides, table, n_walking)

@@ -57,10 +57,10 @@ def find_ends(
     """Fill `table[LEAF]`, tree after tree. `trees` are the group's first, the first and the end."""
     (group, first, end), n_walkers = trees, 0
     strides = len(values) // size, 1
-    if len(crowns.tile):
-        values, strides = crowns.tile, (1, TILE_ROWS)
+    if crowns.tile.size:
+        values, strides = crowns.tile[0], (1, TILE_ROWS)
     for tree in range(first, end):
-        if len(crowns.tile):
+        if crowns.tile.size:
             pass_crown(tree - group, any_missing, crowns)
             n_walkers = leave_crown(
                 tree - group, size, (tree - first) * size, n_walkers, crowns, table
@@ -99,7 +99,7 @@ def _entry_for(collect: Callable[..., None]) -> Callable[..., bool]:
             end = links.roots[group_end] if group_end < n_trees else len(links.nodes)
             if n_rows * NODES_A_ROW * n_trees > len(links.nodes):
                 table[LEAF, 0] = warm(links.nodes[links.roots[group] : end])
-            for tree in range(group, group_end if len(crowns.tile) else group):
+            for tree in range(group, group_end if crowns.tile.size else group):
                 make_crown(links, tree, tree - group, crowns)
             for b in range((n_rows + batch - 1) // batch):
                 start, size = b * batch, min(batch, n_rows - b * batch)
@@ -109,7 +109,7 @@ def _entry_for(collect: Callable[..., None]) -> Callable[..., bool]:
                     any_missing |= is_missing
                     if is_infinite:
                         return False
-                if len(crowns.tile):
+                if crowns.tile.size:
                     fill_tile(values, size, any_missing, crowns)
                 first = group
                 while first < group_end:
