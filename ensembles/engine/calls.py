@@ -70,8 +70,8 @@ def count_subsamples(keys: Array, size: int, n_rows: int) -> Array:
 
 def mark_below(key: np.uint64, of_rows: Array, of_columns: Array, share: float) -> Array:
     marks = np.empty((len(of_rows), len(of_columns)), bool)
-    positions = (np.array(own, np.uint64) for own in (of_rows, of_columns))
-    random.mark_below(np.uint64(key), *positions, float(share), marks)
+    of_rows, of_columns = np.array(of_rows, np.uint64), np.array(of_columns, np.uint64)
+    random.mark_below(np.uint64(key), of_rows, of_columns, float(share), marks)
     return marks
 
 

@@ -184,7 +184,7 @@ class Classifier(Predictor):
             of such tables, which the annotation does not show.
         """
         means, outputs = self._ask(Model.probabilities, X), self._model.targets.out_columns
-        return means if len(outputs) == 1 else [means[:, output] for output in outputs]
+        return self._by_output([means] if len(outputs) == 1 else [means[:, own] for own in outputs])
 
     @np.errstate(divide="ignore")
     def predict_log_proba(self, X: TableLike) -> Floats:

@@ -204,7 +204,7 @@ def key_of(stream: Stream) -> np.uint64:
 
 def mark_below(key: np.uint64, of_rows: Array, of_columns: Array, share: float) -> Array:
     """Tell for each cell whether its number is below `share`. A position is the sum of the two."""
-    return Stream(key).at(of_rows[:, None] + of_columns) < share
+    return Stream(int(key)).at(of_rows[:, None] + of_columns) < share
 
 
 def shuffled(uniforms: Array) -> Iterator[int]:

@@ -38,6 +38,10 @@ def table(rng):
     n, d = rng.choice([1, 2, 7, 30, 33, 90, 400]), rng.choice([1, 2, 5, 9, 19])
     X = rng.integers(rng.choice([1, 2, 5, 40, 10**6], d), size=(n, d)) / 3 - 1
     X *= rng.choice([1, 1, 1, -1e-310, 1e300], d)
+    if rng.random() < 0.2:  # columns of bytes are ranked without sorting
+        X = np.where(
+            rng.random(d) < 0.8, rng.integers(rng.choice([2, 256, 258], d), size=(n, d)), X
+        )
     X[rng.random(X.shape) < rng.choice([0, 0, 0.1, 0.6])] = np.nan
     return X
 
@@ -66,7 +70,10 @@ def weights(rng, n):
 def test_classifiers(seed, parameters, randomizers, criterion):
     rng = np.random.default_rng(seed)
     X, n_outputs = table(rng), rng.choice([1, 1, 1, 2])
-    y, w = rng.integers(rng.choice([2, 2, 3, 20]), size=(len(X), n_outputs)), weights(rng, len(X))
+    y, w = (
+        rng.integers(rng.choice([2, 2, 3, 20, 70]), size=(len(X), n_outputs)),
+        weights(rng, len(X)),
+    )
     if n_outputs == 1 and rng.random() < 0.3:
         randomizers = [SwitchLabels()] if rng.random() < 0.5 else [BalancedRows()]
     class_weight = "balanced" if rng.random() < 0.2 else None
@@ -144,6 +151,22 @@ def test_large_nodes_of_a_regression(seed, parameters):
     assert in_numpy == on_kernels
 
 
+@settings(max_examples=60)
+@given(st.integers(0, 2**32), parameters, st.sampled_from(["gini", "entropy"]))
+def test_large_nodes_of_two_classes(seed, parameters, criterion):
+    """The best edge of one candidate rules out others, also beyond the first eight."""
+    rng = np.random.default_rng(seed)
+    n, d = rng.choice([300, 1000, 10_000]), rng.choice([1, 3, 11])
+    X = rng.integers(rng.choice([1, 9, 300, 10**6], d), size=(n, d)) / 3
+    X[:, -1] = X[:, 0] if rng.random() < 0.3 else X[:, -1]  # so that two candidates tie
+    signal = X[:, 0].argsort().argsort() / n + rng.choice([0, 0.3, 9]) * rng.normal(size=n)
+    y, w = signal > np.quantile(signal, rng.choice([0.01, 0.5])), weights(rng, n)
+    tree = en.DecisionTreeClassifier(random_state=seed, **{"max_depth": 4} | parameters)
+    tree.set_params(splitter="best", criterion=criterion)
+    in_numpy, on_kernels = on_both_engines(lambda: bits_of(tree.fit(X, y, w)))
+    assert in_numpy == on_kernels
+
+
 @pytest.mark.parametrize("criterion", ["squared_error", "poisson", "absolute_error"])
 @settings(max_examples=80)
 @given(st.integers(0, 2**32), parameters, samplers)
@@ -189,11 +212,13 @@ def test_passes_that_numpy_takes_in_pieces(monkeypatch):
     monkeypatch.setattr(training, "_AT_ONCE", 7)
     monkeypatch.setattr(streams, "_AT_ONCE", 7)
     X = np.array([[0.0, -0.0, np.nan, -np.nan, 1e-320]] * 5)
-    keys = np.array([0, 2**64 - 1], np.uint64)
+    keys = np.array([0, 2**64 - 1, *range(1, 30)], np.uint64)
 
     def work():
         subsamples = [engine.count_subsamples(keys, size, 99).tolist() for size in (1, 2, 6, 99)]
-        return engine.digest_table(X), engine.count_bootstraps(keys, 50, 6).tolist(), subsamples
+        marks = engine.mark_below(keys[1], np.arange(40, dtype=np.uint64), keys >> 1, 0.3).tolist()
+        bootstraps = engine.count_bootstraps(keys, 50, 6).tolist()
+        return engine.digest_table(X), bootstraps, subsamples, marks
 
     in_numpy, on_kernels = on_both_engines(work)
     assert in_numpy == on_kernels
@@ -209,9 +234,15 @@ def test_both_refuse_an_infinite_value(engine):
         forest.fit([[0], [-np.inf]], [0, 1])
 
 
-@pytest.mark.parametrize("n_rows", [2, 16, 32, 33])
-def test_no_rank_exceeds_the_rows_for_which_the_kernels_have_room(n_rows):
+@pytest.mark.parametrize("n_rows", [2, 33, 255, 256, 600])
+@pytest.mark.parametrize("last", [0.0, -0.0, 255.0, 256.0, -1.0, 0.5])
+def test_ranks_leave_no_gaps_and_so_fit_the_room_of_the_kernels(n_rows, last):
     from ensembles.engine.tuned import ranked
 
-    X = np.resize([31.0, 0.0, 17.0], (n_rows, 2))
-    assert ranked(X, any_missing=False, with_ranks=True).n_ranks.max() <= n_rows
+    X = np.arange(n_rows)[:, None] * [1.0, 2, 17, 0] % 256
+    X[-1, 0] = last
+    found = ranked(X, any_missing=False, with_ranks=True)
+    for j, column in enumerate(X.T):
+        expected = np.unique(column, return_inverse=True)[1] + 1
+        assert found.n_ranks[j] == expected.max()
+        assert ((found.ranks if expected.max() > 255 else found.buckets)[j] == expected).all()

@@ -12,7 +12,7 @@ from ensembles.engine.kernels.compiling import INTERPRETED, U
 from ensembles.engine.kernels.grow.criteria import x_log_x
 
 
-def every_operation(table, out):
+def every_operation(table, rows, out):
     a, b = L.load(table, 0, 1), L.load(table, 1, 0)
     L.store(out, 0, 0, (a + b) * (a - 2) / (3.0 * b))
     L.store(out, 1, 0, L.where((a < b) | (a == 0.5), a, 7))
@@ -22,6 +22,9 @@ def every_operation(table, out):
     L.store(out, 5, 0, L.pick(table, 1, L.load(table, 2, 0)))
     L.store(out, 6, 0, L.exponent(b * b) + L.mantissa(b * b))
     L.store(out, 7, 0, x_log_x(b * b))
+    L.store(out, 8, 0, L.halves_swapped(a) - L.lower_half_twice(b) * L.smallest(b))
+    L.store(out, 9, 0, L.added_to(0.1, b) + L.widened(L.narrowed(b)))
+    L.store(out, 10, 0, L.of_rows(table[1], rows, 0) + L.total_of(L.of_rows(rows, rows, 3)))
     return L.any_of(a > 4.0), W.count_ones(np.uint64(2**63 + 5))
 
 
@@ -31,10 +34,11 @@ def test_compiled_equals_interpreted():
     for _ in range(200):
         table = np.array([rng.normal(0, 3, 9), rng.normal(0, 3, 9), rng.integers(9, size=9)])
         table[0, rng.integers(9, size=2)] = np.nan, 0.5
-        found, expected = np.zeros((2, 8, L.WIDTH))
-        assert compiled(table, found) == every_operation(table, expected)
+        found, expected = np.zeros((2, 11, L.WIDTH))
+        rows = rng.permutation(rng.integers(1, 10)).astype(np.uint32)
+        assert compiled(table, rows, found) == every_operation(table, rows, expected)
         np.testing.assert_array_equal(found, expected)
-    assert every_operation(table, expected)[1] == 3
+    assert every_operation(table, rows, expected)[1] == 3
 
 
 def every_operation_on_words(table, values, flags, pairs, out):
@@ -61,6 +65,21 @@ def test_so_do_words_and_listed_cells():
         compiled(*arguments, found)
         every_operation_on_words(*arguments, expected)
         np.testing.assert_array_equal(found, expected)
+
+
+def on_bytes(cells, low, high):
+    W.rescale(cells, 2, low, high & 3)
+    return W.extremes(cells, 1), W.between(cells, 3, low, high)
+
+
+def test_so_do_bytes():
+    compiled = njit(on_bytes)
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        cells, ends = rng.integers(256, size=67, dtype=np.uint8), sorted(rng.integers(256, size=2))
+        expected = cells.copy()
+        assert compiled(cells, *ends) == on_bytes(expected, *ends)
+        assert (cells == expected).all()
 
 
 def test_our_logarithm_is_good_to_the_last_digits():

@@ -83,9 +83,9 @@ def rank_bytes(X: Array, by_value: Array, ranks: Array, n_ranks: Array, is_ranke
             by_value[feature, ranks[row, feature]] = 1
     for feature in range(X.shape[1]):
         rank = 0
-        for byte in range(by_value.shape[1]):
-            rank += Int(by_value[feature, byte])
-            by_value[feature, byte] = min(rank, MAX_BUCKET)
+        for number in range(by_value.shape[1]):
+            rank += Int(by_value[feature, number])
+            by_value[feature, number] = min(rank, MAX_BUCKET)
         n_ranks[feature] = rank
         is_ranked[feature] &= rank <= MAX_BUCKET
     for row in range(len(X)):
