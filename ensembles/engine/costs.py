@@ -12,7 +12,8 @@ from .program import BATCH, LARGEST_CODE, Program, line_width
 
 LEAVES, VOTES, VALUES = range(3)  # what is asked for
 FEW_ROWS = 16  # for which no program is quicker
-_EARLY_BATCHES, _FEWEST_TO_REPAY = 2, 4 * BATCH
+_EARLY_BATCHES = 2
+_FEWEST_ROWS, _FEWEST_WALKS = 4 * BATCH, 400_000  # of an early batch that may repay a program
 _MOST_TESTS = 2**17  # 8 MB
 _MOST_VALUES = 2**23  # 64 MB
 _MOST_COLUMNS = 2**10
@@ -134,7 +135,7 @@ def worth_of_program(forest: Forest, n_rows: int) -> float:
     """Note a batch, and return the seconds that making the program for it would save, if any."""
     n_batches = forest.memo["batches"] = forest.memo.get("batches", 0) + 1
     is_early = n_batches <= _EARLY_BATCHES
-    if is_early and n_rows < _FEWEST_TO_REPAY:
+    if is_early and (n_rows < _FEWEST_ROWS or n_rows * len(forest) < _FEWEST_WALKS):
         return 0.0  # even the estimate would be a good part of such a batch's time
     return Costs.of(forest).worth_of_program(n_rows, is_early)
 

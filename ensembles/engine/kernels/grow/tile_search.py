@@ -38,7 +38,7 @@ from .records import (
     Summary,
 )
 
-SMALL_NODE = 48  # rows; above this a histogram is quicker
+SMALL_NODE = 40  # rows; above this a histogram is quicker
 PARTS = 4
 
 
