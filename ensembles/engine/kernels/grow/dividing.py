@@ -54,14 +54,12 @@ def threshold_after(cut: int, column: Array, rows: Array, keys: Array) -> float:
     """Place a threshold halfway from the value of rank `cut` to the next among these rows."""
     if cut == 0:
         return -np.inf
-    i, nearest = U(0), ~U(0)
-    while keys[i] != cut:
-        i += U(1)
-    for j in range(len(rows)):  # the distance in the high half, the place in the low half
-        nearest = min(nearest, (U(keys[j]) - U(cut + 1)) << U(32) | U(j))
-        if nearest < U(2**32):
-            break
-    return halfway(column[rows[i]], column[rows[nearest & U(2**32 - 1)]])
+    below = above = ~U(0)  # the distance from the cut in the high half, the row in the low
+    for i in range(len(rows)):
+        distance = Int(keys[i]) - cut
+        below = min(below, U(-distance) << U(32) | U(rows[i]))  # on the wrong side it wraps around
+        above = min(above, U(distance - 1) << U(32) | U(rows[i]))
+    return halfway(column[below & U(2**32 - 1)], column[above & U(2**32 - 1)])
 
 
 @inner

@@ -39,7 +39,6 @@ from .records import (
 )
 
 END = 1  # of a chain
-BY_ROW_COST = 2  # of an entry, beside one that is read by column
 
 
 @inner
@@ -49,7 +48,7 @@ def is_quicker_by_row(rows: Array, n_candidates: int, data: Sparse) -> bool:
     by_column, by_row = n_candidates * len(table.rows) // len(table.usual), n_candidates
     for i in range(len(rows)):
         by_row += Int(table.row_starts[rows[i] + U(1)] - table.row_starts[rows[i]])
-        if BY_ROW_COST * by_row >= by_column:
+        if by_row >= by_column:
             return False
     return True
 

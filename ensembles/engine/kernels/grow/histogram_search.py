@@ -59,21 +59,28 @@ def rank_rows(ranks: Array, rows: Array, chosen: Array, side: int, keys: Array) 
 
 
 @inner
-def fill_bytes(
-    buckets: Array, places: Array, can_narrow: bool, sums: NodeSums, node: Summary, table: Array
-) -> None:
+def fill_bytes(buckets: Array, places: Array, sums: NodeSums, node: Summary, table: Array) -> None:
     if node.has_one_sum:
         for i in range(len(places)):
             bucket = buckets[places[i]]
             table[0, bucket] += sums.amount[0, i]
             table[1, bucket] += sums.amount[1, i]
-            if can_narrow:
-                table[DEVIATIONS, bucket] += sums.amount[DEVIATIONS, i]
         return
     for term in range(node.n_terms):
         channels, amounts = sums.channel[term], sums.amount[term]
         for i in range(len(places)):
             table[channels[i], buckets[places[i]]] += amounts[i]
+
+
+@inner
+def fill_with_deviations(
+    buckets: Array, places: Array, shift: int, fetched: Array, sums: NodeSums, table: Array
+) -> None:
+    """Do the same for a regression's coarser buckets, and note those in `fetched`."""
+    for i in range(len(places)):
+        bucket = fetched[i] = U(buckets[places[i]]) >> U(shift)
+        for term in range(DEVIATIONS + 1):
+            table[term, bucket] += sums.amount[term, i]
 
 
 @inner
@@ -169,8 +176,15 @@ def bound_candidate(
 ) -> None:
     """Fill a coarse histogram, and leave its bounds in the lane. See `narrowing.py`."""
     shift, buckets = coarseness(len(rows), node), search.fetched[lane, : len(rows)]
-    fetch_buckets(data, feature, rows, shift, buckets)
-    fill_bytes(buckets, search.all_rows[: len(rows)], True, sums, node, search.table)
+    if node.has_one_sum and data.buckets.size <= CACHE_BYTES:  # no misses, so one loop will do
+        fill_with_deviations(data.buckets[feature], rows, shift, buckets, sums, search.table)
+    else:
+        fetch_buckets(data, feature, rows, shift, buckets)
+        places = search.all_rows[: len(rows)]
+        if node.has_one_sum:
+            fill_with_deviations(buckets, places, 0, buckets, sums, search.table)
+        else:
+            fill_bytes(buckets, places, sums, node, search.table)
     n_steps, lone = BUCKET_STEPS >> shift, Int(data.lone_bucket[feature]) >> shift
     corners = search.corners[lane]
     if node.criterion == ENTROPY:  # a constant, so that each loop has only its own formula
@@ -225,7 +239,7 @@ def search_histogram(
             if len(chosen) == 0:
                 continue
         if is_narrow:
-            fill_bytes(buckets, places, False, sums, node, table)
+            fill_bytes(buckets, places, sums, node, table)
             any_missing = has_missing and move_missing(side * (n_ranks + 1), sums, node, table)
             low, high = 1 - any_missing + side, n_ranks + side
             if not any_missing and 2 * len(rows) < n_ranks * (node.n_channels - 1):

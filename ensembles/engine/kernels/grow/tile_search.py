@@ -140,7 +140,7 @@ def halfway(tile: Array, n_rows: int, cut: Lanes) -> Lanes:
     above = full(np.inf)
     for i in range(n_rows):
         values = load(tile, 0, i * WIDTH)
-        above = where((values > cut) & (values < above), values, above)
+        above = lower(where(values > cut, values, np.inf), above)
     middle = cut * 0.5 + above * 0.5  # their sum could overflow
     return where((middle >= cut) & (middle < above), middle, cut)
 
