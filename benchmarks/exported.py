@@ -33,9 +33,9 @@ import { predict } from "./forest.mjs";
 import { readFileSync } from "node:fs";
 const rows = JSON.parse(readFileSync(0, "utf8")), times = [];
 for (let turn = 0; turn < 5; turn++) {
-  const start = process.cpuUsage();
+  const start = performance.now();  // processor time is counted too coarsely
   globalThis.answers = rows.map(predict);
-  times.push(process.cpuUsage(start).user / 1e6);
+  times.push((performance.now() - start) / 1e3);
 }
 console.log(Math.min(...times));
 """
