@@ -105,7 +105,9 @@ def test_no_files_import_each_other_in_a_circle():
 def test_the_kernels_are_reached_only_through_the_engine():
     importers = {by for by, name in imports() if name.startswith("ensembles.engine.kernels")}
     outside = {by for by in importers if not by.startswith("ensembles.engine.kernels.")}
-    assert outside == {f"ensembles.engine.{name}" for name in ("calls", "choice", "tuned", "walks")}
+    assert outside == {
+        f"ensembles.engine.{name}" for name in ("calls", "choice", "ranking", "tuned", "walks")
+    }
 
 
 def test_the_shell_only_calls_what_a_python_user_can():

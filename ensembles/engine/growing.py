@@ -20,7 +20,7 @@ from ..trees.in_numpy import grow_in_numpy
 from ..trees.parameters import Settings, TreeSpec
 from ..trees.plan import Features, Plan
 from .choice import Job
-from .entries import Entries, entries_of, has_few_entries
+from .entries import Entries, has_few_entries
 
 if TYPE_CHECKING:
     from .tuned import Ranked, TunedGrower
@@ -36,7 +36,8 @@ _A_SPLIT = 2.5e-4  # in NumPy, for a node of any size
 
 
 def _grow_an_example(features: Features, by_counts: bool = False, by_entries: bool = False) -> None:
-    from .tuned import TunedGrower, ranked
+    from .ranking import entries_of, ranked
+    from .tuned import TunedGrower
 
     settings, ones = TreeSpec(criterion="gini").settings(True, 1, 1), np.ones((1, 1), np.uint32)
     y, weights, columns = np.zeros((1, 1, 1), np.uint32), np.empty((1, 0)), np.zeros((1, 1), int)
@@ -64,10 +65,14 @@ GROWING_WITH_EXTRAS = Job(
     [*_RANKING, "grow_block_with_extras"], 20.0, partial(_grow_an_example, _KEYED)
 )
 GROWING_SPARSE = Job(
-    ["grow_sparse_block"], 10.0, partial(_grow_an_example, Features(), by_entries=True)
+    ["rank_entries", "grow_sparse_block"],
+    10.0,
+    partial(_grow_an_example, Features(), by_entries=True),
 )
 GROWING_SPARSE_WITH_EXTRAS = Job(
-    ["grow_sparse_block_with_extras"], 15.0, partial(_grow_an_example, _KEYED, by_entries=True)
+    ["rank_entries", "grow_sparse_block_with_extras"],
+    15.0,
+    partial(_grow_an_example, _KEYED, by_entries=True),
 )
 GROWING_JOBS = (
     GROWING,
@@ -150,7 +155,7 @@ class Growing:
             return Forest.join(plain_trees, n_trees)
 
     def shared_ranks(self, n_threads: int = 1) -> Ranked | Entries:
-        from .tuned import ranked
+        from .ranking import entries_of, ranked
 
         with self._lock:
             if self._ranked is None and self._by_entries:
@@ -161,7 +166,8 @@ class Growing:
             return self._ranked
 
     def _on_kernels(self, X: Array, plan: Plan) -> Forest:
-        from .tuned import TunedGrower, ranked
+        from .ranking import ranked
+        from .tuned import TunedGrower
 
         training = self._training
         by_counts = self._by_counts

@@ -25,7 +25,7 @@ _NO_VOTES = read_only(np.zeros(0, np.uint32))
 class _Kernels(Job):
     """Once it is loaded, it holds the kernels' machine code, which checks no types."""
 
-    means_of_row: Callable[..., bool]
+    means_of_row: Callable[..., int]
     weigh_row: Callable[..., None]
 
     def __init__(self) -> None:
@@ -62,28 +62,31 @@ class ShortWay:
     """Down one forest."""
 
     def __init__(self, forest: Forest) -> None:
-        self._forest, self._shape = forest, (1, forest.n_out_columns)
+        self._forest, self.shape = forest, (1, forest.n_out_columns)  # of `out`
         self._idle: dict[bool, list[tuple[Any, ...]]] = {False: [], True: []}  # by `hard`
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ShortWay, (self._forest,)
 
-    def means(self, X: Array, hard: bool) -> Array | None:
-        """Give the mean answer to one row of float64, or None if it is to go as a batch does."""
+    def leader(self, X: Array, hard: bool, out: Array | None = None) -> int | None:
+        """Write the mean answer to one row of float64 into any `out`, and give its `argmax`.
+
+        Give None if the row is to go as a batch does.
+        """
         idle = self._idle[hard]
         try:
             arguments = idle.pop()
         except IndexError:  # this is the first row, or other threads have all the room
             if (hard and len(self._forest.class_counts) > 1) or not ONE_ROW.serves():
                 return None
-            arguments = _arguments(self._forest, hard)
-        links, votes, entries, table, counts = arguments
-        out = np.empty(self._shape)
-        is_finite = ONE_ROW.means_of_row(links, votes, entries, table, counts, X.ravel(), out)
+            arguments = *_arguments(self._forest, hard), np.empty(self.shape)
+        links, votes, entries, table, counts, spare = arguments
+        out = spare if out is None else out
+        leader = ONE_ROW.means_of_row(links, votes, entries, table, counts, X.ravel(), out)
         idle.append(arguments)
-        if not is_finite:
+        if leader < 0:
             raise infinite_value_error()
-        return out
+        return leader
 
 
 def weigh_row(table: Array, shares: Array) -> Array | None:

@@ -1,4 +1,4 @@
-"""The Python side of the tuned grower: it ranks, allocates, calls the kernel, and packs."""
+"""The Python side of the tuned grower: it allocates, calls the kernel, and packs."""
 
 from __future__ import annotations
 
@@ -6,16 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..base.arrays import Array, aligned_zeros, read_only, sort_with_places
+from ..base.arrays import Array, aligned_zeros
 from ..base.checks import LARGEST
-from ..base.parallel import check_stop, run_all, slices, stop_flag
+from ..base.parallel import check_stop, stop_flag
 from ..forest.forest import NODE, Forest, offsets
 from ..theta.theta import NODE_SOURCES
 from ..trees import special
 from ..trees.criteria import CRITERIA
 from ..trees.plan import Plan
 from .entries import Entries
-from .kernels.columns import rank_bytes, rank_columns
 from .kernels.grow.counting import FEW_ROWS
 from .kernels.grow.growing import (
     grow_block,
@@ -47,60 +46,9 @@ from .kernels.grow.records import (
 from .kernels.grow.tile_search import PARTS, SMALL_NODE
 from .kernels.lanes import WIDTH
 
-_CELLS_AT_ONCE = 2**16
 _LEVELS_A_ROW = 8  # room for the sets, at first
 _TABLE_CELLS = 2**20
 _BUCKETS = 256 + 2 * WIDTH  # a byte's worth, and room to run over
-
-
-def ranked(
-    X: Array, any_missing: bool, with_ranks: bool, n_threads: int = 1, by_row: bool = False
-) -> Ranked:
-    """Rank each column, once for all members and nodes. Random thresholds need no ranks."""
-    shape = X.shape[::-1] if with_ranks else (0, 0)
-    out = Ranked(
-        read_only(X),
-        ranks=np.empty(shape[::-1] if by_row else shape, np.uint32),
-        buckets=np.empty(shape, np.uint8),
-        buckets_by_row=np.empty(shape[::-1], np.uint8),
-        n_ranks=np.zeros(shape[0], np.uint32),
-        lone_bucket=np.zeros(shape[0], np.uint8),
-        has_missing=np.zeros(shape[0], bool),
-    )
-
-    def rank(some: slice) -> None:
-        columns = X[:, some].T.copy()
-        if any_missing:
-            missing = np.isnan(columns)
-            columns[missing], out.has_missing[some] = -np.inf, missing.any(axis=1)
-        own = Ranked(*(part[some] for part in out))._replace(X=out.X)
-        if by_row:
-            own = own._replace(ranks=np.empty(columns.shape, np.uint32))
-        rank_columns(*sort_with_places(columns), own)
-        if by_row:
-            is_narrow = own.n_ranks[:, None] <= MAX_BUCKET
-            out.ranks[:, some] = np.where(is_narrow, own.buckets, own.ranks).T
-
-    blocks = slices(shape[0], max(1, _CELLS_AT_ONCE // len(X)))
-    if with_ranks and _holds_bytes(X[:8]).mean() > 0.5:
-        is_ranked = np.ones(X.shape[1], bool)
-        rank_bytes(
-            out.X, np.zeros((X.shape[1], 256), np.uint8), out.buckets_by_row, out.n_ranks, is_ranked
-        )
-        out.buckets[:] = out.buckets_by_row.T
-        if by_row:
-            out.ranks[:] = out.buckets_by_row
-        blocks = [some for some in blocks if not is_ranked[some].all()]
-    run_all(rank, blocks, n_threads)
-    if blocks:
-        out.buckets_by_row[:] = out.buckets.T
-    return out
-
-
-@np.errstate(invalid="ignore")
-def _holds_bytes(X: Array) -> Array:
-    """Tell for each column whether it has only small whole numbers, from 0 up."""
-    return (X.astype(np.uint8) == X).all(axis=0)
 
 
 class TunedGrower:
@@ -264,7 +212,7 @@ def _sparse(entries: Entries, n_rows: int) -> Sparse:
         entries,
         place=np.zeros(n_rows, np.uint32),
         latest=np.zeros(len(entries.usual), np.uint32),
-        chain=np.empty((len(entries.rows) + 2, 3), np.uint32),
+        chain=np.empty((len(entries.rows) + 3, 3), np.uint32),
         places=np.empty(n_rows + 1, np.uint32),
         ranks=np.empty(n_rows + 1, np.uint32),
     )

@@ -63,6 +63,10 @@ class Decision:
             return True
         return self.costs is None and (self.calibration is None or self.calibration.keeps_order)
 
+    @property
+    def stakes_are_shares(self) -> bool:
+        return self.leader_wins or (self.costs is None and self.calibration is None)
+
     def probabilities(self, shares: Array) -> Array:
         """Turn mean class shares into probabilities. Numbers pass through."""
         return shares if self.calibration is None else self.calibration.apply(shares)

@@ -18,6 +18,7 @@ from ..base.sparse import SparseTable
 from ..data.schema import Schema
 from ..data.targets import Targets
 from ..engine.costs import FEW_ROWS
+from ..engine.short_way import ShortWay
 from ..forest.forest import Forest
 from ..forest.walker import StoppingTables
 from ..theta.members import MemberThetas
@@ -154,8 +155,8 @@ class Model(RenamedFields):
     def means(self, X: Array, hard: bool = False) -> Array:
         """Return the members' mean class shares, votes or predictions: (rows, output columns)."""
         if len(X) == 1 and type(X) is np.ndarray and (short_way := self.members.short_way):
-            means = short_way.means(X, hard)
-            if means is not None:
+            means = np.empty(short_way.shape)
+            if short_way.leader(X, hard, means) is not None:
                 return means
         if hard:
             counts = [self.counts(X, output) for output in range(self.targets.n_outputs)]
@@ -181,9 +182,20 @@ class Model(RenamedFields):
         decision = self.decision
         return decision.choose(self.means(X, decision.chooses_by_votes), self.targets)
 
+    @cached_property
+    def _short_way_to_answer(self) -> ShortWay | None:
+        """The members' short way, if the leader or the mean that it finds is the answer."""
+        is_plain = self.targets.n_outputs == 1 and self.decision.stakes_are_shares
+        return self.members.short_way if is_plain else None
+
     def predict(self, X: Array) -> Array:
         """Return the predicted numbers or labels. One output is spared a table of outputs."""
         classes, decision = self.targets.classes, self.decision
+        if len(X) == 1 and type(X) is np.ndarray and (short_way := self._short_way_to_answer):
+            mean = None if classes else np.empty(short_way.shape)
+            leader = short_way.leader(X, decision.chooses_by_votes, mean)
+            if leader is not None:
+                return classes[0][leader : leader + 1].copy() if mean is None else mean.ravel()
         if self.targets.n_outputs > 1:
             return self.targets.decode(self.choices(X))
         means = self.means(X, decision.chooses_by_votes)

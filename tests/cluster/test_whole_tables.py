@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ensembles
 from ensembles import Theta, cluster, datasets
 from ensembles.cluster import predicting, workers
-from ensembles.engine import tuned
+from ensembles.engine import ranking
 from ensembles.randomizers import GroupRows
 from tests.cluster.helpers import gated, two_workers, until, when_both_wait
 
@@ -72,19 +72,19 @@ def test_weights_groups_warm_start_and_out_of_bag(client, monkeypatch):
 
 
 def _count_rankings():
-    original, tuned.rankings = tuned.ranked, 0
+    original, ranking.rankings = ranking.ranked, 0
 
     def counted(table, *arguments):
-        tuned.rankings += len(table) > 1  # a worker's first fit loads the kernels on one row
+        ranking.rankings += len(table) > 1  # a worker's first fit loads the kernels on one row
         return original(table, *arguments)
 
-    tuned.ranked = counted
+    ranking.ranked = counted
 
 
 def test_each_worker_ranks_the_data_once(client):
     client.run(_count_rankings)
     cluster.fit(ensembles.RandomForestClassifier(200), X, y, client)
-    assert list(client.run(lambda: tuned.rankings).values()) == [1, 1]
+    assert list(client.run(lambda: ranking.rankings).values()) == [1, 1]
 
 
 def test_predictions_equal_local_ones(client, monkeypatch):

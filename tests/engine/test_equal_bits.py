@@ -237,7 +237,7 @@ def test_both_refuse_an_infinite_value(engine):
 @pytest.mark.parametrize("n_rows", [2, 33, 255, 256, 600])
 @pytest.mark.parametrize("last", [0.0, -0.0, 255.0, 256.0, -1.0, 0.5])
 def test_ranks_leave_no_gaps_and_so_fit_the_room_of_the_kernels(n_rows, last):
-    from ensembles.engine.tuned import ranked
+    from ensembles.engine.ranking import ranked
 
     X = np.arange(n_rows)[:, None] * [1.0, 2, 17, 0] % 256
     X[-1, 0] = last

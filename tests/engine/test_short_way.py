@@ -20,6 +20,7 @@ MODELS = {
     "calibrated": en.RandomForestClassifier(30, min_samples_leaf=3, calibrate=True),
     "costs": en.RandomForestClassifier(30, calibrate=True, costs={1: 3}),
     "sets": en.RandomForestClassifier(9, categorical_features=[0]),
+    "ties": en.RandomForestClassifier(2),
     "numbers": en.RandomForestRegressor(600, max_depth=3),
     "two outputs": en.RandomForestClassifier(9),
     "two outputs, hard": en.RandomForestClassifier(9, voting="hard"),

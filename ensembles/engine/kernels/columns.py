@@ -94,6 +94,24 @@ def rank_bytes(X: Array, by_value: Array, ranks: Array, n_ranks: Array, is_ranke
 
 
 @entry
+def rank_entries(by_value: Array, features: Array, values: Array, room: tuple, out: tuple) -> None:
+    """Number each feature's distinct values from 1, and list the entries by feature and value.
+
+    `by_value` has them in ascending order, the missing ones last. Any beyond the length of that
+    list are only ranked. `room` has each feature's next place in the list, and its last value.
+    """
+    (places, last), (ranks, n_ranks, by_column) = room, out
+    for i in range(len(by_value)):
+        at = U(by_value[i])
+        feature, value = features[at], values[at]
+        n_ranks[feature] += value > last[feature]
+        ranks[at], last[feature] = n_ranks[feature] * (value == value), value
+        if at < len(by_column):
+            by_column[places[feature]] = at
+            places[feature] += 1
+
+
+@entry
 def rotate(Z: Array, sources: Array, targets: Array, values: Array, out: Array) -> None:
     """Add `Z @ R` to `out`, for R's nonzero entries. BLAS would round by the size of the batch."""
     for row in range(len(Z)):

@@ -60,14 +60,18 @@ def open_rows(rows: Array, chained: Array, columns: Array, data: Sparse) -> None
         data.place[rows[i]] = i + 1
     for column in chained:
         data.latest[columns[column]] = END
-    table, link = data.entries, U(END)
+    table, chain, end = data.entries, data.chain, U(END + 1)
     for i in range(len(rows) if len(chained) else 0):
         for entry in range(table.row_starts[rows[i]], table.row_starts[rows[i] + U(1)]):
-            feature = table.features[entry]
-            if data.latest[feature]:
-                link += U(1)
-                data.chain[link, PLACE], data.chain[link, RANK] = i, table.ranks_by_row[entry]
-                data.chain[link, EARLIER], data.latest[feature] = data.latest[feature], link
+            chain[end, PLACE], chain[end, RANK] = (
+                i,
+                entry,
+            )  # kept only for a candidate
+            end += U(data.latest[table.features[entry]] > 0)
+    for link in range(U(END + 1), end):
+        entry = chain[link, RANK]
+        feature, chain[link, RANK] = table.features[entry], table.ranks_by_row[entry]
+        chain[link, EARLIER], data.latest[feature] = data.latest[feature], link
 
 
 @inner

@@ -41,14 +41,15 @@ def means_of_row(
     counts: Array,
     row: Array,
     out: Array,
-) -> bool:
+) -> int:
     """Write into `out[0]` the shares of the leaves' `votes`, or without any their mean values.
 
-    `counts` is (classes, PARTS) of zeros, and is left so. See `walkers.py` for the rest.
+    Return the place of the first that is largest, or -1 if the row has an infinite value. `counts`
+    is (classes, PARTS) of zeros, and is left so. `walkers.py` explains the `table`.
     """
     any_missing, any_infinite = inspect(row)
     if any_infinite:
-        return False
+        return -1
     means, n_trees, at_once = out[0], len(links.roots), table.shape[1] - WIDTH
     for k in range(len(means)):
         means[k] = 0.0
@@ -62,11 +63,13 @@ def means_of_row(
             count_votes(leaves, votes, counts)
         else:
             add_leaves(leaves, entries, means)
+    leader = 0
     for k in range(len(means)):
         for part in range(PARTS if len(votes) else 0):
             means[k], counts[k, part] = means[k] + counts[k, part], 0
         means[k] /= n_trees
-    return True
+        leader = k if means[k] > means[leader] else leader
+    return leader
 
 
 @entry
