@@ -1,9 +1,9 @@
 """The two engines, NumPy and compiled kernels, which give the same bits.
 
 `choice.py` decides which one runs, and `cache.py` keeps compiled kernels on disk. `growing.py`
-hands a plan to either grower. `tuned.py` and `calls.py` allocate for the code in `kernels/`.
-`short_way.py` answers a single row, and `costs.py` tells when a forest's `program.py` pays.
-Each routine below is a function in NumPy that has a compiled twin.
+hands a plan to either grower. `ranking.py`, `tuned.py`, `walks.py` and `calls.py` allocate for the
+code in `kernels/`. `short_way.py` answers a single row, and `costs.py` tells when a forest's
+`program.py` pays. Each routine below is a function in NumPy that has a compiled twin.
 """
 
 from __future__ import annotations

@@ -23,7 +23,8 @@ from .choice import Job
 from .entries import Entries, has_few_entries
 
 if TYPE_CHECKING:
-    from .tuned import Ranked, TunedGrower
+    from .ranking import Ranked
+    from .tuned import TunedGrower
 
 _WORK_UNINTERRUPTED = 2**27  # members x rows x candidates x levels: about a second
 _MOST_COUNTED = 2**24  # float32 is exact below that

@@ -90,9 +90,10 @@ class TunedGrower:
             if random_thresholds
             else max(SMALL_NODE, n_bins // WIDTH + 1, _BUCKETS // WIDTH) | 1
         )
+        tile_shape = (1, WIDTH * n_rows) if random_thresholds else (2, WIDTH * SMALL_NODE)
         self.search = Search(
             table=aligned_zeros(n_channels, width),
-            tile=aligned_zeros(2, WIDTH * (n_rows if random_thresholds else SMALL_NODE)),
+            tile=aligned_zeros(*tile_shape),
             lane_in_tile=np.empty(1, np.int64),
             lanes=aligned_zeros(BEST_BOUND + 1, WIDTH),
             numbers=np.arange(float(width)).reshape(1, -1),

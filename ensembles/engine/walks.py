@@ -9,14 +9,14 @@ import numpy as np
 from ..base.arrays import Array, aligned_zeros
 from ..forest.forest import Forest
 from .kernels.lanes import WIDTH
-from .kernels.predict.crowns import MOST_EXITS, PLACE, TILE_ROWS, Crowns
+from .kernels.predict.crowns import CROWN_PLACE, MOST_EXITS, TILE_ROWS, Crowns
 from .kernels.predict.one_row import PARTS
 from .kernels.predict.walkers import LEAF
 
 WALKERS = 512  # enough to hide the waits for memory, few enough for the first cache
 _BATCH_CELLS, _GROUP_NODES = 2**12, 2**15  # 32 KB for the first cache, and 512 KB for the second
 _WIDE_BATCH_CELLS = 2**15
-_MOST_CROWNS = 256
+_MOST_CROWNS = 256  # in a group
 _FEWEST_ROWS = 56  # that repay the making of the crowns
 _FEATURES_A_TREE = 12  # a tile with more takes longer to fill than one tree's crown saves
 
@@ -34,16 +34,15 @@ class _Room(threading.local):
 
     def __init__(self) -> None:
         self.table = _table_of_walkers()
-        self.places = np.empty((_MOST_CROWNS, MOST_EXITS), PLACE)
+        self.places = np.empty((_MOST_CROWNS, MOST_EXITS), CROWN_PLACE)
         self.by_tree = np.empty(_MOST_CROWNS, np.int64), np.empty(_MOST_CROWNS, bool)
-        self.waiting, self.rows = (
-            np.empty(2 * MOST_EXITS, np.uint8),
-            np.empty(MOST_EXITS, np.uint64),
-        )
+        self.waiting = np.empty(2 * MOST_EXITS, np.uint8)
+        self.rows = np.empty(MOST_EXITS, np.uint64)
         self.exits = aligned_zeros(1, WIDTH, np.uint64)
         self.tile = np.empty(0)
 
     def crowns(self, forest: Forest, n_features: int) -> Crowns:
+        """Give room for crowns. With no features, the walks go without."""
         if len(self.tile) < n_features * TILE_ROWS:
             self.tile = aligned_zeros(1, n_features * TILE_ROWS)[0]
         tile, missing = self.tile[None, : n_features * TILE_ROWS], np.empty(n_features, np.uint64)

@@ -75,7 +75,7 @@ def entry(function: Function, name: str | None = None) -> Function:
         return np.errstate(all="ignore")(function)
     options = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     kernel = numba.njit(function, **options)
-    kernel._cache = _DiskCache(name or function.__name__)
+    kernel._cache = _DiskCache(name or function.__name__, _is_unchanged(function.__module__))
     return cast(Function, kernel)
 
 
@@ -111,14 +111,17 @@ def _announce_compiling() -> None:
         print(message, file=sys.stderr, flush=True)
 
 
+@functools.cache
+def _is_unchanged(module: str) -> bool:
+    """Look once for each module. If the files changed before it was read, the code is a mixture."""
+    return cache.SOURCE is not None and cache.source_digest() == cache.SOURCE
+
+
 class _DiskCache(NullCache):
     """What numba asks for a compiled kernel, answered from `engine/cache.py`."""
 
-    def __init__(self, kernel: str) -> None:
-        self.kernel = kernel
-        # If the files have changed since the import, the code in memory may be a mixture.
-        source = cache.SOURCE
-        self.is_usable = source is not None and source == cache.source_digest()
+    def __init__(self, kernel: str, is_usable: bool) -> None:
+        self.kernel, self.is_usable = kernel, is_usable
 
     def _variant(self, signature: Any) -> str:
         return _machine() + cache.short_digest(repr(signature).encode())

@@ -10,7 +10,8 @@ from numba import types
 
 from ...base.arrays import Array
 from .compiling import inner
-from .lanes import Call, copies, emit_word, on_arrays
+from .lanes import emit_word
+from .vectors import Call, copies, on_arrays
 
 
 def _word_of(flags: Array) -> np.uint64:

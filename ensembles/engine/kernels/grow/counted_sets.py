@@ -14,7 +14,7 @@ from ....base.arrays import Array
 from ..compiling import Int, U, inner
 from ..lanes import WIDTH
 from ..words import lowest_bit
-from .counting import draws_of, move_items, row_of
+from .items import class_of, draws_of, move_items, row_of
 from .levels import (
     COUNT,
     MANY_LEVELS,
@@ -36,7 +36,7 @@ def count_categories(codes: Array, items: Array, counts: Array) -> np.uint64:
     present = U(0)
     for i in range(len(items)):
         code = U(codes[row_of(items[i])])
-        counts[items[i] >> U(56), code] += draws_of(items[i])
+        counts[class_of(items[i]), code] += draws_of(items[i])
         present |= U(1) << code
     return present
 

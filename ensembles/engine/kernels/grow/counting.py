@@ -8,7 +8,7 @@ candidate, and bounds the gain within each bucket as `narrowing.py` explains. Th
 number of classes, since the gain is a sum of one convex term for each. Only the buckets that can
 beat the best of all candidates are looked into. float32 only picks those: exact scores decide.
 
-An *item* is a row's number, its draws and its class in one word. Here `Ranked.ranks` is by row.
+A node's rows are *items* (`items.py`). Here `Ranked.ranks` is by row.
 """
 
 from __future__ import annotations
@@ -37,13 +37,13 @@ from ..lanes import (
 from ..words import between, extremes, lowest_bit, rescale
 from .binning import assign_bins, choose_rows, order_by_group
 from .criteria import better_half, halfway, squares_score
-from .records import CUT, MAX_BUCKET, SCORE, Counting, Growth, Member, NodeSums, Summary
+from .items import class_of, draws_of, move_items, row_of
+from .records import CUT, MAX_BUCKET, SCORE, Counting, Growth, Summary
 
 FEW_ROWS, FEW_DRAWS = 32, 4096  # of a small node; squares of so few draws are exact in float32
 VALUES, CUTS = range(2)  # the rows of `Counting.tile`
 WEIGHT, GAIN, BOUND = range(3)  # the rows of `Counting.by_bucket`
 CACHE_BYTES = 2**18
-LONG_RUN = 24  # rows of one class, from which on they are best added up eight at a time
 
 N_BUCKETS = 256  # a cut is passed on as N_BUCKETS * its rank + its bucket
 # From so many rows on a node gets twice the buckets, and again at each four times the rows.
@@ -51,65 +51,6 @@ FEWEST_BUCKETS, ROWS_FOR_MORE_BUCKETS = 32, 160
 # Together these are far more than float32 can move the root of a gain.
 RELATIVE_SLACK, SLACK_A_ROW = 1e-4, 2e-6
 GAPS_TO_BRIDGE = 16  # a gap between promising buckets is short if so many would span them all
-
-
-@inner
-def row_of(item: np.uint64) -> np.uint64:
-    return item & U(2**32 - 1)
-
-
-@inner
-def draws_of(item: np.uint64) -> int:
-    return Int(item >> U(32)) & (2**24 - 1)
-
-
-@inner
-def gather_items(member: Member, items: Array, _: Counting) -> tuple[int, float]:
-    """List the drawn rows class by class. Return their number, and that of their draws."""
-    n_items, n_draws = U(0), U(0)
-    for i in range(len(member.by_class)):
-        count = U(member.counts[row_of(member.by_class[i])])
-        items[n_items] = member.by_class[i] | count << U(32)
-        n_items, n_draws = n_items + U(count > 0), n_draws + count
-    return Int(n_items), float(Int(n_draws))
-
-
-@inner
-def regroup(items: Array, n_left: int, spare: Array) -> None:
-    """Merge the two sides of a division, so that the items are class by class again."""
-    for i in range(n_left):
-        spare[i] = items[i]
-    i, j = 0, n_left
-    while i < n_left:
-        takes_right = j < len(items) and items[j] >> U(56) < spare[i] >> U(56)
-        items[i + j - n_left] = items[j] if takes_right else spare[i]
-        i, j = i + (not takes_right), j + takes_right
-
-
-@inner
-def sum_runs(items: Array, sums: NodeSums, counting: Counting) -> tuple[int, float]:
-    """Find each class's run of items. Return how many classes there are, and their draws."""
-    ends, left, k, total, previous = counting.ends, counting.left, U(0), 0, items[0] >> U(56)
-    has_long_runs = len(items) > LONG_RUN * (1 + Int((items[-1] >> U(56)) - previous))
-    i = U(0)
-    while i < len(items):
-        k += U(items[i] >> U(56) != previous)
-        previous = items[i] >> U(56)
-        while (
-            has_long_runs and i + U(WIDTH) < len(items) and items[i + U(WIDTH)] >> U(56) == previous
-        ):
-            some = U(0)
-            for j in range(WIDTH):  # so few rows' numbers cannot add up to a draw
-                some += items[i + U(j)]
-            total, i = total + draws_of(some), i + U(WIDTH)
-        total, i = total + draws_of(items[i]), i + U(1)
-        ends[k], left[k] = i, total
-    before = 0.0
-    for run in range(Int(k) + 1):
-        sums.present[run] = own = items[U(ends[run] - 1)] >> U(56)
-        sums.total[own] = counting.totals[run] = left[run] - before
-        before = left[run]
-    return Int(k) + 1, float(total)
 
 
 @inner
@@ -186,7 +127,7 @@ def fetch(items: Array, feature: int, growth: Growth, fetched: Array) -> None:
 def squeeze(buckets: Array, n_rows: int, most: int, lane: int, counting: Counting) -> int:
     """Count the buckets from the lowest, and halve them to at most `most`. Return how many."""
     low, high, first, n_words = MAX_BUCKET, 0, buckets[0], (n_rows + 63) >> 6
-    for i in range(64):
+    for i in range(64):  # fills up the last word
         buckets[U(n_rows + i)] = first
     for word in range(n_words):
         least, greatest = extremes(buckets, 64 * word)
@@ -204,7 +145,7 @@ def squeeze(buckets: Array, n_rows: int, most: int, lane: int, counting: Countin
 def fill(items: Array, first: int, n_lanes: int, counting: Counting) -> None:
     """Add the draws to the histograms of some lanes, whose additions do not wait for each other."""
     for i in range(len(items)):
-        counts, draws = counting.counts[items[i] >> U(56)], draws_of(items[i])
+        counts, draws = counting.counts[class_of(items[i])], draws_of(items[i])
         for lane in range(first, first + n_lanes):
             counts[U(counting.fetched[U(lane), i]) * U(WIDTH) + U(lane)] += draws
 
@@ -323,9 +264,8 @@ def look_into(
 ) -> None:
     """Offer every cut among the rows of one lane's buckets from `low` to `high`."""
     data, search, feature = growth.data, growth.search, counting.features[lane]
-    chosen = search.chosen[
-        : choose_rows(counting.fetched[lane], len(items), low, high, search.chosen)
-    ]
+    n_chosen = choose_rows(counting.fetched[lane], len(items), low, high, search.chosen)
+    chosen = search.chosen[:n_chosen]
     keys, bins, least, most = search.keys[: len(chosen)], search.bins[: len(chosen)], 2**32, 0
     for j in range(len(chosen)):
         rank = keys[j] = data.ranks[row_of(items[chosen[j]]), feature]
@@ -340,7 +280,7 @@ def look_into(
     for j in range(len(chosen)):
         at = counting.ordered[j]
         item = items[chosen[at]]
-        k, draws = run_of[item >> U(56)], draws_of(item)
+        k, draws = run_of[class_of(item)], draws_of(item)
         own, other = counting.left[k], counting.totals[k] - counting.left[k]
         weight, counting.left[k] = weight + draws, own + draws
         left, right = left + draws * (2 * own + draws), right - draws * (2 * other - draws)
@@ -366,15 +306,14 @@ def search_large(
         fetch(items, counting.features[lane], growth, counting.fetched[lane])
     for lane in range(n_lanes):
         is_wide = growth.data.n_ranks[counting.features[lane]] > MAX_BUCKET
-        n_used = squeeze(
-            counting.fetched[lane], n_rows, most if is_wide else N_BUCKETS, lane, counting
-        )
+        allowed = most if is_wide else N_BUCKETS
+        n_used = squeeze(counting.fetched[lane], n_rows, allowed, lane, counting)
         n_buckets = max(n_buckets, n_used)
         wide |= U(is_wide) << U(lane)
     # With a constant number of lanes, the loop over them is unrolled.
     first = 0
     while first < n_lanes:
-        size = n_lanes - first if n_lanes - first <= 4 else 3 + (n_lanes - first > 6)
+        size = 3 if n_lanes - first in (5, 6) else min(4, n_lanes - first)
         if size == 4:
             fill(items, first, 4, counting)
         elif size == 3:
@@ -385,10 +324,8 @@ def search_large(
             fill(items, first, 1, counting)
         first += size
 
-    top = max(
-        largest(gains_at_edges(n_buckets, growth.sums.present, node, counting)),
-        to_beat * node.weight,
-    )
+    best_edge = largest(gains_at_edges(n_buckets, growth.sums.present, node, counting))
+    top = max(best_edge, to_beat * node.weight)
     bar = singles(max(0.0, np.sqrt(top) * (1 - RELATIVE_SLACK) - SLACK_A_ROW * node.weight) ** 2)
     store(lanes, SCORE, 0, -np.inf)
     narrow = ~wide & U(2**n_lanes - 1)
@@ -468,18 +405,6 @@ def divide_items(
             chosen[0], chosen[1] = first_in(turns, bucket), first_in(turns, end)
     node["below"], node["above"] = rows_beside(items, chosen, feature, rank, data.ranks, turns)
     return move_items(items, turns, min(bucket, MAX_BUCKET - 1), growth.queues.spare_rows)
-
-
-@inner
-def move_items(items: Array, turns: Array, last_left: int, right: Array) -> int:
-    """Put those whose turn is above `last_left` last, and return how many the others are."""
-    n_rows, n_right = len(items), U(0)
-    for i in range(n_rows):
-        items[U(i) - n_right] = right[n_right] = items[i]
-        n_right += U(turns[i] > last_left)
-    for j in range(n_right):
-        items[U(n_rows) - n_right + U(j)] = right[j]
-    return n_rows - Int(n_right)
 
 
 @inner

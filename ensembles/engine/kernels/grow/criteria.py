@@ -185,10 +185,8 @@ def impurity(n_rows: int, sums: NodeSums, node: Summary, unsplit: float) -> floa
         return deviance(n_rows, sums, node) / node.n_outputs
     squares = 0.0
     for output in range(node.n_outputs):
-        centre, shift = (
-            sums.centre[output],
-            sums.total[1 + output] / node.weight / node.target_scale,
-        )
+        centre = sums.centre[output]
+        shift = sums.total[1 + output] / node.weight / node.target_scale
         for vector in range(n_vectors(n_rows)):
             shares = load(sums.amount, 0, vector * WIDTH) / node.weight
             deviations = (load(sums.targets, output, vector * WIDTH) - centre) - shift

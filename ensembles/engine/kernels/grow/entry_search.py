@@ -63,10 +63,8 @@ def open_rows(rows: Array, chained: Array, columns: Array, data: Sparse) -> None
     table, chain, end = data.entries, data.chain, U(END + 1)
     for i in range(len(rows) if len(chained) else 0):
         for entry in range(table.row_starts[rows[i]], table.row_starts[rows[i] + U(1)]):
-            chain[end, PLACE], chain[end, RANK] = (
-                i,
-                entry,
-            )  # kept only for a candidate
+            # Each is written, but only a candidate's kept: a branch could not be predicted.
+            chain[end, PLACE], chain[end, RANK] = i, entry
             end += U(data.latest[table.features[entry]] > 0)
     for link in range(U(END + 1), end):
         entry = chain[link, RANK]

@@ -19,7 +19,7 @@ from ..compiling import Int, U, entry, inner
 from ..lanes import WIDTH
 from ..random import bits_at
 from .counted_sets import divide_by_category, pack_counted_sets
-from .counting import divide_items, gather_items, place_thresholds, regroup, sum_runs
+from .counting import divide_items, place_thresholds
 from .criteria import (
     impurity,
     in_target_units,
@@ -30,6 +30,7 @@ from .criteria import (
 )
 from .dividing import divide_rows
 from .entry_search import divide_by_entries
+from .items import gather_items, regroup, sum_runs
 from .levels import divide_by_set, drop_categories, find_levels, number_levels, write_set
 from .medians import node_medians
 from .ordered_search import needs_order

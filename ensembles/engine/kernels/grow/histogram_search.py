@@ -217,10 +217,9 @@ def search_histogram(
     has_missing = data.has_missing[feature]
     chosen, is_narrow = search.all_rows[: len(rows)], n_ranks <= MAX_BUCKET
     buckets, places = data.buckets[feature], rows
-    if can_narrow or (is_narrow and data.buckets.size > CACHE_BYTES):
+    if is_narrow and data.buckets.size > CACHE_BYTES:
         buckets, places = search.fetched[lane, : len(rows)], chosen
-        if is_narrow:
-            fetch_buckets(data, feature, rows, 0, buckets)
+        fetch_buckets(data, feature, rows, 0, buckets)
 
     # A round is for one side of the missing values, or for one stretch of buckets that can win.
     best, best_cut, best_side = -np.inf, 0, UNSEEN

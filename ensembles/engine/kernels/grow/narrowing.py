@@ -3,8 +3,9 @@
 Draw what lies left of a cut as a point (weight, sum), where the sum is of weight x target and a
 class counts as a target of 0 or 1. Each row moves the point by a step whose slope is its target. So
 within a bucket the point stays in a parallelogram, whose sides have the lowest and the highest
-slope. The gain is convex, so no point in there beats all four corners. A bucket whose corners all
-lose to a known split needs no closer look. The tree is the same as without this step.
+slope. The fall in squared error, in Gini's index or in entropy is convex, so no point in there
+beats all four corners. A bucket whose corners all lose to a known split, of any candidate, needs no
+closer look. The tree is the same as without this step.
 
 Few of a regression's targets are near the extremes, so it has a second bound: within a bucket, the
 sum strays from its fair share by no more than the bucket's rows deviate from the node's mean.
@@ -84,7 +85,8 @@ def gain(
         right = x_log_x(right_total) + x_log_x(right_weight - right_total)
         return (split_score(ENTROPY, left, right, weight, node) - unsplit) * node.weight
     imbalance, sides = total * node.weight - weight * node_total, weight * (node.weight - weight)
-    return where(sides > 0.0, imbalance * imbalance / sides, 0.0) * (1.0 + node.has_classes)
+    n_terms = 1.0 + node.has_classes  # Gini's index counts each class's squared error
+    return where(sides > 0.0, imbalance * imbalance / sides, 0.0) * n_terms
 
 
 @inner

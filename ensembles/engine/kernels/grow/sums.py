@@ -85,7 +85,7 @@ def sum_classes(
             channel = classes[rows[i]]
             channels[i], amounts[i] = channel, amount
             parts[U(i & last_part), channel] += amount
-    n_present, weight, word = U(0), 0.0, U(0)
+    n_present, weight, word = U(0), 0.0, U(0)  # the word has a bit for each class that is present
     for vector in range(n_vectors(controls.n_out_columns)):
         at, own = vector * WIDTH, full(0.0)
         for part in range(last_part + 1):
@@ -93,7 +93,8 @@ def sum_classes(
             store(parts, part, at, 0.0)
         store(sums.padded_total, 0, at, own)
         word |= word_of(own > 0.0) << U(at & 63)
-        while word and (at & 63 == 64 - WIDTH or at + WIDTH >= controls.n_out_columns):
+        is_word_full = at & 63 == 64 - WIDTH or at + WIDTH >= controls.n_out_columns
+        while word and is_word_full:
             present[n_present] = (at & ~63) + lowest_bit(word)
             n_present, word = n_present + U(1), word & (word - U(1))
     present[n_present] = controls.n_out_columns  # the channel of the counts

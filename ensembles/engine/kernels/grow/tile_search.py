@@ -39,7 +39,7 @@ from .records import (
 )
 
 SMALL_NODE = 40  # rows; above this a histogram is quicker
-PARTS = 4
+PARTS = 4  # in which the sums of one cut are added up
 
 
 @inner
@@ -174,13 +174,9 @@ def search_tile(
         cuts, n_cuts = tile[1:], (n_rows + 1) >> 1
         is_lower_half = load(sums.lane_numbers, 0, 0) < width
         for j in range(n_cuts):
-            first, second = 2 * j * WIDTH, min(2 * j + 1, n_rows - 1) * WIDTH
-            store(
-                cuts,
-                0,
-                j * WIDTH,
-                where(is_lower_half, load(tile, 0, first), load(tile, 0, second)),
-            )
+            first = load(tile, 0, 2 * j * WIDTH)
+            second = load(tile, 0, min(2 * j + 1, n_rows - 1) * WIDTH)
+            store(cuts, 0, j * WIDTH, where(is_lower_half, first, second))
 
     best, best_cut, best_side = full(-np.inf), full(np.inf), full(LEFT)
     for side in range(RIGHT + 1):

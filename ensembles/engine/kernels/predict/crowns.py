@@ -1,7 +1,7 @@
 """Send 64 rows at once through a tree's *crown*: the splits near its root, which many rows meet.
 
-To compare all 64 rows with one threshold takes as long as two steps of one walker. So in the crown
-each split is tried on every row, and a word with a bit for each row says which have reached it.
+To compare all 64 rows with one threshold takes as long as a few steps of one walker. So in the
+crown each split is tried on every row, and a word with a bit for each row says which reach it.
 
 Each way out of the crown, an *exit*, has a number. The way that always turns left is exit 0. The
 rows that turn right at the crown's split k are bound for exit k + 1, until they turn right again.
@@ -25,7 +25,7 @@ MOST_EXITS = 128
 RAREST = 16  # a split that fewer than one in so many rows meet is left to the walkers
 
 # Place k of a crown holds its split k, whose rows were bound for `exit`, and also its exit k.
-PLACE = np.dtype(
+CROWN_PLACE = np.dtype(
     [
         ("threshold", "f8"),
         ("set_bits", "u8"),
@@ -43,7 +43,7 @@ class Crowns(NamedTuple):
     """Those of a group of trees, and room to run them in."""
 
     n_rows: Array  # by node of the forest: its training rows
-    places: Array  # PLACE (trees, MOST_EXITS)
+    places: Array  # CROWN_PLACE (trees, MOST_EXITS)
     n_splits: Array  # by tree
     is_whole: Array  # by tree: whether all its exits are leaves
     waiting: Array  # the exits that may yet become splits, while a crown is made

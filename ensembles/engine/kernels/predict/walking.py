@@ -62,9 +62,8 @@ def find_ends(
     for tree in range(first, end):
         if crowns.tile.size:
             pass_crown(tree - group, any_missing, crowns)
-            n_walkers = leave_crown(
-                tree - group, size, (tree - first) * size, n_walkers, crowns, table
-            )
+            numbers_from = (tree - first) * size
+            n_walkers = leave_crown(tree - group, size, numbers_from, n_walkers, crowns, table)
         else:
             for row in range(size):
                 table[WALKER, U(n_walkers)] = walker_at(links.roots[U(tree)], row, n_walkers)
@@ -98,13 +97,14 @@ def _entry_for(collect: Callable[..., None]) -> Callable[..., bool]:
             group, group_end = g * group_size, min(n_trees, (g + 1) * group_size)
             end = links.roots[group_end] if group_end < n_trees else len(links.nodes)
             if n_rows * NODES_A_ROW * n_trees > len(links.nodes):
+                # The sum is stored, or the compiler would drop the reading.
                 table[LEAF, 0] = warm(links.nodes[links.roots[group] : end])
             for tree in range(group, group_end if crowns.tile.size else group):
                 make_crown(links, tree, tree - group, crowns)
             for b in range((n_rows + batch - 1) // batch):
                 start, size = b * batch, min(batch, n_rows - b * batch)
                 values = cells[start * n_features : (start + size) * n_features]
-                if g == 0:
+                if g == 0:  # later groups meet the same rows
                     is_missing, is_infinite = inspect(values)
                     any_missing |= is_missing
                     if is_infinite:
