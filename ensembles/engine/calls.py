@@ -189,7 +189,8 @@ def vote_early(forest: Forest, X: Array, rule: StoppingTables) -> Array:
 
 
 def _walk(kernel: Callable[..., bool], forest: Forest, answers: Any, X: Array, out: Array) -> Array:
-    cells, (sizes, crowns) = read_only(X.ravel()), arrangement(forest, *X.shape)
+    cells, (sizes, crowns) = X.ravel(), arrangement(forest, *X.shape)
+    cells.setflags(write=False)
     if not kernel(forest.links, answers, cells, len(X), sizes, crowns, ROOM.table, out):
         raise infinite_value_error()
     return out

@@ -29,6 +29,7 @@ class Links(NamedTuple):
     nodes: Array
     missing_right: Array
     roots: Array
+    n_rows: Array  # by node: its `count`
     set_start: Array
     set_levels: Array
     set_bits: Array  # uint64, by node: a bit for each level of its set; empty if one is over 63
@@ -167,7 +168,7 @@ class Forest:
             by_level = np.uint64(1) << self.set_levels.astype(np.uint64)
             bits[sets] = np.bitwise_or.reduceat(by_level, self.set_start[sets].astype(np.intp))
         sets_of_nodes = self.set_start, self.set_levels, read_only(bits)
-        return Links(self.nodes, self.missing_right, self.roots, *sets_of_nodes)
+        return Links(self.nodes, self.missing_right, self.roots, self.count, *sets_of_nodes)
 
     @cached_property
     def is_leaf(self) -> Array:

@@ -42,7 +42,6 @@ CROWN_PLACE = np.dtype(
 class Crowns(NamedTuple):
     """Those of a group of trees, and room to run them in."""
 
-    n_rows: Array  # by node of the forest: its training rows
     places: Array  # CROWN_PLACE (trees, MOST_EXITS)
     n_splits: Array  # by tree
     is_whole: Array  # by tree: whether all its exits are leaves
@@ -64,7 +63,7 @@ def make_crown(links: Links, tree: int, own: int, crowns: Crowns) -> None:
         links.roots[tree],
     )
     end = links.roots[tree + 1] if tree + 1 < len(links.roots) else len(nodes)
-    fewest = crowns.n_rows[root] // RAREST if end - root > MOST_EXITS else 0
+    fewest = links.n_rows[root] // RAREST if end - root > MOST_EXITS else 0
     n_waiting, n_splits = offer(links, root, 0, fewest, 0, places, crowns), 0
     while n_splits < min(n_waiting, MOST_EXITS - 1):
         exit = waiting[U(n_splits)]
@@ -87,7 +86,7 @@ def offer(
     place["exit_node"], place["exit_is_split"] = at, node["step"] != 0
     crowns.waiting[U(n_waiting)] = exit
     is_simple = (node["threshold"] == node["threshold"]) | (len(links.set_bits) > 0)
-    return n_waiting + Int(is_simple & (node["step"] != 0) & (crowns.n_rows[at] >= fewest))
+    return n_waiting + Int(is_simple & (node["step"] != 0) & (links.n_rows[at] >= fewest))
 
 
 @inner

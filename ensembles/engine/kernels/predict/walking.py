@@ -17,6 +17,7 @@ from .crowns import TILE_ROWS, Crowns, fill_tile, leave_crown, make_crown, pass_
 from .walkers import LEAF, WALKER, inspect, walk, walker_at
 
 NODES_A_ROW = 8  # in a tree with fewer, a table's rows meet most cache lines
+SURE_ENTRIES = 4  # of a leaf: so many are added in any case, as zeros if it has fewer
 COLLECTORS: dict[str, Callable[..., None]] = {}  # what each entry point does with the leaves
 
 
@@ -24,14 +25,15 @@ COLLECTORS: dict[str, Callable[..., None]] = {}  # what each entry point does wi
 def add_entries(
     leaf: int, first_entry: Array, out_columns: Array, values: Array, sums: Array
 ) -> None:
-    """Add a leaf's values. Most have one or two, which take no branch that is hard to predict."""
+    """Add a leaf's values. The first few take no branch, since their number is hard to predict."""
     first, end = U(first_entry[leaf]), U(first_entry[U(leaf) + U(1)])
     if first == end:
         return
-    last = end - U(1)
-    sums[out_columns[first]] += values[first]
-    sums[out_columns[last]] += values[last] * (last > first)
-    for k in range(first + U(1), last):
+    for j in range(SURE_ENTRIES):
+        if j < len(sums):
+            k = min(first + U(j), end - U(1))
+            sums[out_columns[k]] += values[k] * (first + U(j) < end)
+    for k in range(first + U(SURE_ENTRIES), end):
         sums[out_columns[k]] += values[k]
 
 
