@@ -18,7 +18,7 @@ _BATCH_CELLS, _GROUP_NODES = 2**12, 2**15  # 32 KB for the first cache, and 512 
 _WIDE_BATCH_CELLS = 2**15
 _MOST_CROWNS = 256  # in a group
 _FEWEST_ROWS = 80  # that repay the making of the crowns
-_FEATURES_A_TREE = 8  # a tile with more takes longer to fill than one tree's crown saves
+_FEATURES_A_TREE = 12  # a tile with more takes longer to fill than one tree's crown saves
 
 
 def _table_of_walkers() -> Array:
