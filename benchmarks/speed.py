@@ -1,6 +1,6 @@
 """Our speed in every kind of work, as ratios to the fastest peer, worst first.
 
-python benchmarks/speed.py                      # everything, in about five minutes
+python benchmarks/speed.py                      # everything, in about four minutes
 python benchmarks/speed.py quantiles fit+sonar  # the lines with "quantiles", or "fit" and "sonar"
 python benchmarks/speed.py "one row" --cpu      # by processor time, on a busy machine
 python benchmarks/speed.py --publish            # also write the figures into docs/speed.md
