@@ -44,7 +44,7 @@ from .kernels.grow.records import (
     Sparse,
 )
 from .kernels.grow.tile_search import PARTS, SMALL_NODE
-from .kernels.lanes import WIDTH
+from .kernels.lanes import WIDTH, n_vectors
 
 _LEVELS_A_ROW = 8  # room for the sets, at first
 _TABLE_CELLS = 2**20
@@ -205,7 +205,7 @@ class TunedGrower:
 
 
 def _in_vectors(n_cells: int) -> int:
-    return -(-n_cells // WIDTH) * WIDTH
+    return WIDTH * n_vectors(n_cells)
 
 
 def _sparse(entries: Entries, n_rows: int) -> Sparse:

@@ -63,8 +63,9 @@ class Decision:
             return True
         return self.costs is None and (self.calibration is None or self.calibration.keeps_order)
 
-    @property
+    @cached_property
     def stakes_are_shares(self) -> bool:
+        """Whether `stakes` changes nothing, so that one row's short way may do without it."""
         return self.leader_wins or (self.costs is None and self.calibration is None)
 
     def probabilities(self, shares: Array) -> Array:
@@ -73,7 +74,7 @@ class Decision:
 
     def stakes(self, shares: Array) -> Array:
         """Give, on some scale, what it is expected to cost if each class is not the answer."""
-        if self.leader_wins:
+        if self.stakes_are_shares:
             return shares
         stakes = shares if self.calibration is None else self.calibration.weigh(shares)
         return stakes if self.costs is None else stakes * self.costs

@@ -109,14 +109,10 @@ def count_of(mask: Mask) -> np.uint64:
     return np.uint64(mask.sum())
 
 
-def _emit_in_use(builder: Any, words: Any) -> Any:
-    return emit_word(builder, builder.icmp_unsigned("!=", words, BITS(None)))
-
-
-@compile_as(types.uint64, _emit_in_use)
+@inner
 def words_in_use(rows: Bits) -> np.uint64:
     """Return a bit for each of the set's words that has any row."""
-    return word_of(rows != 0)
+    return word_of(rows != np.uint64(0))
 
 
 def _emit_fold(combine: Callable[..., Any], builder: Any, lanes: Any) -> Any:

@@ -16,7 +16,7 @@ import numpy as np
 from ....base.arrays import Array
 from ....trees.criteria import ENTROPY
 from ..compiling import Int, U, inner
-from ..lanes import WIDTH, largest, store, where
+from ..lanes import WIDTH, largest, n_vectors, store, where
 from .binning import assign_bins, choose_rows
 from .criteria import best_cuts
 from .narrowing import DEVIATIONS, SLACK, bound_buckets, coarseness, next_stretch
@@ -120,7 +120,7 @@ def best_bin(
     first: int, n_bins: int, sums: NodeSums, node: Summary, search: Search
 ) -> tuple[float, int]:
     """The best score of a cut in `table[:, first:first + n_bins]`, and the last bin on its left."""
-    n_steps = (first % WIDTH + n_bins + WIDTH - 1) >> 3
+    n_steps = n_vectors(first % WIDTH + n_bins)
     first -= first % WIDTH  # a load within one cache line is quicker
     scores, cuts = best_cuts(search.numbers, first, n_steps, True, sums, node, search)
     score = largest(scores)

@@ -56,12 +56,8 @@ class Crowns(NamedTuple):
 @inner
 def make_crown(links: Links, tree: int, own: int, crowns: Crowns) -> None:
     """Choose the splits level by level. Sets that exceed a word are left to the walkers."""
-    nodes, places, waiting, root = (
-        links.nodes,
-        crowns.places[own],
-        crowns.waiting,
-        links.roots[tree],
-    )
+    nodes, root = links.nodes, links.roots[tree]
+    places, waiting = crowns.places[own], crowns.waiting
     end = links.roots[tree + 1] if tree + 1 < len(links.roots) else len(nodes)
     fewest = links.n_rows[root] // RAREST if end - root > MOST_EXITS else 0
     n_waiting, n_splits = offer(links, root, 0, fewest, 0, places, crowns), 0

@@ -25,6 +25,7 @@ from ..lanes import (
     listed,
     listed_pairs,
     load,
+    n_vectors,
     store,
     where,
 )
@@ -76,10 +77,10 @@ def goes_right(links: Links, node: int, value: float) -> bool:
 
 
 @inner
-def read_nodes(nodes: Array, strides: tuple[int, int], table: Array, n_vectors: int) -> None:
+def read_nodes(nodes: Array, strides: tuple[int, int], table: Array, n: int) -> None:
     """Note what each walker's node asks. A loop of its own lets many loads wait at once."""
     row_stride, feature_stride = U(strides[0]) & LOW_HALF, U(strides[1]) & LOW_HALF
-    for vector in range(n_vectors):
+    for vector in range(n_vectors(Int(n))):
         at = vector * WIDTH
         threshold, feature_and_step = listed_pairs(nodes, table, WALKER, at)
         row = load(table, WALKER, at) >> ROW_SHIFT & ROW_BITS
@@ -99,9 +100,9 @@ def is_listed(sets: Bits, values: Lanes) -> Mask:
 
 @inner
 def take_turns(
-    links: Links, cells: Array, any_missing: bool, has_sets: bool, table: Array, n_vectors: int
+    links: Links, cells: Array, any_missing: bool, has_sets: bool, table: Array, n: int
 ) -> None:
-    for vector in range(n_vectors):
+    for vector in range(n_vectors(Int(n))):
         at = vector * WIDTH
         value, threshold = listed(cells, table, CELL, at), as_floats(load(table, THRESHOLD, at))
         turns = value > threshold
@@ -141,16 +142,15 @@ def walk(
     has_long_sets = has_sets and len(links.set_bits) == 0
     while n_walking:
         store(table, WALKER, n_walking, walkers[0])  # fills up the last vector
-        n_vectors = (Int(n_walking) + WIDTH - 1) >> 3
         for _ in range(STEPS):
             if n_walking <= FEW_WALKERS or has_long_sets:
                 step_singly(links, cells, strides, table, n_walking)
                 continue
-            read_nodes(links.nodes, strides, table, n_vectors)
+            read_nodes(links.nodes, strides, table, n_walking)
             if has_sets or any_missing:
-                take_turns(links, cells, any_missing, has_sets, table, n_vectors)
+                take_turns(links, cells, any_missing, has_sets, table, n_walking)
             else:  # constants make the loop shorter
-                take_turns(links, cells, False, False, table, n_vectors)
+                take_turns(links, cells, False, False, table, n_walking)
         n_kept = U(0)
         for i in range(n_walking):
             walker = walkers[n_kept] = walkers[i]
